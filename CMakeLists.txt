@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(cgen VERSION 0.1.0 LANGUAGES C)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS lib/*.c)
+add_library(cgen_objects OBJECT ${sources})
+target_include_directories(cgen_objects PUBLIC include lib)

@@ -1,0 +1,57 @@
+/** @file
+ * Compiling a module, and controlling the passes that do it.
+ */
+#ifndef CGEN_COMPILE_H
+#define CGEN_COMPILE_H
+
+#include <cgen/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** One run of a pass on one function. Valid only during the callback that receives it. */
+typedef struct cgen_pass_run cgen_pass_run;
+
+/** Called after each run of a pass. It may call only the `cgen_pass_run_` functions. */
+typedef void (*cgen_pass_callback)(void *user, const cgen_pass_run *run);
+
+/** Compile flag: verify the IR before the first pass and after each one. */
+#define CGEN_COMPILE_CHECK (UINT64_C(1) << 0)
+/** Compile flag: time the passes, for cgen_pass_nanoseconds(). */
+#define CGEN_COMPILE_TIME (UINT64_C(1) << 1)
+
+/** Options for cgen_compile(). */
+typedef struct cgen_compile_options {
+    size_t size;    /**< `sizeof(cgen_compile_options)`. */
+    uint64_t flags; /**< #CGEN_COMPILE_CHECK and #CGEN_COMPILE_TIME. */
+    uint64_t level; /**< 0, the fast tier, or 2, which also runs the optional passes. */
+    cgen_pass_callback after_pass; /**< May be NULL. */
+    void *user;                    /**< Passed to `after_pass`. */
+} cgen_compile_options;
+
+/** Compiles `module`, which stays as it was and has no open builder. Equal calls give equal
+ * bytes. Returns NULL on failure; free the result with cgen_code_free(). */
+CGEN_API cgen_code *cgen_compile(cgen_module *module, const cgen_compile_options *options);
+
+/** The name of pass `index` of the pipeline, or NULL past the last. The string is static. */
+CGEN_API const char *cgen_pass_name(const cgen_context *context, size_t index);
+/** Whether pass `index` may be switched off. */
+CGEN_API bool cgen_pass_is_optional(const cgen_context *context, size_t index);
+/** Switches an optional pass on or off, at every level, for the context's later compiles. */
+CGEN_API void cgen_pass_enable(cgen_context *context, const char *name, bool enabled);
+/** The time that pass `index` took in the last compile with #CGEN_COMPILE_TIME. */
+CGEN_API uint64_t cgen_pass_nanoseconds(const cgen_context *context, size_t index);
+
+/** The name of the pass that ran. The string is static. */
+CGEN_API const char *cgen_pass_run_name(const cgen_pass_run *run);
+/** The name of the function that it ran on; empty for an anonymous one. */
+CGEN_API const char *cgen_pass_run_function(const cgen_pass_run *run);
+/** Prints the function as the pass left it. Returns whether it succeeded. */
+CGEN_API bool cgen_pass_run_print(const cgen_pass_run *run, cgen_write_callback write, void *user);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,87 @@
+/* The internal builder, under the public API and every pass. It checks nothing, folds constants,
+ * and notes which passes the function will need.
+ *
+ * When memory runs out, or a limit is passed, the context's error is set and calls give 0 and do
+ * no harm. Callers need no checks: ir_finish() (analysis/finish.h) then fails. */
+#ifndef IR_BUILDER_H
+#define IR_BUILDER_H
+
+#include "ir/module.h"
+
+#include <cgen/arithmetic.h>
+
+typedef struct ir_builder {
+    cgen_context *context;
+    cgen_module *module;
+    VECTOR(ir_instruction) instructions; /* in the order made; leaves are mixed in */
+    VECTOR(uint32_t) lists;
+    VECTOR(uint64_t) words;
+    uint32_t block;    /* the current one */
+    uint32_t location; /* given to the instructions that follow */
+    uint32_t flags;    /* ir_function_flag; a pass sets IR_FUNCTION_PARTS itself */
+    uint32_t symbol;
+    ir_type_id signature;
+} ir_builder;
+
+/* Takes a builder from the context's pool, with block 0 current. NULL when memory is out.
+ * Give it back with ir_builder_release(), finished or not. */
+ir_builder *ir_builder_acquire(cgen_module *module, uint32_t symbol, ir_type_id signature);
+void ir_builder_release(ir_builder *builder);
+
+/* Valid until the next instruction is made. */
+static inline const ir_instruction *ir_at(const ir_builder *builder, ir_ref value) {
+    return &builder->instructions.items[value];
+}
+
+static inline ir_type_id ir_value_type(const ir_builder *builder, ir_ref value) {
+    return builder->instructions.items[value].type;
+}
+
+/* Makes any instruction but a phi or a terminator, or gives an equal value that folding found.
+ * Folding puts a constant operand on the right of a commuting operation or a comparison. */
+ir_ref ir_emit(ir_builder *builder, ir_opcode opcode, ir_type_id type, uint32_t a, uint32_t b,
+               uint32_t c);
+/* Stores values for a LIST field. */
+uint32_t ir_emit_list(ir_builder *builder, const ir_ref *values, uint32_t count);
+/* Stores `size` bytes in `words`, padded with zeros, and gives where they start. */
+uint32_t ir_emit_words(ir_builder *builder, const void *bytes, uint64_t size);
+
+/* A scalar or packed constant of any width from its bits, zero-extended or cut. */
+ir_ref ir_const(ir_builder *builder, ir_type_id type, uint64_t bits);
+ir_ref ir_const_words(ir_builder *builder, ir_type_id type, const uint64_t *words, uint32_t count);
+/* An integer constant of any width, sign-extended or cut. */
+ir_ref ir_const_signed(ir_builder *builder, ir_type_id type, int64_t value);
+/* The zero of any type. */
+ir_ref ir_zero(ir_builder *builder, ir_type_id type);
+
+/* Shorthands for ir_emit() that work out the result's type. */
+ir_ref ir_unary(ir_builder *builder, ir_opcode opcode, ir_ref value);
+ir_ref ir_binary(ir_builder *builder, ir_opcode opcode, ir_ref left, ir_ref right);
+ir_ref ir_compare(ir_builder *builder, cgen_predicate predicate, ir_ref left, ir_ref right);
+ir_ref ir_select(ir_builder *builder, ir_ref condition, ir_ref if_true, ir_ref if_false);
+/* The integer `value` at the width of `type`: itself, cut, or extended. */
+ir_ref ir_resize(ir_builder *builder, ir_type_id type, ir_ref value, bool is_signed);
+ir_ref ir_slot(ir_builder *builder, uint32_t size, uint32_t alignment);
+ir_ref ir_offset(ir_builder *builder, ir_ref pointer, int64_t bytes);
+/* `type` may be signed, and `flags` includes the alignment. */
+ir_ref ir_load(ir_builder *builder, ir_type_id type, ir_ref pointer, uint32_t flags);
+void ir_store(ir_builder *builder, ir_ref pointer, ir_ref value, uint32_t flags);
+/* MEMCPY, MEMMOVE or MEMSET. */
+void ir_block_memory(ir_builder *builder, ir_opcode opcode, ir_ref destination, ir_ref source,
+                     ir_ref size, uint32_t flags);
+ir_ref ir_call(ir_builder *builder, ir_type_id signature, ir_ref callee, const ir_ref *arguments,
+               uint32_t count, uint32_t call_flags);
+
+uint32_t ir_new_block(ir_builder *builder);
+void ir_set_block(ir_builder *builder, uint32_t block);
+void ir_bind_label(ir_builder *builder, uint32_t symbol, uint32_t block);
+ir_ref ir_phi(ir_builder *builder, ir_type_id type);
+/* An input from a block that turns out to be unreachable is dropped. */
+void ir_phi_input(ir_builder *builder, ir_ref phi, uint32_t predecessor, ir_ref value);
+/* Ends the current block. Terminators are never folded, so the flow graph is as it was built. */
+void ir_terminate(ir_builder *builder, ir_opcode opcode, uint32_t a, uint32_t b, uint32_t c,
+                  const uint32_t *successors, uint32_t count);
+void ir_jump(ir_builder *builder, uint32_t target);
+void ir_branch(ir_builder *builder, ir_ref condition, uint32_t if_true, uint32_t if_false);
+
+#endif

@@ -1,0 +1,25 @@
+/* Whether a target takes an instruction as it stands, and if not, which pass has work. The
+ * builder's notes and the passes both go by these functions. */
+#ifndef IR_LEGALITY_H
+#define IR_LEGALITY_H
+
+#include "ir/function.h"
+
+/* The type whose class is looked up in ir_target.native:
+ * - the operands', for comparisons and overflow tests, and the value's, for SWITCH and atomics;
+ * - the float's, between floats and integers; the narrower one, for FLOAT_CONVERT and BITCAST
+ *   (which is native only between a float and an integer), unless the other is f80 or f128;
+ * - else the result's. */
+ir_type_id ir_deciding_type(const ir_instruction *instructions, const ir_instruction *instruction);
+
+/* 0 if instruction selection takes `instruction`, else IR_NEEDS_LEGALIZE or IR_NEEDS_LOWER_INT.
+ * - Lower-int: any instruction whose only fault is an integer that is not in a register class, or
+ *   exact bytes, or an access less aligned than the target allows; any integer operation that the
+ *   target lacks, except the saturating forms.
+ * - Legalize: the rest. That includes atomics that are not native as they stand, conversions
+ *   between floats and integers that are not native, VA_ARG, and calls whose ABI is not direct.
+ *   It leaves only what is native or lower-int's. */
+uint32_t ir_work_for(cgen_context *context, const ir_instruction *instructions,
+                     const ir_instruction *instruction);
+
+#endif

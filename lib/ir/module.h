@@ -1,0 +1,86 @@
+/* A module: its symbols, with the finished functions and the data that define them. */
+#ifndef IR_MODULE_H
+#define IR_MODULE_H
+
+#include "ir/function.h"
+
+#include <cgen/module.h>
+
+typedef enum ir_symbol_kind {
+    IR_SYMBOL_FUNCTION,
+    IR_SYMBOL_DATA,
+    IR_SYMBOL_LABEL
+} ir_symbol_kind;
+
+typedef enum ir_symbol_state {
+    IR_DECLARED, /* an import, unless it is defined later */
+    IR_BUILDING,
+    IR_FAILED, /* its function did not pass; the module does not compile */
+    IR_DEFINED,
+    IR_ALIAS
+} ir_symbol_state;
+
+/* `target + addend`, less `base` if there is one, stored in data. */
+typedef struct ir_data_reference {
+    struct ir_data_reference *next; /* in no particular order; no two overlap */
+    uint64_t offset;
+    int64_t addend;
+    uint32_t target, base;
+    uint32_t size;
+} ir_data_reference;
+
+typedef struct ir_symbol {
+    const char *name;             /* NULL when anonymous */
+    const char *section, *comdat; /* or NULL. Interned: equal names are equal pointers. */
+    uint32_t name_length;
+    uint32_t flags;     /* the public flags, CGEN_EXPORT to CGEN_RETURNS_TWICE */
+    uint32_t alignment; /* never 0 for defined data; 0 for a function's default */
+    ir_type_id signature;
+    uint8_t kind, state;
+    uint32_t target; /* an alias's target; a label's function */
+    uint64_t size;   /* of data; an alias's offset */
+    ir_function *function;
+    const uint8_t *bytes; /* NULL for zeros */
+    ir_data_reference *references;
+} ir_symbol;
+
+typedef struct ir_location {
+    uint32_t file, line, column;
+} ir_location;
+
+typedef struct ir_initializer {
+    uint32_t function, priority;
+    bool is_destructor;
+} ir_initializer;
+
+struct cgen_module {
+    cgen_context *context;
+    const char *name;
+    arena storage;
+    VECTOR(ir_symbol) symbols;     /* symbol 0 is unused */
+    VECTOR(ir_location) locations; /* location 0 is none */
+    VECTOR(const char *) files;
+    VECTOR(ir_initializer) initializers;
+};
+
+/* Symbols that a compilation adds come after the module's own, and ir_module_truncate() takes
+ * them away again before cgen_compile() returns, so that the module is left as it was. */
+typedef struct ir_module_mark {
+    uint32_t symbol_count;
+    arena_mark storage;
+} ir_module_mark;
+
+ir_module_mark ir_module_save(const cgen_module *module);
+void ir_module_truncate(cgen_module *module, ir_module_mark mark);
+
+/* Adds a declared symbol, or gives 0 with an error. It may move `symbols`. `name` may be NULL,
+ * and is not yet taken. */
+uint32_t ir_add_symbol(cgen_module *module, const char *name, ir_symbol_kind kind);
+/* The symbol called `name`, or 0. */
+uint32_t ir_find_symbol(const cgen_module *module, const char *name);
+/* The symbol to call for the standard helper `name`, such as memcpy: the module's own if that is
+ * an import or exported, else a new import. A local symbol of that name is never it. 0 on failure.
+ */
+uint32_t ir_helper_symbol(cgen_module *module, const char *name);
+
+#endif

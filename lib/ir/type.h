@@ -1,0 +1,77 @@
+/* Interned types. An id is an index into the context's table; equal types have equal ids.
+ * Constructors do not check their arguments, which is the API's job. On failure they record the
+ * error and return IR_VOID. */
+#ifndef IR_TYPE_H
+#define IR_TYPE_H
+
+#include <cgen/types.h>
+
+typedef uint32_t ir_type_id;
+
+/* Every type is of one class. The classes up to IR_F128 hold one value type each, whose id is the
+ * class, so code that sees only legal IR can switch on ids. */
+typedef enum ir_class {
+    IR_VOID,
+    IR_U1,
+    IR_U8,
+    IR_U16,
+    IR_U32,
+    IR_U64,
+    IR_POINTER,
+    IR_F16,
+    IR_F32,
+    IR_F64,
+    IR_F80,
+    IR_F128,
+    IR_CLASS_OTHER_INTEGER,
+    IR_CLASS_VECTOR,
+    IR_CLASS_AGGREGATE, /* arrays, structs, unions and the packed types */
+    IR_CLASS_COUNT
+} ir_class;
+
+/* A field or a parameter. */
+typedef struct ir_member {
+    uint64_t offset; /* bytes; bits in a packed type; for a parameter, its attributes */
+    ir_type_id type;
+} ir_member;
+
+typedef struct ir_type {
+    uint8_t kind;          /* cgen_kind */
+    uint8_t type_class;    /* ir_class */
+    bool is_castable;      /* has logical bits */
+    bool is_dense;         /* castable, and its bits fill its bytes with no padding */
+    ir_type_id value_type; /* itself, with a signed integer or integer lane made unsigned */
+    ir_type_id element;    /* array, vector: the element; signature: the result */
+    uint32_t alignment;
+    uint64_t size;
+    uint64_t bits;            /* as cgen_type_bits() */
+    uint64_t count;           /* elements, lanes, fields or parameters */
+    const ir_member *members; /* structs, unions, packed types and signatures */
+
+    /* Signatures only. */
+    uint32_t flags;           /* the convention, CGEN_VARIADIC and CGEN_LOWERED */
+    uint32_t fixed_count;     /* below `count` in the signature of a variadic call */
+    const struct ir_abi *abi; /* made on demand by ir_signature_abi() */
+} ir_type;
+
+ir_type_id ir_integer_type(cgen_context *context, uint32_t bits, bool is_signed);
+ir_type_id ir_array_type(cgen_context *context, ir_type_id element, uint64_t count);
+ir_type_id ir_vector_type(cgen_context *context, ir_type_id lane, uint32_t count);
+ir_type_id ir_struct_type(cgen_context *context, const ir_type_id *fields, uint32_t count);
+/* A C signature without attributes. */
+ir_type_id ir_signature_type(cgen_context *context, ir_type_id result, const ir_type_id *params,
+                             uint32_t count);
+
+/* Member `index` of any type that has members, with the offset of an array element or lane. */
+ir_member ir_type_member(const cgen_context *context, ir_type_id type, uint64_t index);
+/* The alignment that a parameter's attributes state, or 0. */
+uint32_t ir_stated_alignment(uint64_t flags);
+
+/* A type's name for messages, cut to fit. */
+typedef struct ir_type_text {
+    char text[96];
+} ir_type_text;
+
+ir_type_text ir_type_describe(const cgen_context *context, ir_type_id type);
+
+#endif

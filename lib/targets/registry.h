@@ -1,0 +1,24 @@
+/* The targets that this build knows. Each row is all that shared code learns of a target. */
+#ifndef TARGETS_REGISTRY_H
+#define TARGETS_REGISTRY_H
+
+#include "ir/target.h"
+
+typedef struct target_entry {
+    const char *name;
+    const char *const *feature_names; /* ends with NULL; bit i of a feature set is name i */
+    uint64_t default_features;
+    /* Whether the usual `triple` means this target. May be NULL. */
+    bool (*matches_triple)(const char *triple);
+    /* The features of the host. NULL unless the library itself runs on this target. */
+    uint64_t (*detect_host)(void);
+    /* Fills in the zeroed `description`. False, with an error, if the features contradict. */
+    bool (*describe)(uint64_t features, ir_target *description, cgen_error *error);
+    const struct machine *machine;    /* codegen/machine.h */
+    const struct code_format *format; /* code/format.h */
+} target_entry;
+
+/* Target `index`, or NULL past the last. */
+const target_entry *target_at(size_t index);
+
+#endif
