@@ -1,0 +1,35 @@
+/* IR that more than one pass emits: loops, and calls to standard and generated helpers. */
+#ifndef PASSES_EMIT_H
+#define PASSES_EMIT_H
+
+#include "ir/builder.h"
+#include "passes/manager.h"
+
+typedef struct pass_loop {
+    ir_ref index;
+    uint32_t header, exit;
+} pass_loop;
+
+/* Opens `for (index = first; index < end; index++)`, on unsigned integers of one register type.
+ * Other values are carried round it in variables. */
+pass_loop pass_loop_begin(ir_builder *builder, ir_ref first, ir_ref end);
+/* Closes the body, and makes `exit` current. The body may also branch to `exit` itself. */
+void pass_loop_end(ir_builder *builder, pass_loop loop);
+
+/* The address of the standard helper `name`, such as __divdi3. */
+ir_ref pass_standard_helper(ir_builder *builder, const char *name);
+
+/* Starts the local helper function `name`, and sets `*symbol`. Gives NULL if this compilation has
+ * it already, or on failure. Else the caller builds the body from any IR, and ends it. The driver
+ * runs it through the pipeline later. `name` is short, and says all that the body depends on. */
+ir_builder *pass_helper_begin(pass_manager *manager, const char *name, ir_type_id signature,
+                              uint32_t *symbol);
+void pass_helper_end(ir_builder *helper);
+
+/* A call that is legal as it stands, whether or not the ABI is direct. Each parameter, and the
+ * result, is of a register class or an integer of two words. `words` has one value for each of
+ * the former and two for each of the latter, the low word first; so does `results`. */
+void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, const ir_ref *words,
+                     ir_ref *results);
+
+#endif
