@@ -3,6 +3,7 @@
 #define IR_CONTEXT_H
 
 #include "ir/target.h"
+#include "support/string_table.h"
 
 #include <cgen/context.h>
 
@@ -17,6 +18,18 @@ struct cgen_context {
     const struct target_entry *registry_entry; /* opaque below lib/targets */
 
     VECTOR(ir_type *) types;
+    string_table type_table; /* from a type's description to its id */
+    uint64_t type_base;      /* see ir/handle.h */
+    uint64_t last_stamp;
+
+    /* Counts the errors that were cleared. A builder that sees it change was open while an error
+     * stood, so it may have skipped calls, and its function has failed. */
+    uint64_t error_epoch;
+
+    cgen_module *modules;
+    struct ir_builder *idle_builders; /* a free list, kept by ir/builder.c */
+    struct pass_settings *passes;     /* one heap block, or NULL for the defaults */
+    char *target_name;                /* on the heap, made when first asked for */
 };
 
 /* The pointer stays valid until the context is reset. */
@@ -26,6 +39,11 @@ static inline const ir_type *ir_type_of(const cgen_context *context, ir_type_id 
 
 static inline bool ir_failed(const cgen_context *context) {
     return context->error.code != CGEN_OK;
+}
+
+/* Whether an API call may go ahead. */
+static inline bool ir_context_is_ready(const cgen_context *context) {
+    return LIKELY(context && !ir_failed(context));
 }
 
 /* The integer that is as wide as a pointer. */

@@ -37,10 +37,10 @@ typedef struct ir_symbol {
     uint32_t alignment; /* never 0 for defined data; 0 for a function's default */
     ir_type_id signature;
     uint8_t kind, state;
-    uint32_t target; /* an alias's target; a label's function */
-    uint64_t size;   /* of data; an alias's offset */
-    ir_function *function;
-    const uint8_t *bytes; /* NULL for zeros */
+    uint32_t target;       /* an alias's target; a label's function */
+    uint64_t size;         /* of data; an alias's offset */
+    ir_function *function; /* a heap block, which the module frees */
+    const uint8_t *bytes;  /* NULL for zeros */
     ir_data_reference *references;
 } ir_symbol;
 
@@ -59,9 +59,29 @@ struct cgen_module {
     arena storage;
     VECTOR(ir_symbol) symbols;     /* symbol 0 is unused */
     VECTOR(ir_location) locations; /* location 0 is none */
-    VECTOR(const char *) files;
+    VECTOR(const char *) files;    /* from 0 */
     VECTOR(ir_initializer) initializers;
+
+    uint64_t symbol_base, file_base; /* see ir/handle.h */
+    string_table symbol_table;       /* from a name to its symbol */
+    string_table file_table;
+    string_table group_names; /* of sections and comdats */
+    string_table helpers;     /* imports whose name a local symbol has taken */
+    struct cgen_builder *open_builders;
+    cgen_module *previous, *next; /* in the context's list */
 };
+
+/* Whether an API call may go ahead. */
+static inline bool ir_module_is_ready(const cgen_module *module) {
+    return LIKELY(module && !ir_failed(module->context));
+}
+
+/* A symbol's name for messages: escaped, and cut to fit. An anonymous symbol gets its number. */
+typedef struct ir_symbol_text {
+    char text[160];
+} ir_symbol_text;
+
+ir_symbol_text ir_symbol_describe(const cgen_module *module, uint32_t symbol);
 
 /* Symbols that a compilation adds come after the module's own, and ir_module_truncate() takes
  * them away again before cgen_compile() returns, so that the module is left as it was. */

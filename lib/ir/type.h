@@ -64,8 +64,22 @@ ir_type_id ir_signature_type(cgen_context *context, ir_type_id result, const ir_
 
 /* Member `index` of any type that has members, with the offset of an array element or lane. */
 ir_member ir_type_member(const cgen_context *context, ir_type_id type, uint64_t index);
-/* The alignment that a parameter's attributes state, or 0. */
-uint32_t ir_stated_alignment(uint64_t flags);
+
+/* cgen_align() puts one more than the logarithm in the low bits of a flags word. */
+enum {
+    IR_ALIGN_MASK = 0xFF,
+    IR_MAX_ALIGNMENT_LOG = 29
+};
+
+/* Whether `flags` holds only bits of `allowed`, with a valid alignment if IR_ALIGN_MASK is. */
+static inline bool ir_flags_are_valid(uint64_t flags, uint64_t allowed) {
+    return (flags & ~allowed) == 0 && (flags & IR_ALIGN_MASK) <= IR_MAX_ALIGNMENT_LOG + 1;
+}
+
+/* The alignment that valid flags, or a parameter's attributes, state; or 0. */
+static inline uint32_t ir_stated_alignment(uint64_t flags) {
+    return UINT32_C(1) << (flags & IR_ALIGN_MASK) >> 1;
+}
 
 /* A type's name for messages, cut to fit. */
 typedef struct ir_type_text {
