@@ -1,0 +1,45 @@
+# libcgen. Its sources are compiled once, for every form of the library.
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lib/*.c)
+set(target_sources ${sources})
+list(FILTER sources EXCLUDE REGEX "^lib/targets/.*/")
+list(FILTER target_sources INCLUDE REGEX "^lib/targets/.*/")
+list(TRANSFORM target_sources REPLACE "^lib/targets/([^/]*)/.*" "\\1" OUTPUT_VARIABLE known_targets)
+list(REMOVE_DUPLICATES known_targets)
+
+set(CGEN_ENABLED_TARGETS ${CGEN_TARGETS})
+if(CGEN_TARGETS STREQUAL all)
+    set(CGEN_ENABLED_TARGETS ${known_targets})
+endif()
+set(target_definitions "")
+foreach(target IN LISTS CGEN_ENABLED_TARGETS)
+    if(NOT target IN_LIST known_targets)
+        message(FATAL_ERROR "CGEN_TARGETS: unknown target ${target}; known are ${known_targets}")
+    endif()
+    set(own_sources ${target_sources})
+    list(FILTER own_sources INCLUDE REGEX "^lib/targets/${target}/")
+    list(APPEND sources ${own_sources})
+    string(TOUPPER CGEN_TARGET_${target} definition)
+    list(APPEND target_definitions ${definition})
+endforeach()
+
+add_library(cgen_objects OBJECT ${sources})
+target_include_directories(cgen_objects PRIVATE include lib)
+target_compile_definitions(cgen_objects PRIVATE ${target_definitions})
+# One section a function lets a static link drop what it does not use.
+target_compile_options(cgen_objects PRIVATE -ffunction-sections -fdata-sections
+                                            -fno-semantic-interposition)
+set_target_properties(cgen_objects PROPERTIES C_VISIBILITY_PRESET hidden
+                                              POSITION_INDEPENDENT_CODE ON)
+
+add_library(cgen SHARED $<TARGET_OBJECTS:cgen_objects>)
+add_library(cgen::cgen ALIAS cgen)
+target_include_directories(cgen INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(cgen PRIVATE m)
+
+# For tests: an archive in which the internal symbols and headers are visible.
+add_library(cgen_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:cgen_objects>)
+target_include_directories(cgen_internal INTERFACE include lib)
+target_compile_definitions(cgen_internal INTERFACE ${target_definitions})
+target_link_libraries(cgen_internal INTERFACE m)
+target_link_options(cgen_internal INTERFACE LINKER:--gc-sections)

@@ -1,0 +1,12 @@
+# LLVM 22, for cgen-llc, tests and the benchmark; libcgen never links it.
+# Defines the target LLVM::C (the C API) and LLVM_TOOLS, the folder of clang, opt and the rest.
+
+foreach(folder IN ITEMS includedir libdir bindir)
+    execute_process(COMMAND ${LLVM_CONFIG} --${folder} OUTPUT_VARIABLE llvm_${folder}
+                    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+set(LLVM_TOOLS ${llvm_bindir})
+
+add_library(LLVM::C SHARED IMPORTED)
+set_target_properties(LLVM::C PROPERTIES IMPORTED_LOCATION ${llvm_libdir}/libLLVM.so
+                                         INTERFACE_INCLUDE_DIRECTORIES ${llvm_includedir})
