@@ -10,8 +10,10 @@
 #include <cgen/base.h>
 #include <cgen/builder.h>
 #include <cgen/calls.h>
+#include <cgen/code.h>
 #include <cgen/compile.h>
 #include <cgen/context.h>
+#include <cgen/jit.h>
 #include <cgen/memory.h>
 #include <cgen/module.h>
 #include <cgen/print.h>

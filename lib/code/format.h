@@ -1,0 +1,52 @@
+/* A target's object format, as data: all that lib/code and lib/jit know of a machine.
+ * Every target is little-endian. */
+#ifndef CODE_FORMAT_H
+#define CODE_FORMAT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Whose address a relocation puts in its field. */
+typedef enum code_reference {
+    CODE_TO_SYMBOL,
+    CODE_TO_CALLEE,    /* the symbol's or, when that is out of reach, that of a stub */
+    CODE_TO_GOT_ENTRY, /* that of a word which holds the symbol's address */
+    CODE_TO_TLS_PAIR   /* that of two words for __tls_get_addr: a module and an offset */
+} code_reference;
+
+typedef struct code_relocation_type {
+    const char *name;
+    uint32_t elf_type;
+    code_reference reference;
+    /* The field depends only on `target - place`, so within a section it is known at once. */
+    bool is_relative;
+    /* The linker must see the symbol itself, and not its section plus an offset. This is implied
+     * by a reference to a GOT entry or a TLS pair. */
+    bool needs_symbol;
+    /* Makes the field at address `place` refer to `target`, which includes the addend.
+     * Returns false, and writes nothing, if `target` is out of reach. */
+    bool (*apply)(uint8_t *field, uint64_t target, uint64_t place);
+    /* For REL formats: puts the addend in the field. NULL if `apply` at place 0 does just that. */
+    bool (*store_addend)(uint8_t *field, int64_t addend);
+} code_relocation_type;
+
+typedef struct code_format {
+    uint16_t elf_machine;
+    uint8_t pointer_size;                     /* 8 means ELF64, and 4 ELF32 */
+    bool has_addends;                         /* RELA rather than REL */
+    uint32_t (*elf_flags)(uint64_t features); /* NULL means 0 */
+
+    /* Padding in code: the byte at offset i is filler[i % 4]. It should trap. */
+    uint8_t filler[4];
+    bool needs_cache_flush; /* instruction fetch does not see stores by itself */
+
+    const code_relocation_type *relocations;
+    /* The rows for data: a pointer, and `target - place` in four bytes and in a pointer's size. */
+    uint8_t pointer_relocation, relative_32_relocation, relative_pointer_relocation;
+
+    /* A stub jumps to any address, and keeps every register that a call may pass. */
+    uint8_t stub_size; /* a power of two, and also its alignment */
+    void (*write_stub)(uint8_t *stub, uint64_t target);
+} code_format;
+
+#endif
