@@ -10,6 +10,35 @@
 
 #include <cgen/arithmetic.h>
 
+enum {
+    IR_LEAF_CACHE_BITS = 8
+};
+
+/* Where an instruction was made. Leaves count as part of block 0, which dominates everything. */
+typedef struct ir_origin {
+    uint32_t block, location;
+} ir_origin;
+
+/* Instructions made in one visit to a block. The leaves and phis among them are listed apart. */
+typedef struct ir_run {
+    ir_ref first, end;
+    uint32_t next; /* in `runs`, or 0 */
+} ir_run;
+
+typedef struct ir_draft_block {
+    ir_run run;        /* the first; its `first` is 0 until the block is entered */
+    uint32_t last_run; /* in `runs`, or 0 if the block was never resumed */
+    ir_ref first_phi, last_phi; /* in a phi, c is the next one, and a its latest input */
+    ir_ref terminator;
+    uint32_t first_successor, successor_count;
+} ir_draft_block;
+
+typedef struct ir_draft_input {
+    uint32_t predecessor;
+    ir_ref value;
+    uint32_t previous; /* of the same phi, plus 1; or 0 */
+} ir_draft_input;
+
 typedef struct ir_builder {
     cgen_context *context;
     cgen_module *module;
@@ -21,12 +50,34 @@ typedef struct ir_builder {
     uint32_t flags;    /* ir_function_flag; a pass sets IR_FUNCTION_PARTS itself */
     uint32_t symbol;
     ir_type_id signature;
+
+    /* The rest is private to the builder, the API and ir_finish(). */
+    uint32_t limit; /* `instructions` may be filled up to here; 0 in a terminated block */
+    uint32_t leaf_count, phi_count;
+    ir_origin *origins; /* one for each instruction */
+    ir_ref *leaves;     /* has the capacity of `instructions` */
+    VECTOR(ir_draft_block) blocks;
+    VECTOR(ir_run) runs;
+    VECTOR(uint32_t) successors;
+    VECTOR(ir_draft_input) inputs;
+    VECTOR(ir_label) labels;
+    uint64_t value_base, block_base, variable_base; /* of the API's handles */
+    bool has_failed; /* a call failed or was skipped, so clearing the error does not help */
+    bool has_goto;
+    bool has_odd_leaves; /* some leaf's type is not in a register class */
+    struct ir_builder *next_idle;
+    /* Recent constants and symbols. Entries are checked when read, so they are never cleared. */
+    ir_ref leaf_cache[1 << IR_LEAF_CACHE_BITS];
 } ir_builder;
 
 /* Takes a builder from the context's pool, with block 0 current. NULL when memory is out.
  * Give it back with ir_builder_release(), finished or not. */
 ir_builder *ir_builder_acquire(cgen_module *module, uint32_t symbol, ir_type_id signature);
 void ir_builder_release(ir_builder *builder);
+/* Frees the context's idle builders. */
+void ir_builder_free_pool(cgen_context *context);
+/* Does cgen_function_abandon() for each open builder of `module`. */
+void ir_abandon_builders(cgen_module *module);
 
 /* Valid until the next instruction is made. */
 static inline const ir_instruction *ir_at(const ir_builder *builder, ir_ref value) {
@@ -51,8 +102,10 @@ ir_ref ir_const(ir_builder *builder, ir_type_id type, uint64_t bits);
 ir_ref ir_const_words(ir_builder *builder, ir_type_id type, const uint64_t *words, uint32_t count);
 /* An integer constant of any width, sign-extended or cut. */
 ir_ref ir_const_signed(ir_builder *builder, ir_type_id type, int64_t value);
-/* The zero of any type. */
+/* The zero of any type. That of void is value 0. */
 ir_ref ir_zero(ir_builder *builder, ir_type_id type);
+/* Whether two values are one instruction, or leaves that are equal. */
+bool ir_same_value(const ir_builder *builder, ir_ref left, ir_ref right);
 
 /* Shorthands for ir_emit() that work out the result's type. */
 ir_ref ir_unary(ir_builder *builder, ir_opcode opcode, ir_ref value);
@@ -75,6 +128,7 @@ ir_ref ir_call(ir_builder *builder, ir_type_id signature, ir_ref callee, const i
 uint32_t ir_new_block(ir_builder *builder);
 void ir_set_block(ir_builder *builder, uint32_t block);
 void ir_bind_label(ir_builder *builder, uint32_t symbol, uint32_t block);
+/* The phi goes to the start of the current block, whatever that holds already. */
 ir_ref ir_phi(ir_builder *builder, ir_type_id type);
 /* An input from a block that turns out to be unreachable is dropped. */
 void ir_phi_input(ir_builder *builder, ir_ref phi, uint32_t predecessor, ir_ref value);

@@ -5,6 +5,11 @@
 
 #include "ir/function.h"
 
+/* Whether `type` is the one value type of a class in `classes`. */
+static inline bool ir_type_is_in(ir_type_id type, ir_class_set classes) {
+    return type < IR_CLASS_OTHER_INTEGER && (classes >> type & 1);
+}
+
 /* The type whose class is looked up in ir_target.native:
  * - the operands', for comparisons and overflow tests, and the value's, for SWITCH and atomics;
  * - the float's, between floats and integers; the narrower one, for FLOAT_CONVERT and BITCAST
@@ -18,7 +23,9 @@ ir_type_id ir_deciding_type(const ir_instruction *instructions, const ir_instruc
  *   target lacks, except the saturating forms.
  * - Legalize: the rest. That includes atomics that are not native as they stand, conversions
  *   between floats and integers that are not native, VA_ARG, and calls whose ABI is not direct.
- *   It leaves only what is native or lower-int's. */
+ *   It leaves only what is native or lower-int's. A CMPXCHG of exactly two words is lower-int's.
+ * The instruction may be one that is about to be made. A RETURN goes by its function's ABI, and
+ * gives 0 here. */
 uint32_t ir_work_for(cgen_context *context, const ir_instruction *instructions,
                      const ir_instruction *instruction);
 

@@ -1,0 +1,52 @@
+/* Identities that the builder applies as it goes, and cheap tests for when none can apply. */
+#ifndef IR_BUILDER_ALGEBRA_H
+#define IR_BUILDER_ALGEBRA_H
+
+#include "ir/builder.h"
+
+/* Gives a value equal to `instruction`, or gives 0 and perhaps rewrites it into a better form. */
+ir_ref ir_simplify(ir_builder *builder, ir_instruction *instruction);
+
+/* True for every constant, and for no other value but value 0. */
+static ALWAYS_INLINE bool ir_is_constant(const ir_instruction *value) {
+    return value->opcode <= IR_IMAGE;
+}
+
+/* The rest are for operands of a register class, and err towards true. */
+
+static ALWAYS_INLINE bool ir_binary_may_simplify(ir_opcode opcode, const ir_instruction *left,
+                                                 const ir_instruction *right) {
+    if (ir_is_constant(left)) {
+        return true;
+    }
+    if (!ir_is_constant(right)) {
+        return false;
+    }
+    uint32_t low = right->a;
+    switch (opcode) {
+    case IR_MUL:
+    case IR_UDIV:
+    case IR_UREM:
+        return (low & (low - 1)) == 0;
+    case IR_AND:
+    case IR_OR:
+    case IR_XOR:
+        return low == 0 || (right->type == IR_U1) || (low & 0xFF) == 0xFF;
+    default:
+        return low == 0;
+    }
+}
+
+static ALWAYS_INLINE bool ir_compare_may_simplify(const ir_instruction *left) {
+    return ir_is_constant(left) || left->opcode == IR_ZEXT || left->type == IR_U1;
+}
+
+static ALWAYS_INLINE bool ir_resize_may_simplify(const ir_instruction *value) {
+    return ir_is_constant(value) || value->opcode == IR_ZEXT || value->opcode == IR_SEXT;
+}
+
+static ALWAYS_INLINE bool ir_offset_may_simplify(const ir_instruction *pointer) {
+    return pointer->opcode <= IR_SYMBOL || pointer->opcode == IR_PTR_OFFSET;
+}
+
+#endif

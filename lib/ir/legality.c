@@ -1,0 +1,138 @@
+/* Sorts instructions into those that a target takes, lower-int's work and legalize's. */
+#include "ir/legality.h"
+
+static bool is_float(ir_type_id type) {
+    return type >= IR_F16 && type <= IR_F128;
+}
+
+ir_type_id ir_deciding_type(const ir_instruction *instructions, const ir_instruction *instruction) {
+    ir_type_id result = instruction->type;
+    switch (ir_operations[instruction->opcode].rule) {
+    case IR_RULE_OVERFLOW:
+    case IR_RULE_COMPARE:
+    case IR_RULE_FLOAT_COMPARE:
+    case IR_RULE_FLOAT_TO_INTEGER:
+        return instructions[instruction->a].type;
+    case IR_RULE_FLOAT_TO_FLOAT: {
+        ir_type_id source = instructions[instruction->a].type;
+        ir_type_id wider = max_u32(source, result);
+        return wider >= IR_F80 ? wider : min_u32(source, result);
+    }
+    case IR_RULE_BITCAST:
+        return is_float(result) ? result : instructions[instruction->a].type;
+    default:
+        break;
+    }
+    if (instruction->opcode == IR_SWITCH) {
+        return instructions[instruction->a].type;
+    }
+    return instruction->opcode == IR_ATOMIC_STORE ? instructions[instruction->b].type : result;
+}
+
+static uint32_t work_for_type(const cgen_context *context, ir_type_id type) {
+    if (type == IR_VOID || ir_type_is_in(type, context->target.register_classes)) {
+        return 0;
+    }
+    bool is_integer = ir_type_of(context, type)->kind == CGEN_KIND_UINT;
+    return is_integer ? IR_NEEDS_LOWER_INT : IR_NEEDS_LEGALIZE;
+}
+
+/* The values of a list share a type with another operand, or are checked through an ABI. */
+static uint32_t work_for_values(const cgen_context *context, const ir_instruction *instructions,
+                                const ir_instruction *instruction) {
+    const ir_operation *operation = &ir_operations[instruction->opcode];
+    uint32_t work = work_for_type(context, instruction->type);
+    if (operation->a == IR_FIELD_VALUE) {
+        work |= work_for_type(context, instructions[instruction->a].type);
+    }
+    if (operation->b == IR_FIELD_VALUE) {
+        work |= work_for_type(context, instructions[instruction->b].type);
+    }
+    return work & IR_NEEDS_LEGALIZE ? IR_NEEDS_LEGALIZE : work;
+}
+
+static uint32_t work_for_access(const cgen_context *context, ir_type_id type, uint32_t flags) {
+    bool is_misaligned = !context->target.has_unaligned_access &&
+                         ir_access_alignment(flags) < ir_type_of(context, type)->alignment;
+    return is_misaligned || (flags & IR_EXACT_BYTES) ? IR_NEEDS_LOWER_INT : 0;
+}
+
+static uint32_t work_for_call(cgen_context *context, const ir_instruction *call) {
+    if (ir_call_flags(call) & IR_CALL_PARTS) {
+        return 0;
+    }
+    const ir_abi *abi = ir_signature_abi(context, ir_call_signature(call));
+    return abi && abi->is_direct ? 0 : IR_NEEDS_LEGALIZE;
+}
+
+static uint32_t work_for_atomic(const cgen_context *context, const ir_instruction *atomic,
+                                ir_type_id type) {
+    const ir_target *target = &context->target;
+    ir_class_set native = atomic->opcode == IR_ATOMIC_RMW
+                              ? target->native_rmw[ir_access_rmw(atomic->c)]
+                              : target->native[atomic->opcode];
+    if (ir_type_is_in(type, native & target->register_classes)) {
+        return 0;
+    }
+    const ir_type *layout = ir_type_of(context, type);
+    bool is_two_words =
+        layout->kind == CGEN_KIND_UINT && layout->bits == 16U * target->layout.pointer_size;
+    return atomic->opcode == IR_CMPXCHG && is_two_words ? IR_NEEDS_LOWER_INT : IR_NEEDS_LEGALIZE;
+}
+
+static bool saturates(ir_opcode opcode) {
+    return opcode >= IR_SADD_SAT && opcode <= IR_USHL_SAT;
+}
+
+/* `work` is what the types of the operands and the result call for. */
+static uint32_t work_for_computation(const cgen_context *context, ir_opcode opcode, ir_type_id type,
+                                     uint32_t work) {
+    if (!work && ir_type_is_in(type, context->target.native[opcode])) {
+        return 0;
+    }
+    switch (ir_operations[opcode].rule) {
+    case IR_RULE_COMPARE:
+    case IR_RULE_NARROW:
+    case IR_RULE_WIDEN:
+    case IR_RULE_POINTER_TO_INTEGER:
+    case IR_RULE_INTEGER_TO_POINTER:
+        return work;
+    case IR_RULE_SELECT:
+        return is_float(type) ? IR_NEEDS_LEGALIZE : work;
+    case IR_RULE_SPECIAL:
+    case IR_RULE_INTEGER:
+    case IR_RULE_OVERFLOW:
+        return saturates(opcode) ? IR_NEEDS_LEGALIZE : IR_NEEDS_LOWER_INT;
+    default:
+        return IR_NEEDS_LEGALIZE;
+    }
+}
+
+uint32_t ir_work_for(cgen_context *context, const ir_instruction *instructions,
+                     const ir_instruction *instruction) {
+    ir_opcode opcode = instruction->opcode;
+    if (opcode == IR_CALL) {
+        return work_for_call(context, instruction);
+    }
+    uint32_t work = work_for_values(context, instructions, instruction);
+    if (work == IR_NEEDS_LEGALIZE || opcode == IR_VA_ARG) {
+        return IR_NEEDS_LEGALIZE;
+    }
+    switch (opcode) {
+    case IR_LOAD:
+        return work | work_for_access(context, instruction->type, instruction->c);
+    case IR_STORE:
+        return work | work_for_access(context, instructions[instruction->b].type, instruction->c);
+    case IR_ATOMIC_LOAD:
+    case IR_ATOMIC_STORE:
+    case IR_ATOMIC_RMW:
+    case IR_CMPXCHG:
+        return work_for_atomic(context, instruction, ir_deciding_type(instructions, instruction));
+    default:
+        break;
+    }
+    if (ir_operations[opcode].rule == IR_RULE_SPECIAL && opcode != IR_SWITCH) {
+        return work;
+    }
+    return work_for_computation(context, opcode, ir_deciding_type(instructions, instruction), work);
+}
