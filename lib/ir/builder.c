@@ -13,7 +13,8 @@ static bool grow_instructions(ir_builder *builder) {
     uint32_t capacity = builder->instructions.capacity;
     uint64_t needed = capacity ? (uint64_t)capacity + 1 : 64;
     uint32_t origin_capacity = capacity, leaf_capacity = capacity;
-    if (!vector_grow(memory, (void *)&builder->origins, &origin_capacity, needed, sizeof(ir_origin)) ||
+    if (!vector_grow(memory, (void *)&builder->origins, &origin_capacity, needed,
+                     sizeof(ir_origin)) ||
         !vector_grow(memory, (void *)&builder->leaves, &leaf_capacity, needed, sizeof(ir_ref)) ||
         !vector_grow(memory, (void *)&builder->instructions.items, &builder->instructions.capacity,
                      needed, sizeof(ir_instruction))) {
@@ -29,9 +30,17 @@ bool ir_make_room(ir_builder *builder) {
 }
 
 static void free_builder(ir_builder *builder) {
-    void *blocks[] = {builder->instructions.items, builder->lists.items, builder->words.items,
-                      builder->origins, builder->leaves, builder->blocks.items, builder->runs.items,
-                      builder->successors.items, builder->inputs.items, builder->labels.items, builder};
+    void *blocks[] = {builder->instructions.items,
+                      builder->lists.items,
+                      builder->words.items,
+                      builder->origins,
+                      builder->leaves,
+                      builder->blocks.items,
+                      builder->runs.items,
+                      builder->successors.items,
+                      builder->inputs.items,
+                      builder->labels.items,
+                      builder};
     const heap *memory = &builder->context->memory;
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         heap_free(memory, blocks[i]);
@@ -110,7 +119,8 @@ static ir_ref emit_leaf(ir_builder *builder, ir_opcode opcode, ir_type_id type, 
 }
 
 static bool never_traps(const ir_builder *builder, const ir_instruction *instruction) {
-    return instruction->opcode == IR_TRAP_IF && ir_at(builder, instruction->a)->opcode == IR_CONST &&
+    return instruction->opcode == IR_TRAP_IF &&
+           ir_at(builder, instruction->a)->opcode == IR_CONST &&
            ir_at(builder, instruction->a)->a == 0;
 }
 
@@ -243,7 +253,8 @@ ir_ref ir_compare(ir_builder *builder, cgen_predicate predicate, ir_ref left, ir
 }
 
 ir_ref ir_select(ir_builder *builder, ir_ref condition, ir_ref if_true, ir_ref if_false) {
-    return ir_emit(builder, IR_SELECT, ir_value_type(builder, if_true), condition, if_true, if_false);
+    return ir_emit(builder, IR_SELECT, ir_value_type(builder, if_true), condition, if_true,
+                   if_false);
 }
 
 ir_ref ir_resize(ir_builder *builder, ir_type_id type, ir_ref value, bool is_signed) {
@@ -253,7 +264,8 @@ ir_ref ir_resize(ir_builder *builder, ir_type_id type, ir_ref value, bool is_sig
         return value;
     }
     ir_opcode extension = is_signed ? IR_SEXT : IR_ZEXT;
-    return ir_emit(builder, to->bits < from->bits ? IR_TRUNC : extension, to->value_type, value, 0, 0);
+    return ir_emit(builder, to->bits < from->bits ? IR_TRUNC : extension, to->value_type, value, 0,
+                   0);
 }
 
 ir_ref ir_slot(ir_builder *builder, uint32_t size, uint32_t alignment) {

@@ -26,8 +26,8 @@ typedef struct ir_run {
 } ir_run;
 
 typedef struct ir_draft_block {
-    ir_run run;        /* the first; its `first` is 0 until the block is entered */
-    uint32_t last_run; /* in `runs`, or 0 if the block was never resumed */
+    ir_run run;                 /* the first; its `first` is 0 until the block is entered */
+    uint32_t last_run;          /* in `runs`, or 0 if the block was never resumed */
     ir_ref first_phi, last_phi; /* in a phi, c is the next one, and a its latest input */
     ir_ref terminator;
     uint32_t first_successor, successor_count;

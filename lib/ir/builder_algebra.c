@@ -36,9 +36,9 @@ static bool can_fold(const ir_builder *builder, const ir_instruction *it) {
 /* The predicate that gives the same answer with the operands swapped. */
 static uint32_t mirrored(uint32_t predicate) {
     static const uint8_t mirrors[] = {
-        CGEN_EQ,  CGEN_NE,      CGEN_SGT, CGEN_SLE,     CGEN_SLT,       CGEN_SGE,
-        CGEN_UGT, CGEN_ULE,     CGEN_ULT, CGEN_UGE,     CGEN_FEQ,       CGEN_FNE,
-        CGEN_FGT, CGEN_FNOT_GT, CGEN_FGE, CGEN_FNOT_GE, CGEN_FLT,       CGEN_FNOT_LT,
+        CGEN_EQ,  CGEN_NE,      CGEN_SGT,       CGEN_SLE,           CGEN_SLT,      CGEN_SGE,
+        CGEN_UGT, CGEN_ULE,     CGEN_ULT,       CGEN_UGE,           CGEN_FEQ,      CGEN_FNE,
+        CGEN_FGT, CGEN_FNOT_GT, CGEN_FGE,       CGEN_FNOT_GE,       CGEN_FLT,      CGEN_FNOT_LT,
         CGEN_FLE, CGEN_FNOT_LE, CGEN_FLT_OR_GT, CGEN_FNOT_LT_OR_GT, CGEN_FORDERED, CGEN_FUNORDERED};
     return mirrors[predicate];
 }

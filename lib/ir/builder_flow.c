@@ -43,7 +43,8 @@ void ir_bind_label(ir_builder *builder, uint32_t symbol, uint32_t block) {
 }
 
 static void note_work(ir_builder *builder, ir_ref made) {
-    builder->flags |= ir_work_for(builder->context, builder->instructions.items, ir_at(builder, made));
+    builder->flags |=
+        ir_work_for(builder->context, builder->instructions.items, ir_at(builder, made));
 }
 
 ir_ref ir_phi(ir_builder *builder, ir_type_id type) {

@@ -42,13 +42,13 @@ enum ir_function_flag {
 };
 
 enum {
-    IR_MANY_USES = 255
+    IR_MANY_USES = 65535
 };
 
 typedef struct ir_function {
     const ir_instruction *instructions;
-    const uint8_t *use_counts; /* saturating at IR_MANY_USES */
-    const uint32_t *locations; /* indices into the module's locations, or NULL when none has one */
+    const uint16_t *use_counts; /* saturating at IR_MANY_USES */
+    const uint32_t *locations;  /* indices into the module's locations, or NULL when none has one */
     const ir_block *blocks;
     const uint32_t *successors, *predecessors;
     const uint32_t *lists; /* lists[0] is 0, so list 0 is empty */

@@ -113,10 +113,14 @@ static const conversion_rule conversion_rules[] = {
     [IR_RULE_NARROW] = {CGEN_KIND_UINT, CGEN_KIND_UINT, "it takes an integer to a narrower one"},
     [IR_RULE_WIDEN] = {CGEN_KIND_UINT, CGEN_KIND_UINT, "it takes an integer to a wider one"},
     [IR_RULE_FLOAT_TO_FLOAT] = {CGEN_KIND_FLOAT, CGEN_KIND_FLOAT, "it takes a float to another"},
-    [IR_RULE_INTEGER_TO_FLOAT] = {CGEN_KIND_UINT, CGEN_KIND_FLOAT, "it takes an integer to a float"},
-    [IR_RULE_FLOAT_TO_INTEGER] = {CGEN_KIND_FLOAT, CGEN_KIND_UINT, "it takes a float to an integer"},
-    [IR_RULE_POINTER_TO_INTEGER] = {CGEN_KIND_POINTER, CGEN_KIND_UINT, "it takes a pointer to an integer"},
-    [IR_RULE_INTEGER_TO_POINTER] = {CGEN_KIND_UINT, CGEN_KIND_POINTER, "it takes an integer to a pointer"}};
+    [IR_RULE_INTEGER_TO_FLOAT] = {CGEN_KIND_UINT, CGEN_KIND_FLOAT,
+                                  "it takes an integer to a float"},
+    [IR_RULE_FLOAT_TO_INTEGER] = {CGEN_KIND_FLOAT, CGEN_KIND_UINT,
+                                  "it takes a float to an integer"},
+    [IR_RULE_POINTER_TO_INTEGER] = {CGEN_KIND_POINTER, CGEN_KIND_UINT,
+                                    "it takes a pointer to an integer"},
+    [IR_RULE_INTEGER_TO_POINTER] = {CGEN_KIND_UINT, CGEN_KIND_POINTER,
+                                    "it takes an integer to a pointer"}};
 
 static bool widths_suit(ir_rule rule, uint64_t from, uint64_t to) {
     switch (rule) {
@@ -140,7 +144,8 @@ static const char *conversion_fault(const ir_typing_scope *scope, const ir_instr
     ir_type_id source = type_of(scope, instruction->a);
     const ir_type *from = ir_lane_of(context, source), *to = ir_lane_of(context, instruction->type);
     const conversion_rule *row = &conversion_rules[rule];
-    if (from->kind != row->from || to->kind != row->to || !widths_suit(rule, from->bits, to->bits)) {
+    if (from->kind != row->from || to->kind != row->to ||
+        !widths_suit(rule, from->bits, to->bits)) {
         return row->fault;
     }
     return REQUIRE(lane_count(context, source) == lane_count(context, instruction->type),
@@ -289,8 +294,9 @@ static const char *block_memory_fault(const ir_typing_scope *scope, const ir_ins
         return "the size must be a pointer-wide integer";
     }
     ir_type_id source = type_of(scope, values.items[0]);
-    return access->opcode == IR_MEMSET ? REQUIRE(source == IR_U8, "the byte must be 8 bits wide")
-                                       : REQUIRE(source == IR_POINTER, "the source must be a pointer");
+    return access->opcode == IR_MEMSET
+               ? REQUIRE(source == IR_U8, "the byte must be 8 bits wide")
+               : REQUIRE(source == IR_POINTER, "the source must be a pointer");
 }
 
 static bool match_parts(const ir_typing_scope *scope, ir_span values, const ir_part *parts,
@@ -333,8 +339,8 @@ static const char *result_fault(const ir_typing_scope *scope, const ir_instructi
                    result->type == ir_word_type(scope->context);
     } else if (source->opcode == IR_CALL && (ir_call_flags(source) & IR_CALL_PARTS)) {
         const ir_abi *abi = ir_signature_abi(scope->context, ir_call_signature(source));
-        is_match = abi && result->b < abi->result_count &&
-                   result->type == abi->results[result->b].type;
+        is_match =
+            abi && result->b < abi->result_count && result->type == abi->results[result->b].type;
     }
     return REQUIRE(is_match, "the operand has no such result");
 }
@@ -462,9 +468,10 @@ static const char *demand_fault(const ir_typing_scope *scope, const ir_instructi
         !ir_kind_has_values(ir_type_of(scope->context, instruction->type)->kind)) {
         return "the type must not be void or a signature";
     }
-    return REQUIRE(!(demand & IS_ORDERED) ||
-                       ir_ordering_is_legal(instruction->opcode, ir_access_ordering(instruction->c)),
-                   "the ordering is not allowed here");
+    return REQUIRE(
+        !(demand & IS_ORDERED) ||
+            ir_ordering_is_legal(instruction->opcode, ir_access_ordering(instruction->c)),
+        "the ordering is not allowed here");
 }
 
 static const char *member_operation_fault(const ir_typing_scope *scope, const ir_instruction *it) {
