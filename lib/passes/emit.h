@@ -5,6 +5,47 @@
 #include "ir/builder.h"
 #include "passes/manager.h"
 
+/* `value` and a constant of its type, sign-extended or cut, under a binary operation. */
+static inline ir_ref pass_binary_with(ir_builder *builder, ir_opcode opcode, ir_ref value,
+                                      int64_t constant) {
+    ir_ref right = ir_const_signed(builder, ir_value_type(builder, value), constant);
+    return ir_binary(builder, opcode, value, right);
+}
+
+/* Likewise under a comparison. */
+static inline ir_ref pass_compare_with(ir_builder *builder, cgen_predicate predicate, ir_ref value,
+                                       int64_t constant) {
+    ir_ref right = ir_const_signed(builder, ir_value_type(builder, value), constant);
+    return ir_compare(builder, predicate, value, right);
+}
+
+static inline ir_ref pass_word(ir_builder *builder, uint64_t value) {
+    return ir_const(builder, ir_word_type(builder->context), value);
+}
+
+static inline ir_ref pass_symbol_address(ir_builder *builder, uint32_t symbol) {
+    return ir_emit(builder, IR_SYMBOL, IR_POINTER, symbol, 0, 0);
+}
+
+/* A variable that holds `value` from here on. */
+static inline ir_ref pass_variable(ir_builder *builder, ir_ref value) {
+    ir_ref variable = ir_emit(builder, IR_VARIABLE, ir_value_type(builder, value), 0, 0, 0);
+    ir_emit(builder, IR_SET, IR_VOID, variable, value, 0);
+    return variable;
+}
+
+static inline ir_ref pass_get(ir_builder *builder, ir_ref variable) {
+    return ir_emit(builder, IR_GET, ir_value_type(builder, variable), variable, 0, 0);
+}
+
+static inline void pass_set(ir_builder *builder, ir_ref variable, ir_ref value) {
+    ir_emit(builder, IR_SET, IR_VOID, variable, value, 0);
+}
+
+/* The address of a read-only copy of `bytes`, which this compilation adds to the module. */
+ir_ref pass_constant_data(ir_builder *builder, const void *bytes, uint64_t size,
+                          uint32_t alignment);
+
 typedef struct pass_loop {
     ir_ref index;
     uint32_t header, exit;
