@@ -31,6 +31,8 @@ endif()
 if(CGEN_SANITIZE)
     add_compile_options(-fsanitize=${CGEN_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
+    # Clang's check of function types reads a tag before the function, which generated code lacks.
+    add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=function>)
     add_link_options(-fsanitize=${CGEN_SANITIZE})
 endif()
 
@@ -43,6 +45,7 @@ endif()
 
 enable_testing()
 add_subdirectory(examples)
+include(cmake/install.cmake)
 if(CGEN_TESTS)
     add_subdirectory(tests)
 endif()

@@ -36,6 +36,21 @@ add_library(cgen SHARED $<TARGET_OBJECTS:cgen_objects>)
 add_library(cgen::cgen ALIAS cgen)
 target_include_directories(cgen INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(cgen PRIVATE m)
+set(version_script ${PROJECT_SOURCE_DIR}/cmake/cgen.map)
+target_link_options(cgen PRIVATE LINKER:--version-script=${version_script} LINKER:--gc-sections)
+set_target_properties(cgen PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                      LINK_DEPENDS ${version_script})
+
+# The static library is one object whose internal symbols are local, so none can clash with a user's.
+add_custom_command(OUTPUT cgen.o
+    COMMAND ${CMAKE_LINKER} -r -o cgen-merged.o $<TARGET_OBJECTS:cgen_objects>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden cgen-merged.o cgen.o
+    DEPENDS cgen_objects $<TARGET_OBJECTS:cgen_objects> COMMAND_EXPAND_LISTS VERBATIM)
+add_library(cgen_static STATIC ${PROJECT_BINARY_DIR}/cgen.o)
+add_library(cgen::cgen_static ALIAS cgen_static)
+target_include_directories(cgen_static INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(cgen_static INTERFACE m)
+set_target_properties(cgen_static PROPERTIES OUTPUT_NAME cgen LINKER_LANGUAGE C)
 
 # For tests: an archive in which the internal symbols and headers are visible.
 add_library(cgen_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:cgen_objects>)

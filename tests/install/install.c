@@ -1,0 +1,140 @@
+/* Installs the build into a temporary prefix, and uses it as a user would. */
+#include "support/command.h"
+#include "support/test.h"
+
+#include <stdlib.h>
+
+#define EXAMPLE "'" TEST_SOURCE_DIR "/../examples/api_example.c'"
+#define EXAMPLE_SHA256 "4323805c75d32d043ce50398f1186ded36d679856ddb4030e931df58b2231c97"
+#define EXAMPLE_OUTPUT "old 7, new 554\n"
+#define PKG_CONFIG "PKG_CONFIG_LIBDIR=" LIB "/pkgconfig pkg-config"
+
+/* The tree is moved after it is installed, so a path that was baked in fails the tests. */
+static int install(void **state) {
+    int status = folder_enter(state);
+    if (status == 0) {
+        free(command_output("'" CMAKE "' --install '" BUILD_DIR "' --prefix \"$PWD/first\""));
+        command_quiet("mv first prefix");
+    }
+    return status;
+}
+
+static void assert_prints(const char *command, const char *expected) {
+    char *output = command_output("%s", command);
+    assert_string_equal(output, expected);
+    free(output);
+}
+
+static void libraries_export_the_declared_functions_alone(void **state) {
+    (void)state;
+    command_quiet("cat prefix/include/cgen/*.h | tr -d '\\n' |"
+                  "grep -oP 'CGEN_API [\\w *]*\\K\\bcgen_\\w+(?=\\()' | sort >declared");
+    command_quiet("grep -q '^cgen_compile$' declared");
+    command_quiet("nm -Dj --defined-only " LIB "/libcgen.so | grep -vx CGEN_0 |"
+                  "sed 's/@@CGEN_0$//' | sort | diff declared -");
+    command_quiet("nm -gj --defined-only " LIB "/libcgen.a | sort | diff declared -");
+}
+
+static void shared_library_has_a_soname_and_needs_only_libc_and_libm(void **state) {
+    (void)state;
+    assert_prints("objdump -p " LIB "/libcgen.so | awk '/SONAME|NEEDED/ { print $1, $2 }' |"
+                  "grep -vx 'NEEDED libm.so.6'",
+                  "NEEDED libc.so.6\nSONAME libcgen.so.0\n");
+    command_quiet("ldd -r " LIB "/libcgen.so | sed -n '/undefined/p'");
+}
+
+static void library_cannot_abort_exit_print_or_jump_out(void **state) {
+    (void)state;
+    command_quiet("nm -uj " LIB "/libcgen.a >imports && grep -qx realloc imports");
+    command_quiet(
+        "! grep -xE 'abort|_*(quick_)?[eE]xit|.*assert.*|.*longjmp.*|(__)?v?printf(_chk)?|"
+        "puts|putchar|perror|stdout|stderr' imports");
+}
+
+static void library_has_no_mutable_globals(void **state) {
+    (void)state;
+    command_quiet("size -A " LIB "/libcgen.a >sections && grep -q '^.text' sections");
+    command_quiet("awk '/^\\.t?(data|bss)/ && !/^\\.data\\.rel\\.ro/ && $2 > 0' sections");
+}
+
+static void each_header_compiles_alone_as_c99_and_cpp(void **state) {
+    (void)state;
+    const char *strict = "-fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Iprefix/include";
+    command_quiet("'" CC "' -x c -std=c99 %s prefix/include/cgen/*.h", strict);
+    command_quiet("c++ -x c++ -std=c++11 %s prefix/include/cgen/*.h", strict);
+}
+
+static void main_header_includes_every_other(void **state) {
+    (void)state;
+    command_quiet("cd prefix/include && ls cgen/*.h | grep -v cgen/cgen.h | sort >../../headers &&"
+                  "grep -oP '#include <\\K[^>]*' cgen/cgen.h | sort | diff ../../headers -");
+}
+
+static void cpp_links_every_function(void **state) {
+    (void)state;
+    command_quiet("{ echo '#include <cgen/cgen.h>'; echo 'void *all[] = {';"
+                  "nm -gj --defined-only " LIB "/libcgen.a | sed 's/.*/(void *)&,/';"
+                  "echo '}; int main() {}'; } >all.cpp");
+    command_quiet("c++ all.cpp $(" PKG_CONFIG " --cflags --libs cgen)");
+}
+
+static void api_example_is_unchanged(void **state) {
+    (void)state;
+    assert_prints("sha256sum <" EXAMPLE, EXAMPLE_SHA256 "  -\n");
+}
+
+static void api_example_builds_with_pkg_config(void **state) {
+    (void)state;
+    assert_prints(PKG_CONFIG " --modversion cgen", VERSION "\n");
+    command_quiet("'" CC "' " EXAMPLE " $(" PKG_CONFIG " --cflags --libs cgen)");
+    assert_prints("LD_LIBRARY_PATH=" LIB " ./a.out", EXAMPLE_OUTPUT);
+}
+
+static void static_library_leaves_its_internal_names_to_the_user(void **state) {
+    (void)state;
+    command_quiet("nm --defined-only " LIB "/libcgen.a |"
+                  "awk '$2 == \"t\" && $3 ~ /^[a-z][a-z0-9_]*$/ { print \"int\", $3, \"= 1;\" }' |"
+                  "sort -u >names.c && grep -q ' heap_' names.c");
+    command_quiet("'" CC "' -w " EXAMPLE " names.c -Wl,-Bstatic $(" PKG_CONFIG
+                  " --cflags --libs cgen) -Wl,-Bdynamic -lm");
+    assert_prints("./a.out", EXAMPLE_OUTPUT);
+}
+
+static void cmake_package_gives_both_libraries(void **state) {
+    (void)state;
+    free(command_output("'" CMAKE "' -S '" TEST_SOURCE_DIR "/install/consumer' -B consumer"
+                        " -DCMAKE_C_COMPILER='" CC "' -DCMAKE_PREFIX_PATH=\"$PWD/prefix\" &&"
+                        "'" CMAKE "' --build consumer"));
+    assert_prints("consumer/with_cgen", EXAMPLE_OUTPUT);
+    assert_prints("consumer/with_cgen_static", EXAMPLE_OUTPUT);
+}
+
+#if HAS_LLC
+static void installed_program_finds_its_library(void **state) {
+    (void)state;
+    char *output = command_output("prefix/bin/cgen-llc --version && ldd prefix/bin/cgen-llc");
+    assert_contains(output, VERSION);
+    assert_contains(output, "prefix/bin/../");
+    free(output);
+}
+#endif
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(libraries_export_the_declared_functions_alone),
+        cmocka_unit_test(shared_library_has_a_soname_and_needs_only_libc_and_libm),
+        cmocka_unit_test(library_cannot_abort_exit_print_or_jump_out),
+        cmocka_unit_test(library_has_no_mutable_globals),
+        cmocka_unit_test(each_header_compiles_alone_as_c99_and_cpp),
+        cmocka_unit_test(main_header_includes_every_other),
+        cmocka_unit_test(cpp_links_every_function),
+        cmocka_unit_test(api_example_is_unchanged),
+        cmocka_unit_test(api_example_builds_with_pkg_config),
+        cmocka_unit_test(static_library_leaves_its_internal_names_to_the_user),
+        cmocka_unit_test(cmake_package_gives_both_libraries),
+#if HAS_LLC
+        cmocka_unit_test(installed_program_finds_its_library),
+#endif
+    };
+    return cmocka_run_group_tests(tests, install, folder_leave);
+}
