@@ -37,6 +37,13 @@ typedef struct ir_target {
     /* Likewise for ATOMIC_RMW. What is absent here becomes a loop on CMPXCHG. */
     ir_class_set native_rmw[IR_RMW_COUNT];
 
+    /* The floats for which the compiler's support library has the standard helpers (__adddf3,
+     * __fixdfsi, __extendsfdf2), and those for which libm has functions (fmod, fma, floor). For
+     * whatever is neither native nor listed here, legalize generates a helper. */
+    ir_class_set helper_floats, libm_floats;
+    /* The standard helpers take and give floats as integers, whatever the convention says. */
+    bool helpers_take_integers;
+
     uint8_t chain_words;     /* the longest ADD_WORDS or SUB_WORDS; 0 without a carry flag */
     uint8_t max_atomic_size; /* in bytes; two words means that it has CMPXCHG_WORDS */
     bool has_unaligned_access;
