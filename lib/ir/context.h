@@ -15,7 +15,7 @@ struct cgen_context {
 
     ir_target target;
     uint64_t features;                         /* bit i is the target's feature i */
-    const struct target_entry *registry_entry; /* opaque below lib/targets */
+    const struct target_entry *registry_entry; /* opaque below lib/targets; NULL if set-up failed */
 
     VECTOR(ir_type *) types;
     string_table type_table; /* from a type's description to its id */
@@ -29,7 +29,8 @@ struct cgen_context {
     cgen_module *modules;
     struct ir_builder *idle_builders; /* a free list, kept by ir/builder.c */
     struct pass_settings *passes;     /* one heap block, or NULL for the defaults */
-    char *target_name;                /* on the heap, made when first asked for */
+    const char *target_name;
+    arena_mark kept_storage; /* what a reset keeps: the target's name and the built-in types */
 };
 
 /* The pointer stays valid until the context is reset. */
@@ -44,6 +45,11 @@ static inline bool ir_failed(const cgen_context *context) {
 /* Whether an API call may go ahead. */
 static inline bool ir_context_is_ready(const cgen_context *context) {
     return LIKELY(context && !ir_failed(context));
+}
+
+/* The largest size of a type or of data. Its bits can be counted in 64 bits, on any target. */
+static inline uint64_t ir_max_object_size(const cgen_context *context) {
+    return context->target.layout.pointer_size == 8 ? UINT64_C(1) << 48 : INT32_MAX;
 }
 
 /* The integer that is as wide as a pointer. */

@@ -22,7 +22,8 @@ typedef enum ir_symbol_state {
 
 /* `target + addend`, less `base` if there is one, stored in data. */
 typedef struct ir_data_reference {
-    struct ir_data_reference *next; /* in no particular order; no two overlap */
+    struct ir_data_reference *next;        /* in no particular order; no two overlap */
+    struct ir_data_reference *children[2]; /* the search tree that finds overlaps */
     uint64_t offset;
     int64_t addend;
     uint32_t target, base;
@@ -37,11 +38,12 @@ typedef struct ir_symbol {
     uint32_t alignment; /* never 0 for defined data; 0 for a function's default */
     ir_type_id signature;
     uint8_t kind, state;
-    uint32_t target;       /* an alias's target; a label's function */
-    uint64_t size;         /* of data; an alias's offset */
-    ir_function *function; /* a heap block, which the module frees */
-    const uint8_t *bytes;  /* NULL for zeros */
-    ir_data_reference *references;
+    uint32_t target;               /* an alias's target; a label's function */
+    uint64_t size;                 /* of data; an alias's offset */
+    ir_function *function;         /* a heap block, which the module frees */
+    const uint8_t *bytes;          /* NULL for zeros */
+    ir_data_reference *references; /* zeros may have some too */
+    ir_data_reference *reference_tree;
 } ir_symbol;
 
 typedef struct ir_location {
@@ -67,6 +69,7 @@ struct cgen_module {
     string_table file_table;
     string_table group_names; /* of sections and comdats */
     string_table helpers;     /* imports whose name a local symbol has taken */
+    uint32_t open_marks; /* ir_module_save() calls not yet undone; the API may not change it then */
     struct cgen_builder *open_builders;
     cgen_module *previous, *next; /* in the context's list */
 };
@@ -75,6 +78,9 @@ struct cgen_module {
 static inline bool ir_module_is_ready(const cgen_module *module) {
     return LIKELY(module && !ir_failed(module->context));
 }
+
+/* The same for a call that changes the module, which a callback of a compilation may not do. */
+bool ir_module_may_change(const cgen_module *module, const char *call);
 
 /* A symbol's name for messages: escaped, and cut to fit. An anonymous symbol gets its number. */
 typedef struct ir_symbol_text {
@@ -90,7 +96,7 @@ typedef struct ir_module_mark {
     arena_mark storage;
 } ir_module_mark;
 
-ir_module_mark ir_module_save(const cgen_module *module);
+ir_module_mark ir_module_save(cgen_module *module);
 void ir_module_truncate(cgen_module *module, ir_module_mark mark);
 
 /* Adds a declared symbol, or gives 0 with an error. It may move `symbols`. `name` may be NULL,

@@ -29,6 +29,11 @@ typedef enum ir_class {
     IR_CLASS_COUNT
 } ir_class;
 
+enum {
+    IR_MAX_TYPES = 1 << 24, /* an instruction has 24 bits for its type */
+    IR_MAX_TYPE_DEPTH = 256 /* a signature may be one deeper */
+};
+
 /* A field or a parameter. */
 typedef struct ir_member {
     uint64_t offset; /* bytes; bits in a packed type; for a parameter, its attributes */
@@ -43,6 +48,8 @@ typedef struct ir_type {
     ir_type_id value_type; /* itself, with a signed integer or integer lane made unsigned */
     ir_type_id element;    /* array, vector: the element; signature: the result */
     uint32_t alignment;
+    uint16_t depth;           /* 0 without members, else one more than its deepest member's */
+    bool has_explicit_layout; /* a struct that C would lay out otherwise */
     uint64_t size;
     uint64_t bits;            /* as cgen_type_bits() */
     uint64_t count;           /* elements, lanes, fields or parameters */
@@ -54,6 +61,19 @@ typedef struct ir_type {
     const struct ir_abi *abi; /* made on demand by ir_signature_abi() */
 } ir_type;
 
+static inline bool ir_is_integer_kind(const ir_type *type) {
+    return type->kind == CGEN_KIND_UINT || type->kind == CGEN_KIND_INT;
+}
+
+static inline bool ir_is_packed_kind(const ir_type *type) {
+    return type->kind == CGEN_KIND_PACKED_STRUCT || type->kind == CGEN_KIND_PACKED_UNION;
+}
+
+/* Enters the built-in types, once the target is known. False when memory is out. */
+bool ir_types_start(cgen_context *context);
+/* Forgets all but the built-in types. */
+void ir_types_reset(cgen_context *context);
+
 ir_type_id ir_integer_type(cgen_context *context, uint32_t bits, bool is_signed);
 ir_type_id ir_array_type(cgen_context *context, ir_type_id element, uint64_t count);
 ir_type_id ir_vector_type(cgen_context *context, ir_type_id lane, uint32_t count);
@@ -61,6 +81,19 @@ ir_type_id ir_struct_type(cgen_context *context, const ir_type_id *fields, uint3
 /* A C signature without attributes. */
 ir_type_id ir_signature_type(cgen_context *context, ir_type_id result, const ir_type_id *params,
                              uint32_t count);
+
+/* A type with listed members, before it is interned. */
+typedef struct ir_composite {
+    cgen_kind kind;
+    ir_member *members; /* the offsets of fields are filled in, unless `alignment` is given */
+    uint32_t count;
+    uint64_t size;      /* a struct's, if `alignment` is given */
+    uint32_t alignment; /* 0 for C's layout */
+    ir_type_id result;  /* the rest is for signatures */
+    uint32_t flags, fixed_count;
+} ir_composite;
+
+ir_type_id ir_composite_type(cgen_context *context, const ir_composite *composite);
 
 /* Member `index` of any type that has members, with the offset of an array element or lane. */
 ir_member ir_type_member(const cgen_context *context, ir_type_id type, uint64_t index);

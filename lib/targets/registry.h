@@ -21,4 +21,14 @@ typedef struct target_entry {
 /* Target `index`, or NULL past the last. */
 const target_entry *target_at(size_t index);
 
+typedef struct target_choice {
+    const target_entry *entry;
+    uint64_t features;
+} target_choice;
+
+/* Reads `NAME[,+feature][,-feature]`. False, with an error that lists what is known. */
+bool target_parse(const char *text, target_choice *choice, cgen_error *error);
+/* The string that target_parse() reads as `choice` on any host. NULL when memory is out. */
+const char *target_spell(target_choice choice, arena *storage);
+
 #endif
