@@ -1,0 +1,77 @@
+/* The steps from legal IR to machine code: select, allocate, emit. */
+#include "codegen/codegen.h"
+
+#include "codegen/allocate_fast.h"
+#include "codegen/emit.h"
+#include "codegen/select.h"
+
+struct codegen {
+    selector select;
+    spill_slots slots;
+    record_list allocated;
+    emitter emit;
+    register_file registers;
+    code_builder *code;
+    bool optimizes;
+};
+
+codegen *codegen_new(cgen_module *module, const machine *target,
+                     const cgen_compile_options *options, code_builder *code) {
+    cgen_context *context = module->context;
+    codegen *generator = heap_allocate(&context->memory, sizeof *generator);
+    if (!generator) {
+        return NULL;
+    }
+    machine_function *function = &generator->select.output;
+    *generator = (codegen){
+        .select = {.machine = target,
+                   .registers = &generator->registers,
+                   .context = context,
+                   .module = module,
+                   .features = context->features,
+                   .word = ir_word_type(context)},
+        .slots = {.memory = &context->memory, .file = &generator->registers},
+        .emit = {.machine = target,
+                 .module = module,
+                 .memory = &context->memory,
+                 .features = context->features,
+                 .function = function,
+                 .frame = &function->frame},
+        .code = code,
+        .optimizes = options->level != 0,
+    };
+    target->describe_registers(context->features, &generator->registers);
+    return generator;
+}
+
+void codegen_free(codegen *generator) {
+    if (!generator) {
+        return;
+    }
+    const heap *memory = generator->slots.memory;
+    selector_free(&generator->select);
+    spill_slots_free(&generator->slots);
+    emitter_free(&generator->emit);
+    heap_free(memory, generator->allocated.items);
+    heap_free(memory, generator);
+}
+
+static bool emit_allocated(codegen *generator, const ir_function *function, uint32_t section) {
+    const selector *select = &generator->select;
+    uint32_t alignment = max_u32(select->module->symbols.items[function->symbol].alignment,
+                                 select->machine->function_alignment[generator->optimizes]);
+    generator->emit.abi = select->abi;
+    return emit_function(&generator->emit, function, &generator->allocated, generator->code,
+                         section, alignment);
+}
+
+bool codegen_function(codegen *generator, const ir_function *function, uint32_t section) {
+    cgen_context *context = generator->select.context;
+    arena_mark mark = arena_save(&context->scratch);
+    bool succeeded = select_records(&generator->select, function) &&
+                     allocate_fast(&generator->select.output, &generator->slots, &context->scratch,
+                                   &generator->allocated) &&
+                     emit_allocated(generator, function, section);
+    arena_restore(&context->scratch, mark);
+    return succeeded && !ir_failed(context);
+}

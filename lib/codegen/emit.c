@@ -1,0 +1,215 @@
+/* Encodes a function and lays it out.
+ *
+ * Branches start in their longest form and only shrink, so distances only shrink too. Every round
+ * therefore leaves a correct layout, and a fixed number of rounds keeps the time linear. */
+#include "codegen/emit.h"
+
+#include <string.h>
+
+enum {
+    MAX_SHRINK_ROUNDS = 2,
+    TABLE_ENTRY_SIZE = 4,
+    MAX_FUNCTION_SIZE = 1 << 30
+};
+
+static bool refuse(const emitter *emit, const ir_function *source, const char *reason) {
+    return error_set(&emit->module->context->error, CGEN_ERROR_LIMIT,
+                     "cgen_compile: function %s: %s",
+                     ir_symbol_describe(emit->module, source->symbol).text, reason);
+}
+
+static bool encode_records(emitter *emit, const record_list *allocated) {
+    const encode_function *encoders = emit->machine->encoders;
+    const record *item = allocated->items;
+    const record *end = item + allocated->count;
+    emit->buffer.count = emit->branches.count = emit->relocations.count = emit->branch_bytes = 0;
+    while (item < end && emit->buffer.count < MAX_FUNCTION_SIZE) {
+        if (!VECTOR_RESERVE(emit->memory, &emit->buffer, 2 * MAX_RECORD_SIZE)) {
+            return false;
+        }
+        uint8_t *code = emit->buffer.items + emit->buffer.count;
+        const uint8_t *limit = emit->buffer.items + emit->buffer.capacity - MAX_RECORD_SIZE;
+        for (; item < end && code < limit; item++) {
+            if (item->form == FORM_LABEL) {
+                emit->labels[item->target] = emit_mark(emit, code);
+            } else {
+                code = encoders[item->form](emit, code, item);
+            }
+        }
+        emit->buffer.count = emit_mark(emit, code).position;
+    }
+    /* A sentinel holds the shift of what follows the last branch. */
+    branch sentinel = {.position = emit->buffer.count, .shift = emit->branch_bytes};
+    if (!VECTOR_PUSH(emit->memory, &emit->branches, sentinel)) {
+        return false;
+    }
+    emit->branches.count--;
+    return true;
+}
+
+static inline uint32_t final_offset(const emitter *emit, code_mark mark) {
+    return mark.position + emit->branches.items[mark.branches].shift;
+}
+
+static uint32_t code_size(const emitter *emit) {
+    return final_offset(emit, (code_mark){emit->buffer.count, emit->branches.count});
+}
+
+/* Marks the tables after the code, `padding` bytes on, and gives their size. */
+static uint32_t place_tables(emitter *emit, uint32_t padding) {
+    uint32_t size = 0;
+    for (uint32_t i = 0; i < emit->function->tables.count; i++) {
+        const jump_table *table = &emit->function->tables.items[i];
+        if (table->label) {
+            emit->labels[table->label] =
+                (code_mark){emit->buffer.count + padding + size, emit->branches.count};
+            size += table->count * TABLE_ENTRY_SIZE;
+        }
+    }
+    return size;
+}
+
+static inline bool reaches(const branch_kind *kind, int32_t distance) {
+    return distance >= kind->lowest && distance <= kind->highest;
+}
+
+/* Gives whether another round might shrink more. */
+static bool shrink_branches(emitter *emit) {
+    const branch_kind *kinds = emit->machine->branch_kinds;
+    branch *branches = emit->branches.items;
+    uint32_t saved = 0;
+    bool any_long = false;
+    for (uint32_t i = 0; i < emit->branches.count; i++) {
+        branch *item = &branches[i];
+        code_mark target = emit->labels[item->label];
+        bool is_forward = target.branches > i;
+        /* Shifts up to this branch are from this round, and later ones from the last. */
+        item->shift -= saved;
+        int32_t distance = (int32_t)(final_offset(emit, target) - (is_forward ? saved : 0) -
+                                     item->position - item->shift);
+        for (const branch_kind *kind = &kinds[item->kind]; kind->shorter != item->kind;
+             kind = &kinds[item->kind]) {
+            uint32_t gain = (uint32_t)kind->size - kinds[kind->shorter].size;
+            distance -= is_forward ? (int32_t)gain : 0;
+            if (!reaches(&kinds[kind->shorter], distance)) {
+                any_long = true;
+                break;
+            }
+            item->kind = kind->shorter;
+            saved += gain;
+        }
+    }
+    branches[emit->branches.count].shift -= saved;
+    return any_long && saved != 0;
+}
+
+static inline int32_t branch_distance(const emitter *emit, const branch *item) {
+    return (int32_t)(final_offset(emit, emit->labels[item->label]) - item->position - item->shift);
+}
+
+static bool branches_reach(const emitter *emit) {
+    for (const branch *item = emit->branches.items;
+         item < emit->branches.items + emit->branches.count; item++) {
+        if (!reaches(&emit->machine->branch_kinds[item->kind], branch_distance(emit, item))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void copy_code(const emitter *emit, uint8_t *out) {
+    uint32_t done = 0;
+    for (const branch *item = emit->branches.items;; item++) {
+        memcpy(out + done + item->shift, emit->buffer.items + done, item->position - done);
+        done = item->position;
+        if (item == emit->branches.items + emit->branches.count) {
+            return;
+        }
+        emit->machine->write_branch(out + done + item->shift, item->kind, item->data,
+                                    branch_distance(emit, item));
+    }
+}
+
+static void write_tables(const emitter *emit, uint8_t *out) {
+    const machine_function *function = emit->function;
+    for (uint32_t i = 0; i < function->tables.count; i++) {
+        const jump_table *table = &function->tables.items[i];
+        for (uint32_t entry = 0; table->label && entry < table->count; entry++) {
+            uint32_t base = final_offset(emit, emit->labels[table->label]);
+            code_mark target = emit->labels[function->table_labels.items[table->first + entry]];
+            put_32(out + base + (size_t)entry * TABLE_ENTRY_SIZE,
+                   final_offset(emit, target) - base);
+        }
+    }
+}
+
+static void publish(const emitter *emit, const ir_function *source, code_builder *code,
+                    uint32_t section, uint64_t start) {
+    for (uint32_t i = 0; i < emit->relocations.count; i++) {
+        const pending_relocation *item = &emit->relocations.items[i];
+        code_add_relocation(code, section, start + final_offset(emit, item->mark), item->kind,
+                            item->symbol, item->addend);
+    }
+    for (const ir_label *label = source->labels; label < source->labels + source->label_count;
+         label++) {
+        code_define_symbol(
+            code, label->symbol, section,
+            start + (label->block ? final_offset(emit, emit->labels[label->block]) : 0), 0);
+    }
+    code_define_symbol(code, source->symbol, section, start, code_size(emit));
+}
+
+/* Encodes and sizes the function. Gives its size with its tables, or 0 if memory is out. */
+static uint32_t lay_out(emitter *emit, const record_list *allocated) {
+    if (!encode_records(emit, allocated) || ir_failed(emit->module->context)) {
+        return 0;
+    }
+    uint32_t tables = place_tables(emit, TABLE_ENTRY_SIZE - 1);
+    for (uint32_t round = 0; round < MAX_SHRINK_ROUNDS && shrink_branches(emit); round++) {
+    }
+    uint32_t size = code_size(emit);
+    uint32_t padding = tables ? (uint32_t)align_up(size, TABLE_ENTRY_SIZE) - size : 0;
+    return size + padding + place_tables(emit, padding);
+}
+
+bool emit_function(emitter *emit, const ir_function *source, const record_list *allocated,
+                   code_builder *code, uint32_t section, uint32_t alignment) {
+    const frame *shape = emit->frame;
+    if ((uint64_t)shape->locals_size + shape->spills_size + shape->outgoing_size >=
+        MAX_FRAME_SIZE) {
+        return refuse(emit, source, "its frame is over the limit of 512 MiB");
+    }
+    emit->labels =
+        ARENA_ARRAY(&emit->module->context->scratch, code_mark, emit->function->label_uses.count);
+    emit->is_far = false;
+    uint32_t size = emit->labels ? lay_out(emit, allocated) : 0;
+    if (size > emit->machine->sure_reach && !branches_reach(emit)) {
+        emit->is_far = true;
+        size = lay_out(emit, allocated);
+    }
+    if (size >= MAX_FUNCTION_SIZE || (size && emit->is_far && !branches_reach(emit))) {
+        return refuse(
+            emit, source,
+            "its code is larger than the target's branches reach, or over the limit of 1 GiB");
+    }
+    uint64_t start;
+    uint32_t table_alignment = emit->function->tables.count ? TABLE_ENTRY_SIZE : 1;
+    uint8_t *out =
+        size ? code_append(code, section, size, max_u32(alignment, table_alignment), &start) : NULL;
+    if (!out) {
+        return false;
+    }
+    copy_code(emit, out);
+    if (size > code_size(emit)) {
+        memset(out + code_size(emit), 0, TABLE_ENTRY_SIZE);
+        write_tables(emit, out);
+    }
+    publish(emit, source, code, section, start);
+    return true;
+}
+
+void emitter_free(emitter *emit) {
+    heap_free(emit->memory, emit->buffer.items);
+    heap_free(emit->memory, emit->branches.items);
+    heap_free(emit->memory, emit->relocations.items);
+}

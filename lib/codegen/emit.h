@@ -1,0 +1,104 @@
+/* The finisher: encodes allocated records, shortens branches, and places the function with its
+ * jump tables. This is what it offers to a target's encoders.
+ *
+ * Encoders write to a buffer that leaves out every instruction that refers to a label. Those are
+ * noted with emit_branch(), sized once all labels are known, and written during the final copy. */
+#ifndef CODEGEN_EMIT_H
+#define CODEGEN_EMIT_H
+
+#include "code/builder.h"
+#include "codegen/machine.h"
+#include "ir/module.h"
+
+enum {
+    MAX_RECORD_SIZE = 512
+};
+
+/* A place in the buffer, and how many branches come before it. */
+typedef struct code_mark {
+    uint32_t position, branches;
+} code_mark;
+
+typedef struct branch {
+    uint32_t position;
+    uint32_t shift; /* the size of the branches before it */
+    uint32_t label, data;
+    uint32_t kind;
+} branch;
+
+typedef struct pending_relocation {
+    code_mark mark;
+    uint32_t kind, symbol;
+    int32_t addend;
+} pending_relocation;
+
+struct emitter {
+    const machine *machine;
+    cgen_module *module;
+    const heap *memory;
+    uint64_t features;
+    const machine_function *function;
+    const frame *frame;
+    const ir_abi *abi;
+    /* Set when a branch was out of reach and the function is being encoded again. */
+    bool is_far;
+
+    /* For the FORM_ENTRY encoder to fill in: where each area is, and how much stack it took. */
+    struct {
+        uint32_t base;
+        int32_t offset;
+    } areas[AREA_COUNT];
+    uint32_t frame_size;
+
+    VECTOR(uint8_t) buffer;
+    VECTOR(branch) branches;
+    VECTOR(pending_relocation) relocations;
+    code_mark *labels;
+    uint32_t branch_bytes;
+};
+
+static inline code_mark emit_mark(const emitter *emit, const uint8_t *code) {
+    return (code_mark){(uint32_t)(code - emit->buffer.items), emit->branches.count};
+}
+
+/* Notes an instruction of `kind`, the longest that may be needed, that belongs at `code`. */
+static inline void emit_branch(emitter *emit, const uint8_t *code, uint32_t kind, uint32_t data,
+                               uint32_t label) {
+    branch item = {emit_mark(emit, code).position, emit->branch_bytes, label, data, kind};
+    emit->branch_bytes += emit->machine->branch_kinds[kind].size;
+    (void)VECTOR_PUSH(emit->memory, &emit->branches, item);
+}
+
+static inline void emit_relocation(emitter *emit, const uint8_t *code, uint32_t kind,
+                                   uint32_t symbol, int32_t addend) {
+    pending_relocation item = {emit_mark(emit, code), kind, symbol, addend};
+    (void)VECTOR_PUSH(emit->memory, &emit->relocations, item);
+}
+
+static inline const operand *emit_operands(const emitter *emit, const record *listed) {
+    return listed->list.count ? &emit->function->operands.items[listed->list.first] : NULL;
+}
+
+/* The label at which the table of a RECORD_TABLE will be. */
+static inline uint32_t emit_table_label(const emitter *emit, const record *item) {
+    return emit->function->tables.items[item->target].label;
+}
+
+/* Little-endian, whatever the host. */
+static inline uint8_t *put_16(uint8_t *code, uint32_t value) {
+    code[0] = (uint8_t)value;
+    code[1] = (uint8_t)(value >> 8);
+    return code + 2;
+}
+
+static inline uint8_t *put_32(uint8_t *code, uint32_t value) {
+    return put_16(put_16(code, value), value >> 16);
+}
+
+/* Appends `source`, whose records are `allocated`, to `section`, and defines its symbol and its
+ * labels. False with an error. */
+bool emit_function(emitter *emit, const ir_function *source, const record_list *allocated,
+                   code_builder *code, uint32_t section, uint32_t alignment);
+void emitter_free(emitter *emit);
+
+#endif

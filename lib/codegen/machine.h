@@ -1,0 +1,105 @@
+/* What a machine target gives the shared code generator: its registers, its instruction selection
+ * and its encoders. Both tiers use all of it. */
+#ifndef CODEGEN_MACHINE_H
+#define CODEGEN_MACHINE_H
+
+#include "codegen/record.h"
+#include "ir/function.h"
+
+#include <cgen/arithmetic.h>
+
+typedef struct selector selector; /* codegen/select.h */
+typedef struct emitter emitter;   /* codegen/emit.h */
+
+typedef struct register_file {
+    register_set integers, floats; /* those that can be allocated */
+    register_set preserved;        /* across calls */
+    /* Never pinned by the fast tier, so that any record finds room: at least as many of each bank
+     * as one record needs. Registers that records often fix or clobber belong here. */
+    register_set scratch;
+    uint8_t slot_sizes[IR_F128 + 1]; /* by type: 4, 8 or 16, and a whole word for any integer */
+    uint8_t stack_alignment;
+    bool areas_grow_down; /* so that the first slots are the nearest to a frame pointer above */
+} register_file;
+
+static inline register_set register_bank(const register_file *file, uint32_t traits) {
+    return (traits & VREG_TYPE_MASK) > IR_POINTER ? file->floats : file->integers;
+}
+
+typedef enum address_base {
+    /* The first AREA_COUNT bases are the frame's areas. */
+    BASE_REGISTER = AREA_COUNT,
+    BASE_SYMBOL
+} address_base;
+
+/* base + index * 2^shift + offset. There is an index only where `index_scales` allows it. */
+typedef struct address {
+    uint8_t base_kind; /* a frame_area or an address_base */
+    uint8_t shift;
+    uint32_t base; /* a virtual register or a symbol */
+    vreg index;
+    int32_t offset;
+} address;
+
+typedef struct call_site {
+    const ir_abi *abi;
+    bool is_variadic;
+    uint32_t symbol; /* of a direct call, else 0 */
+    vreg callee;
+} call_site;
+
+/* Appends the records that compute `instruction` into `result`, which is 0 if nothing uses it. */
+typedef void (*select_function)(selector *select, const ir_instruction *instruction, vreg result);
+
+/* Writes at most MAX_RECORD_SIZE bytes at `code`, and gives their end. */
+typedef uint8_t *(*encode_function)(emitter *emit, uint8_t *code, const record *item);
+
+/* One encoding of an instruction that refers to a label. */
+typedef struct branch_kind {
+    int32_t lowest, highest; /* the distances that it reaches, from its own first byte */
+    uint8_t size;
+    uint8_t shorter; /* a kind that can replace it, or itself */
+} branch_kind;
+
+typedef struct machine {
+    void (*describe_registers)(uint64_t features, register_file *file);
+
+    /* One for each operation that the target calls native; start with SHARED_SELECTORS. */
+    const select_function *selectors;
+    uint8_t index_scales;    /* the powers of two by which an address can scale an index, or-ed */
+    uint8_t block_type;      /* the widest type for copying memory, or IR_VOID for a word */
+    uint8_t max_block_steps; /* the most loads that a copy makes before it becomes a call */
+    /* Whether an address can be based on the symbol. May be NULL. */
+    bool (*addresses_symbol)(const selector *select, uint32_t symbol, int32_t offset);
+
+    /* The steps from which shared selection builds. Only `call` may make a listed record.
+     * A load of an integer zero-extends it to the whole register. */
+    void (*constant)(selector *select, ir_type_id type, vreg result, uint64_t bits);
+    void (*load_address)(selector *select, vreg result, const address *place);
+    void (*load)(selector *select, ir_type_id type, vreg result, const address *place);
+    void (*store)(selector *select, ir_type_id type, vreg value, const address *place);
+    /* Fills a whole register from the low bits that `type`, u8 or wider, names. */
+    void (*extend)(selector *select, ir_type_id type, vreg result, vreg value, bool is_signed);
+    /* IR_ADD, IR_AND or IR_NEG (which takes no constant) on whole registers. */
+    void (*operate)(selector *select, ir_opcode opcode, vreg result, vreg value, int64_t constant);
+    /* Goes to `label` if the u1 `condition` equals `when`. */
+    void (*branch)(selector *select, ir_ref condition, bool when, uint32_t label);
+    /* Goes to `label` by CGEN_EQ, CGEN_UGT or CGEN_ULE on a whole register. */
+    void (*branch_constant)(selector *select, cgen_predicate predicate, vreg value,
+                            uint64_t constant, uint32_t label);
+    /* Goes to `label` if bit `index`, which is within a word, is set in `mask`. May be NULL. */
+    void (*branch_bit)(selector *select, vreg index, uint64_t mask, uint32_t label);
+    /* Makes the record that goes to entry `index` of a table; the caller sets its target. */
+    record *(*jump_table)(selector *select, vreg index);
+    /* Adds its own operands to the pending ones, and makes the listed record. */
+    record *(*call)(selector *select, const call_site *site);
+
+    const encode_function *encoders; /* by form */
+    const branch_kind *branch_kinds;
+    /* Writes a branch of `kind`. `data` is what was given to emit_branch(). */
+    void (*write_branch)(uint8_t *code, uint32_t kind, uint32_t data, int32_t distance);
+    uint32_t sure_reach;           /* in a function up to this size, no branch needs far mode */
+    uint8_t function_alignment[2]; /* in the fast tier, and when optimizing */
+} machine;
+
+#endif

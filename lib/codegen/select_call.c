@@ -1,0 +1,210 @@
+/* Shared selection of parameters, calls and returns. The ABI has cut everything into parts, so
+ * this only puts each part in its place. */
+#include "codegen/select_internal.h"
+
+/* A part in a register that is never allocated goes through a slot, and the encoder moves it. */
+static bool is_allocatable(const selector *select, const ir_part *part) {
+    return (select->registers->integers | select->registers->floats) & register_bit(part->location);
+}
+
+static void add_part(selector *select, const ir_part *part, vreg value, operand_role role) {
+    select_add_operand(select, value, role, is_allocatable(select, part) ? PLACE_FIXED : PLACE_SLOT,
+                       part->location);
+}
+
+static vreg outgoing_value(selector *select, const ir_part *part, ir_ref value) {
+    if (part->extension == IR_EXTEND_NONE) {
+        return select_use(select, value);
+    }
+    return select_extended(select, value, part->extension == IR_EXTEND_SIGN);
+}
+
+/* The register that a part arrives in. A u1 has yet to lose its spare bits. */
+static vreg arrival(selector *select, const ir_part *part, vreg value) {
+    return part->type == IR_U1 ? select_temporary(select, IR_U8) : value;
+}
+
+static void finish_arrival(selector *select, vreg value, vreg arrived) {
+    if (arrived != value) {
+        select->machine->operate(select, IR_AND, value, arrived, 1);
+    }
+}
+
+static bool hands_back_address(const ir_abi *abi) {
+    return abi->is_direct && abi->result_count == 1 && abi->results[0].kind == IR_PART_RESULT;
+}
+
+static void receive_from_stack(selector *select, const ir_part *part, vreg value, vreg arrived) {
+    address place = {.base_kind = AREA_INCOMING, .offset = (int32_t)part->stack_offset};
+    select->output.frame.is_exposed = true;
+    if (part->kind == IR_PART_COPY) {
+        select->machine->load_address(select, value, &place);
+    } else {
+        select->machine->load(select, part->type == IR_U1 ? IR_U8 : part->type, arrived, &place);
+    }
+}
+
+void select_parameters(selector *select) {
+    const ir_abi *abi = select->abi;
+    vreg *values = ARENA_ZEROED(&select->context->scratch, vreg, 2 * (uint64_t)abi->param_count);
+    if (!values) {
+        return;
+    }
+    vreg *arrived = values + abi->param_count;
+    if (select->result_address) {
+        values[0] = select->result_address;
+    }
+    ir_ref leaf_count = ir_leaf_count(select->function);
+    for (ir_ref leaf = 1; leaf < leaf_count; leaf++) {
+        if (select->output.traits.items[leaf] && select_at(select, leaf)->opcode == IR_PARAM &&
+            !values[select_at(select, leaf)->a]) {
+            values[select_at(select, leaf)->a] = leaf;
+        }
+    }
+    for (uint32_t i = 0; i < abi->param_count; i++) {
+        arrived[i] = values[i] ? arrival(select, &abi->params[i], values[i]) : 0;
+        if (values[i] && abi->params[i].location != IR_ON_STACK) {
+            add_part(select, &abi->params[i], arrived[i], OPERAND_RESULT);
+        }
+    }
+    select_listed(select, FORM_ENTRY, IR_VOID, 0);
+    for (uint32_t i = 0; i < abi->param_count; i++) {
+        if (values[i] && abi->params[i].location == IR_ON_STACK) {
+            receive_from_stack(select, &abi->params[i], values[i], arrived[i]);
+        }
+        finish_arrival(select, values[i], arrived[i]);
+    }
+    /* Several leaves may name one parameter. */
+    for (ir_ref leaf = 1; leaf < leaf_count; leaf++) {
+        const ir_instruction *param = select_at(select, leaf);
+        if (select->output.traits.items[leaf] && param->opcode == IR_PARAM &&
+            values[param->a] != leaf) {
+            select_move(select, leaf, values[param->a]);
+        }
+    }
+}
+
+void select_return(selector *select, const ir_instruction *instruction, vreg result) {
+    (void)result;
+    const ir_abi *abi = select->abi;
+    ir_span values = ir_list(select->function, instruction);
+    if (hands_back_address(abi)) {
+        select->result_address =
+            select_result_or_temporary(select, select->result_address, IR_POINTER);
+        add_part(select, &abi->results[0], select->result_address, OPERAND_USE);
+    }
+    for (uint32_t i = 0; i < values.count; i++) {
+        add_part(select, &abi->results[i],
+                 outgoing_value(select, &abi->results[i], values.items[i]), OPERAND_USE);
+    }
+    select_listed(select, FORM_RETURN, IR_VOID, 0)->flags |= RECORD_ENDS;
+}
+
+static void pass_on_stack(selector *select, const ir_part *part, ir_ref argument) {
+    address place = {.base_kind = AREA_OUTGOING, .offset = (int32_t)part->stack_offset};
+    if (part->kind == IR_PART_COPY) {
+        address source;
+        select_address(select, argument, &source);
+        select_copy(select, &place, &source, part->size, 1);
+        return;
+    }
+    ir_type_id type =
+        part->extension != IR_EXTEND_NONE || part->type == IR_U1 ? select->word : part->type;
+    select->machine->store(select, type, outgoing_value(select, part, argument), &place);
+}
+
+static record *finish_call(selector *select, const call_site *site) {
+    frame *shape = &select->output.frame;
+    shape->has_calls = true;
+    shape->outgoing_size = max_u32(shape->outgoing_size, site->abi->stack_size);
+    shape->outgoing_alignment = max_u32(shape->outgoing_alignment, site->abi->stack_alignment);
+    record *call = select->machine->call(select, site);
+    call->flags |= RECORD_CALL;
+    return call;
+}
+
+/* Stack arguments go first: copying a large one is a call of its own. */
+static void pass_arguments(selector *select, const ir_abi *abi, ir_span arguments) {
+    for (uint32_t i = 0; abi->stack_size && i < arguments.count; i++) {
+        if (abi->params[i].location == IR_ON_STACK) {
+            pass_on_stack(select, &abi->params[i], arguments.items[i]);
+        }
+    }
+    for (uint32_t i = 0; i < arguments.count; i++) {
+        const ir_part *part = &abi->params[i];
+        if (part->location != IR_ON_STACK) {
+            select_fixed(select, outgoing_value(select, part, arguments.items[i]), OPERAND_USE,
+                         part->location);
+        }
+    }
+}
+
+static vreg call_result(const selector *select, const ir_instruction *call, vreg result,
+                        uint32_t index) {
+    return ir_call_flags(call) & IR_CALL_PARTS ? select_many_result(select, index) : result;
+}
+
+enum {
+    MAX_RESULT_PARTS = 16
+};
+
+void select_call(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_type_id signature = ir_call_signature(instruction);
+    const ir_type *type = ir_type_of(select->context, signature);
+    call_site site = {.abi = type->abi ? type->abi : ir_signature_abi(select->context, signature),
+                      .is_variadic = type->flags & CGEN_VARIADIC};
+    if (!site.abi) {
+        return;
+    }
+    pass_arguments(select, site.abi, ir_list(select->function, instruction));
+    const ir_instruction *callee = select_at(select, instruction->a);
+    if (callee->opcode == IR_SYMBOL && callee->b == 0 &&
+        select->module->symbols.items[callee->a].kind == IR_SYMBOL_FUNCTION) {
+        site.symbol = callee->a;
+    } else {
+        site.callee = select_use(select, instruction->a);
+    }
+    vreg values[MAX_RESULT_PARTS];
+    vreg arrived[MAX_RESULT_PARTS];
+    uint32_t count = site.abi->result_count;
+    for (uint32_t i = 0; i < count; i++) {
+        const ir_part *part = &site.abi->results[i];
+        values[i] = call_result(select, instruction, result, i);
+        if (!values[i] && !is_allocatable(select, part)) {
+            values[i] = select_temporary(select, part->type); /* the encoder still has to take it */
+        }
+        arrived[i] = values[i] ? arrival(select, part, values[i]) : 0;
+        if (values[i]) {
+            add_part(select, part, arrived[i], OPERAND_RESULT);
+        }
+    }
+    record *call = finish_call(select, &site);
+    if (instruction[1].opcode == IR_UNREACHABLE) {
+        call->flags |= RECORD_ENDS;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        finish_arrival(select, values[i], arrived[i]);
+    }
+}
+
+void select_memory_call(selector *select, ir_opcode opcode, vreg destination, vreg source,
+                        vreg size) {
+    uint32_t index = opcode == IR_MEMCPY ? 0 : opcode == IR_MEMMOVE ? 1 : 2;
+    if (!select->memory_helpers[index]) {
+        select->memory_helpers[index] = ir_helper_symbol(select->module, ir_opcode_name(opcode));
+    }
+    if (!select->memory_abi) {
+        const ir_type_id params[] = {IR_POINTER, IR_POINTER, IR_POINTER};
+        ir_type_id signature =
+            ir_signature_type(select->context, IR_VOID, params, COUNT_OF(params));
+        select->memory_abi =
+            ir_failed(select->context) ? NULL : ir_signature_abi(select->context, signature);
+    }
+    call_site site = {.abi = select->memory_abi, .symbol = select->memory_helpers[index]};
+    if (site.abi) {
+        select_fixed(select, destination, OPERAND_USE, site.abi->params[0].location);
+        select_fixed(select, source, OPERAND_USE, site.abi->params[1].location);
+        select_fixed(select, size, OPERAND_USE, site.abi->params[2].location);
+        finish_call(select, &site);
+    }
+}

@@ -1,0 +1,235 @@
+/* Shared selection of jumps, branches and phis.
+ *
+ * A phi is a register that each incoming edge assigns. An edge's moves go after the branch, on a
+ * path of their own. They may go before it instead when the edge leads forward, because the phi's
+ * block then does not dominate the branch, so nothing can still want its old value. A computed
+ * goto has no path of its own: if it leads backward, all edges assign a shadow of the phi. */
+#include "codegen/select_internal.h"
+
+enum {
+    MAX_HOISTED_MOVES = 2
+};
+
+uint32_t select_new_label(selector *select) {
+    machine_function *output = &select->output;
+    return VECTOR_PUSH(&select->context->memory, &output->label_uses, 0)
+               ? output->label_uses.count - 1
+               : 0;
+}
+
+void select_place_label(selector *select, uint32_t label) {
+    record *item = select_emit(select, FORM_LABEL, IR_VOID, 0);
+    item->target = label;
+    item->immediate = select->function->blocks[select->block].loop_depth;
+}
+
+void select_jump_to(selector *select, uint32_t label) {
+    record *item = select_emit(select, FORM_JUMP, IR_VOID, 0);
+    item->flags = RECORD_ENDS;
+    select_target(select, item, label);
+}
+
+static bool has_shadows(const ir_function *function, uint32_t block) {
+    if (LIKELY(!(function->blocks[block].flags & IR_BLOCK_GOTO_TARGET))) {
+        return false;
+    }
+    ir_span predecessors = ir_predecessors(function, block);
+    return predecessors.items[predecessors.count - 1] >= block;
+}
+
+static vreg shadow_of(selector *select, ir_ref phi) {
+    if (!select->shadows) {
+        select->shadows =
+            ARENA_ZEROED(&select->context->scratch, vreg, select->function->instruction_count);
+    }
+    if (select->shadows && !select->shadows[phi]) {
+        select->shadows[phi] =
+            select_temporary(select, select_at(select, phi)->type | VREG_REASSIGNED);
+    }
+    return select->shadows ? select->shadows[phi] : 0;
+}
+
+void select_phi(selector *select, const ir_instruction *instruction, vreg result) {
+    (void)instruction;
+    if (has_shadows(select->function, select->block)) {
+        select_move(select, result, shadow_of(select, result));
+    }
+}
+
+/* The uses of a phi in a later block have all been selected; those of an earlier one have not. */
+static inline bool is_live(const selector *select, uint32_t block, ir_ref phi) {
+    return block > select->block ? select->output.traits.items[phi] != 0
+                                 : select->function->use_counts[phi] != 0;
+}
+
+static inline uint32_t count_moves(const selector *select, uint32_t block) {
+    uint32_t count = 0;
+    for (ir_ref phi = select->function->blocks[block].first;
+         select_at(select, phi)->opcode == IR_PHI && count <= MAX_HOISTED_MOVES; phi++) {
+        count += is_live(select, block, phi);
+    }
+    return count;
+}
+
+bool select_edge_has_moves(const selector *select, uint32_t block) {
+    return count_moves(select, block) != 0;
+}
+
+static ir_ref phi_input(const selector *select, ir_ref phi, uint32_t index) {
+    return ir_list(select->function, select_at(select, phi)).items[index];
+}
+
+/* The moves of an edge happen at once. So an input that is an earlier phi of the same block, and
+ * is assigned first, is saved beforehand. Gives the saved copies by phi, or NULL if none is needed.
+ */
+static vreg *save_overwritten(selector *select, uint32_t block, ir_ref first, ir_ref end,
+                              uint32_t index) {
+    vreg *saved = NULL;
+    for (ir_ref phi = first; phi < end; phi++) {
+        ir_ref source = select_same_register(select, phi_input(select, phi, index));
+        if (source >= first && source < phi && is_live(select, block, phi)) {
+            saved = saved ? saved : ARENA_ZEROED(&select->context->scratch, vreg, end - first);
+            if (!saved) {
+                return NULL;
+            }
+            saved[phi - first] = select_temporary(select, select_at(select, phi)->type);
+            select_move(select, saved[phi - first], select_own_register(select, source));
+        }
+    }
+    return saved;
+}
+
+static void assign_phis(selector *select, uint32_t block) {
+    const ir_function *function = select->function;
+    ir_ref first = function->blocks[block].first;
+    ir_ref end = first;
+    while (select_at(select, end)->opcode == IR_PHI) {
+        end++;
+    }
+    if (end == first) {
+        return;
+    }
+    uint32_t index = ir_predecessor_index(function, block, select->block);
+    bool is_shadowed = has_shadows(function, block);
+    const vreg *saved = block <= select->block && !is_shadowed
+                            ? save_overwritten(select, block, first, end, index)
+                            : NULL;
+    for (ir_ref phi = first; phi < end; phi++) {
+        if (!is_live(select, block, phi)) {
+            continue;
+        }
+        vreg destination = is_shadowed ? shadow_of(select, phi) : select_own_register(select, phi);
+        select->output.traits.items[destination] |= VREG_REASSIGNED;
+        if (saved && saved[phi - first]) {
+            select_move(select, destination, saved[phi - first]);
+        } else {
+            select_assign(select, destination, phi_input(select, phi, index));
+        }
+    }
+}
+
+static void go_to(selector *select, uint32_t block, bool is_last) {
+    uint32_t label = select->destinations[block];
+    if (!is_last || label != select->next_label) {
+        select_jump_to(select, label);
+    }
+}
+
+void select_edge(selector *select, uint32_t block, bool is_last) {
+    assign_phis(select, block);
+    go_to(select, block, is_last);
+}
+
+void select_jump(selector *select, const ir_instruction *instruction, vreg result) {
+    (void)instruction;
+    (void)result;
+    select_edge(select, ir_successors(select->function, select->block).items[0], true);
+}
+
+/* Makes the moves toward `block` before the branch if that is safe and cheap. Gives whether any
+ * are left to make after it. */
+static inline bool hoist_moves(selector *select, uint32_t block) {
+    uint32_t count = count_moves(select, block);
+    const ir_block *blocks = select->function->blocks;
+    if (count == 0) {
+        return false;
+    }
+    if (count > MAX_HOISTED_MOVES || block <= select->block ||
+        blocks[block].loop_depth < blocks[select->block].loop_depth) {
+        return true;
+    }
+    assign_phis(select, block);
+    return false;
+}
+
+void select_branch(selector *select, const ir_instruction *instruction, vreg result) {
+    (void)result;
+    const uint32_t *successors = ir_successors(select->function, select->block).items;
+    int64_t constant = 1;
+    if (successors[0] == successors[1] || select_constant(select, instruction->a, &constant)) {
+        select_edge(select, successors[constant == 0], true);
+        return;
+    }
+    /* Branch to one side, and continue to the other, which is the next block if either is. */
+    uint32_t taken = select->destinations[successors[0]] == select->next_label;
+    bool taken_has_moves = hoist_moves(select, successors[taken]);
+    if (taken_has_moves && !select_edge_has_moves(select, successors[!taken])) {
+        taken = !taken;
+        taken_has_moves = false;
+    }
+    uint32_t label =
+        taken_has_moves ? select_new_label(select) : select->destinations[successors[taken]];
+    select->machine->branch(select, instruction->a, taken == 0, label);
+    select_edge(select, successors[!taken], !taken_has_moves);
+    if (taken_has_moves) {
+        select_place_label(select, label);
+        select_edge(select, successors[taken], true);
+    }
+}
+
+uint32_t *select_new_table(selector *select, uint32_t count, bool is_written) {
+    machine_function *output = &select->output;
+    const heap *memory = &select->context->memory;
+    jump_table table = {output->table_labels.count, count,
+                        is_written ? select_new_label(select) : 0};
+    if (!VECTOR_RESERVE(memory, &output->table_labels, count + 1) ||
+        !VECTOR_PUSH(memory, &output->tables, table)) {
+        return NULL;
+    }
+    output->table_labels.count += count;
+    return &output->table_labels.items[table.first];
+}
+
+void select_use_table(selector *select, record *item) {
+    machine_function *output = &select->output;
+    item->flags |= RECORD_TABLE | RECORD_ENDS;
+    item->target = output->tables.count - 1;
+    const jump_table *table = &output->tables.items[item->target];
+    for (uint32_t i = 0; i < table->count; i++) {
+        output->label_uses.items[output->table_labels.items[table->first + i]]++;
+    }
+}
+
+void select_goto(selector *select, const ir_instruction *instruction, vreg result) {
+    (void)result;
+    ir_span successors = ir_successors(select->function, select->block);
+    uint32_t *labels = select_new_table(select, successors.count, false);
+    if (!labels) {
+        return;
+    }
+    for (uint32_t i = 0; i < successors.count; i++) {
+        labels[i] = successors.items[i];
+        assign_phis(select, successors.items[i]);
+    }
+    vreg destination = select_use(select, instruction->a);
+    record *item = select_emit(select, FORM_GOTO, IR_POINTER, 0);
+    item->uses[0] = destination;
+    select_use_table(select, item);
+}
+
+/* Reaching `unreachable` traps too: it costs one instruction, and never runs on into other code. */
+void select_trap(selector *select, const ir_instruction *instruction, vreg result) {
+    (void)instruction;
+    (void)result;
+    select_emit(select, FORM_TRAP, IR_VOID, 0)->flags = RECORD_ENDS;
+}

@@ -1,0 +1,317 @@
+/* x86-64 selection of everything that goes through the flags. The instruction that sets them and
+ * the one that reads them are always one record. */
+#include "targets/x86_64/select.h"
+
+/* How to set the flags, and which of their states means true. */
+typedef struct flag_test {
+    address rm;
+    vreg reg;
+    uint32_t opcode;
+    uint32_t kind; /* the X86_TEST_MASK bits of the mode */
+    int32_t immediate;
+    x86_condition condition;
+} flag_test;
+
+/* What the form that acts on the test leaves room for. */
+typedef enum test_room {
+    ROOM_FOR_ALL,
+    ROOM_BUT_NO_SYMBOL, /* a branch has its label in `target` */
+    ROOM_FOR_REGISTERS  /* a choice has its values in the other uses */
+} test_room;
+
+static const uint8_t integer_conditions[] = {
+    [CGEN_EQ] = X86_E,  [CGEN_NE] = X86_NE,  [CGEN_SLT] = X86_L, [CGEN_SGE] = X86_GE,
+    [CGEN_SGT] = X86_G, [CGEN_SLE] = X86_LE, [CGEN_ULT] = X86_B, [CGEN_UGE] = X86_AE,
+    [CGEN_UGT] = X86_A, [CGEN_ULE] = X86_BE,
+};
+
+/* The condition that means the same with the operands exchanged. */
+static const uint8_t mirrored[] = {
+    [X86_E] = X86_E,   [X86_NE] = X86_NE, [X86_L] = X86_G,   [X86_GE] = X86_LE, [X86_G] = X86_L,
+    [X86_LE] = X86_GE, [X86_B] = X86_A,   [X86_AE] = X86_BE, [X86_A] = X86_B,   [X86_BE] = X86_AE,
+};
+
+/* An unordered comparison sets ZF, PF and CF, so only "above" and "above or equal" are false for
+ * it. The tests for less exchange their operands. */
+static const uint8_t float_conditions[] = {
+    [CGEN_FEQ] = X86_E_AND_NP, [CGEN_FLT] = X86_A,  [CGEN_FLE] = X86_AE,
+    [CGEN_FGT] = X86_A,        [CGEN_FGE] = X86_AE, [CGEN_FLT_OR_GT] = X86_NE,
+    [CGEN_FORDERED] = X86_NP,
+};
+
+static bool exchanges_floats(uint32_t predicate) {
+    return (predicate & ~1U) == CGEN_FLT || (predicate & ~1U) == CGEN_FLE;
+}
+
+static x86_condition float_condition(uint32_t predicate) {
+    return float_conditions[predicate & ~1U] ^ (predicate & 1);
+}
+
+static bool can_fuse_operand(const selector *select, ir_ref value, test_room room) {
+    if (room == ROOM_FOR_REGISTERS || !select_can_fuse_load(select, value)) {
+        return false;
+    }
+    const ir_instruction *pointer = select_at(select, select_at(select, value)->a);
+    return room == ROOM_FOR_ALL || pointer->opcode != IR_SYMBOL;
+}
+
+static void test_operand(selector *select, ir_ref value, test_room room, flag_test *test) {
+    if (can_fuse_operand(select, value, room)) {
+        select_address(select, select_at(select, value)->a, &test->rm);
+    } else {
+        test->rm = x86_direct(select_use(select, value));
+    }
+}
+
+static void against_immediate(ir_type_id type, int32_t immediate, flag_test *test) {
+    test->kind = immediate == 0 ? X86_AGAINST_ITSELF : X86_AGAINST_IMMEDIATE;
+    test->opcode = x86_alu_immediate_opcode(type, immediate);
+    test->immediate = immediate;
+}
+
+static bool is_extension(const selector *select, ir_ref value) {
+    const ir_instruction *instruction = select_at(select, value);
+    return (instruction->opcode == IR_ZEXT || instruction->opcode == IR_SEXT) &&
+           select_can_fuse(select, value) && select_at(select, instruction->a)->type != IR_U1;
+}
+
+/* Whether `masked` is zero: one test instruction, on the low byte if that holds the mask. */
+static void test_mask(selector *select, const ir_instruction *masked, test_room room,
+                      flag_test *test) {
+    ir_ref value = masked->a;
+    ir_type_id type = masked->type;
+    if (!x86_immediate(select, masked->b, &test->immediate)) {
+        test->reg = select_use(select, masked->b);
+        test->opcode = x86_sized(X86_TEST, type);
+    } else {
+        if (test->immediate >= 0 && test->immediate <= UINT8_MAX) {
+            type = IR_U8;
+            value = is_extension(select, value) ? select_at(select, value)->a : value;
+        }
+        test->kind = X86_AGAINST_IMMEDIATE;
+        test->opcode = x86_sized(X86_GROUP_3, type);
+    }
+    test_operand(select, value, room, test);
+}
+
+/* C compares its narrow types as int; this compares them as they are, and often in memory. */
+static ir_ref narrow_comparison(const selector *select, ir_ref value, int32_t *immediate,
+                                x86_condition *condition) {
+    if (!is_extension(select, value)) {
+        return value;
+    }
+    const ir_instruction *extension = select_at(select, value);
+    uint32_t bits = select_bits(select, select_at(select, extension->a)->type);
+    if (extension->opcode == IR_SEXT) {
+        return fits_signed(*immediate, bits) ? extension->a : value;
+    }
+    if (*immediate < 0 || (uint64_t)*immediate > low_mask(bits)) {
+        return value;
+    }
+    static const uint8_t as_unsigned[] = {X86_B, X86_AE, X86_BE, X86_A};
+    *condition = *condition >= X86_L ? as_unsigned[*condition - X86_L] : *condition;
+    *immediate = (int32_t)sign_extend((uint64_t)*immediate, bits);
+    return extension->a;
+}
+
+static void test_against_constant(selector *select, const ir_instruction *compare,
+                                  int32_t immediate, test_room room, flag_test *test) {
+    const ir_instruction *left = select_at(select, compare->a);
+    if (immediate == 0 && compare->c <= CGEN_NE && left->opcode == IR_AND &&
+        select_can_fuse(select, compare->a)) {
+        test_mask(select, left, room, test);
+        return;
+    }
+    ir_ref value = narrow_comparison(select, compare->a, &immediate, &test->condition);
+    against_immediate(select_at(select, value)->type, immediate, test);
+    test_operand(select, value, room, test);
+}
+
+static void test_integers(selector *select, const ir_instruction *compare, test_room room,
+                          flag_test *test) {
+    ir_type_id type = select_at(select, compare->a)->type;
+    test->condition = integer_conditions[compare->c];
+    if (type == IR_U1 && test->condition >= X86_L) {
+        /* A set bit is -1, so the signed order is the reverse of the unsigned one. */
+        static const uint8_t reversed[] = {X86_A, X86_BE, X86_AE, X86_B};
+        test->condition = reversed[test->condition - X86_L];
+    }
+    int32_t immediate;
+    if (x86_immediate(select, compare->b, &immediate)) {
+        test_against_constant(select, compare, immediate, room, test);
+        return;
+    }
+    bool swaps = can_fuse_operand(select, compare->a, room);
+    test->condition = swaps ? mirrored[test->condition] : test->condition;
+    test->opcode = x86_sized(X86_ALU_FROM_RM + 8 * X86_CMP, type);
+    test->reg = select_use(select, swaps ? compare->b : compare->a);
+    test_operand(select, swaps ? compare->a : compare->b, room, test);
+}
+
+static void test_floats(selector *select, const ir_instruction *compare, test_room room,
+                        flag_test *test) {
+    bool swaps = exchanges_floats(compare->c);
+    test->condition = float_condition(compare->c);
+    test->opcode = X86_UCOMISS | (select_at(select, compare->a)->type == IR_F64 ? X86_66 : 0);
+    test->reg = select_use(select, swaps ? compare->b : compare->a);
+    test_operand(select, swaps ? compare->a : compare->b, room, test);
+}
+
+static void test_overflow(selector *select, const ir_instruction *check, flag_test *test) {
+    ir_type_id type = select_at(select, check->a)->type;
+    bool is_difference = check->opcode == IR_SSUB_OVERFLOWS || check->opcode == IR_USUB_OVERFLOWS;
+    test->condition =
+        check->opcode == IR_UADD_OVERFLOWS || check->opcode == IR_USUB_OVERFLOWS ? X86_B : X86_O;
+    test->kind = is_difference ? 0 : X86_BY_OPERATION;
+    test->opcode = check->opcode == IR_SMUL_OVERFLOWS
+                       ? x86_whole(X86_IMUL, type)
+                       : x86_sized(X86_ALU_FROM_RM + 8 * (is_difference ? X86_CMP : X86_ADD), type);
+    test->reg = select_use(select, check->a);
+    test->rm = x86_direct(select_use(select, check->b));
+}
+
+/* Matches an instruction that gives a u1 from the flags, if there is room for it. */
+static bool match_test(selector *select, const ir_instruction *source, test_room room,
+                       flag_test *test) {
+    switch (source->opcode) {
+    case IR_COMPARE:
+        test_integers(select, source, room, test);
+        return true;
+    case IR_FCOMPARE:
+        if (select_at(select, source->a)->type == IR_F80) {
+            return false;
+        }
+        test_floats(select, source, room, test);
+        return true;
+    case IR_SADD_OVERFLOWS:
+    case IR_UADD_OVERFLOWS:
+    case IR_SSUB_OVERFLOWS:
+    case IR_USUB_OVERFLOWS:
+    case IR_SMUL_OVERFLOWS:
+        if (room == ROOM_FOR_REGISTERS) {
+            return false;
+        }
+        test_overflow(select, source, test);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void test_condition(selector *select, ir_ref condition, test_room room, flag_test *test) {
+    *test = (flag_test){0};
+    if (!select_can_fuse(select, condition) ||
+        !match_test(select, select_at(select, condition), room, test)) {
+        test->rm = x86_direct(select_use(select, condition));
+        test->condition = X86_NE;
+        against_immediate(IR_U8, 0, test);
+    }
+}
+
+static record *emit_test(selector *select, uint32_t form, ir_type_id type, vreg result,
+                         const flag_test *test) {
+    bool operates = test->kind == X86_BY_OPERATION;
+    result = operates ? select_result_or_temporary(select, result, IR_U64) : result;
+    record *item =
+        x86_emit(select, form, operates ? IR_U64 : type, result, test->opcode, &test->rm);
+    item->flags |= operates ? RECORD_TIED | RECORD_COMMUTES : 0;
+    item->mode |= (uint8_t)test->kind;
+    item->variant = (uint8_t)test->condition;
+    item->uses[0] = test->reg;
+    item->immediate = test->immediate;
+    return item;
+}
+
+static void emit_branch_on(selector *select, const flag_test *test, uint32_t label) {
+    select_target(select, emit_test(select, X86_BRANCH, IR_VOID, 0, test), label);
+}
+
+void x86_branch(selector *select, ir_ref condition, bool when, uint32_t label) {
+    flag_test test;
+    test_condition(select, condition, ROOM_BUT_NO_SYMBOL, &test);
+    test.condition ^= !when;
+    emit_branch_on(select, &test, label);
+}
+
+static vreg constant_register(selector *select, uint64_t constant) {
+    vreg value = select_temporary(select, IR_U64);
+    x86_constant(select, IR_U64, value, constant);
+    return value;
+}
+
+void x86_branch_constant(selector *select, cgen_predicate predicate, vreg value, uint64_t constant,
+                         uint32_t label) {
+    flag_test test = {.rm = x86_direct(value), .condition = integer_conditions[predicate]};
+    if (fits_signed((int64_t)constant, 32)) {
+        against_immediate(IR_U64, (int32_t)constant, &test);
+    } else {
+        test.reg = constant_register(select, constant);
+        test.opcode = (X86_ALU_TO_RM + 8 * X86_CMP) | X86_WIDE;
+    }
+    emit_branch_on(select, &test, label);
+}
+
+void x86_branch_bit(selector *select, vreg index, uint64_t mask, uint32_t label) {
+    flag_test test = {.rm = x86_direct(constant_register(select, mask)),
+                      .reg = index,
+                      .opcode = X86_BT | X86_WIDE,
+                      .condition = X86_B};
+    emit_branch_on(select, &test, label);
+}
+
+record *x86_jump_table(selector *select, vreg index) {
+    select_operand(select, index, OPERAND_USE, PLACE_REGISTER);
+    select_operand(select, select_temporary(select, IR_POINTER), OPERAND_EARLY_RESULT,
+                   PLACE_REGISTER);
+    select_operand(select, select_temporary(select, IR_POINTER), OPERAND_EARLY_RESULT,
+                   PLACE_REGISTER);
+    return select_listed(select, X86_JUMP_TABLE, IR_POINTER, 0);
+}
+
+void x86_select_condition(selector *select, const ir_instruction *instruction, vreg result) {
+    enum {
+        FUCOMIP_AND_POP = (int32_t)0xD8DDE9DF
+    };
+    flag_test test = {0};
+    if (match_test(select, instruction, ROOM_FOR_ALL, &test)) {
+        emit_test(select, X86_SET, IR_U1, result, &test);
+        return;
+    }
+    /* The x87 compares the operand that was pushed last with the other. */
+    bool swaps = exchanges_floats(instruction->c);
+    vreg uses[2];
+    uses[!swaps] = select_use(select, instruction->a);
+    uses[swaps] = select_use(select, instruction->b);
+    x86_x87(select, IR_U1, result, IR_F80, uses, 2, (uint32_t)FUCOMIP_AND_POP)->variant =
+        (uint8_t)float_condition(instruction->c);
+}
+
+static void emit_choice(selector *select, ir_type_id type, vreg result, const flag_test *test,
+                        vreg if_true, vreg if_false) {
+    record *item = emit_test(select, X86_CHOOSE, type, result, test);
+    item->uses[2] = if_true;
+    item->uses[3] = if_false;
+}
+
+void x86_choose(selector *select, ir_type_id type, vreg result, x86_condition condition, vreg left,
+                vreg right, vreg if_true, vreg if_false) {
+    flag_test test = {.rm = x86_direct(right),
+                      .reg = left,
+                      .opcode = x86_sized(X86_ALU_FROM_RM + 8 * X86_CMP, type),
+                      .condition = condition};
+    emit_choice(select, type, result, &test, if_true, if_false);
+}
+
+void x86_select_select(selector *select, const ir_instruction *instruction, vreg result) {
+    flag_test test;
+    test_condition(select, instruction->a, ROOM_FOR_REGISTERS, &test);
+    vreg if_true = select_use(select, instruction->b);
+    vreg if_false = select_use(select, instruction->c);
+    emit_choice(select, instruction->type, result, &test, if_true, if_false);
+}
+
+void x86_select_trap_if(selector *select, const ir_instruction *instruction, vreg result) {
+    flag_test test;
+    test_condition(select, instruction->a, ROOM_FOR_ALL, &test);
+    emit_test(select, X86_TRAP_IF, IR_VOID, result, &test);
+}

@@ -1,0 +1,155 @@
+/* x86-64 selection of floats: SSE2 for f32 and f64, and the x87 for f80. An f80 is moved as 16
+ * bytes like an f128, and computed on from slot to slot, so the x87 stack is empty between records.
+ */
+#include "targets/x86_64/select.h"
+
+record *x86_x87(selector *select, ir_type_id type, vreg result, ir_type_id source, const vreg *uses,
+                uint32_t count, uint32_t operation) {
+    for (uint32_t i = 0; i < count; i++) {
+        select_operand(select, uses[i], OPERAND_USE, PLACE_SLOT);
+    }
+    select_operand(select, result, OPERAND_RESULT, type == IR_U1 ? PLACE_REGISTER : PLACE_SLOT);
+    record *item = select_listed(select, X86_X87, type, 0);
+    item->mode = (uint8_t)source;
+    item->immediate = (int32_t)operation;
+    return item;
+}
+
+static void select_x87(selector *select, const ir_instruction *instruction, vreg result) {
+    /* Little-endian. The binary ones compute st1 op st0, and pop. */
+    static const uint16_t operations[] = {
+        [IR_FADD] = 0xC1DE, [IR_FSUB] = 0xE9DE, [IR_FMUL] = 0xC9DE, [IR_FDIV] = 0xF9DE,
+        [IR_FNEG] = 0xE0D9, [IR_FABS] = 0xE1D9, [IR_SQRT] = 0xFAD9};
+    vreg uses[2] = {select_use(select, instruction->a), 0};
+    uses[1] = instruction->b ? select_use(select, instruction->b) : 0;
+    x86_x87(select, IR_F80, result, IR_F80, uses, instruction->b ? 2 : 1,
+            operations[instruction->opcode]);
+}
+
+/* For the packed instructions, which would read 16 aligned bytes from a slot. */
+static void in_registers(selector *select, ir_type_id type, vreg result, uint32_t opcode, vreg left,
+                         vreg right) {
+    address other = x86_direct(right);
+    x86_binary(select, type, result, opcode, left, &other)->flags =
+        RECORD_TIED | (opcode == X86_MOVLHPS ? 0 : RECORD_COMMUTES);
+}
+
+static vreg float_constant(selector *select, ir_type_id type, uint64_t bits) {
+    vreg value = select_temporary(select, type);
+    x86_constant(select, type, value, bits);
+    return value;
+}
+
+void x86_select_wide_const(selector *select, const ir_instruction *instruction, vreg result) {
+    const uint64_t *words = &select->function->words[instruction->a];
+    vreg low = float_constant(select, instruction->type, words[0]);
+    vreg high = float_constant(select, instruction->type, words[1]);
+    in_registers(select, instruction->type, result, X86_MOVLHPS, low, high);
+}
+
+void x86_select_float_binary(selector *select, const ir_instruction *instruction, vreg result) {
+    static const uint16_t opcodes[] = {[IR_FADD] = X86_FLOAT_ADD,
+                                       [IR_FSUB] = X86_FLOAT_SUB,
+                                       [IR_FMUL] = X86_FLOAT_MUL,
+                                       [IR_FDIV] = X86_FLOAT_DIV};
+    if (instruction->type == IR_F80) {
+        select_x87(select, instruction, result);
+    } else {
+        x86_two_operands(select, instruction, result,
+                         x86_scalar(opcodes[instruction->opcode], instruction->type));
+    }
+}
+
+void x86_select_float_sign(selector *select, const ir_instruction *instruction, vreg result) {
+    if (instruction->type == IR_F80) {
+        select_x87(select, instruction, result);
+        return;
+    }
+    uint64_t sign = UINT64_C(1) << (select_bits(select, instruction->type) - 1);
+    bool negates = instruction->opcode == IR_FNEG;
+    vreg value = select_use(select, instruction->a);
+    vreg mask = float_constant(select, instruction->type, negates ? sign : sign - 1);
+    in_registers(select, instruction->type, result, negates ? X86_XORPS : X86_ANDPS, value, mask);
+}
+
+void x86_select_float_unary(selector *select, const ir_instruction *instruction, vreg result) {
+    /* The rounding direction, with the inexact exception off. */
+    static const uint8_t directions[] = {
+        [IR_ROUND_EVEN] = 8, [IR_FLOOR] = 9, [IR_CEIL] = 10, [IR_FTRUNC] = 11};
+    ir_type_id type = instruction->type;
+    if (type == IR_F80) {
+        select_x87(select, instruction, result);
+        return;
+    }
+    address source = x86_direct(select_use(select, instruction->a));
+    if (instruction->opcode == IR_SQRT) {
+        x86_emit(select, X86_UNARY, type, result, x86_scalar(X86_SQRT, type), &source);
+    } else {
+        x86_emit(select, X86_UNARY_IMMEDIATE, type, result, X86_ROUNDSS + (type == IR_F64), &source)
+            ->immediate = directions[instruction->opcode];
+    }
+}
+
+void x86_select_fma(selector *select, const ir_instruction *instruction, vreg result) {
+    vreg left = select_use(select, instruction->a);
+    vreg right = select_use(select, instruction->b);
+    vreg addend = select_use(select, instruction->c);
+    record *item = select_emit(select, X86_FUSED_MULTIPLY_ADD, instruction->type, result);
+    item->flags = RECORD_TIED;
+    item->detail = X86_VFMADD231 | (instruction->type == IR_F64 ? X86_WIDE : 0);
+    item->uses[0] = addend;
+    item->uses[1] = left;
+    item->uses[2] = right;
+}
+
+void x86_select_float_convert(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_type_id from = select_at(select, instruction->a)->type;
+    address source = x86_direct(select_use(select, instruction->a));
+    if (from == IR_F80 || instruction->type == IR_F80) {
+        x86_x87(select, instruction->type, result, from, &source.base, 1, 0);
+    } else {
+        x86_emit(select, X86_UNARY, instruction->type, result, x86_scalar(X86_FLOAT_CONVERT, from),
+                 &source);
+    }
+}
+
+void x86_select_int_to_float(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_type_id type = instruction->type;
+    bool is_32_bits = select_at(select, instruction->a)->type == IR_U32 && type != IR_F80;
+    address source = x86_direct(is_32_bits ? select_use(select, instruction->a)
+                                           : select_extended(select, instruction->a, true));
+    if (type == IR_F80) {
+        x86_x87(select, type, result, IR_U64, &source.base, 1, 0);
+    } else {
+        x86_emit(select, X86_FLOAT_FROM_INTEGER, type, result,
+                 x86_scalar(X86_INTEGER_TO_FLOAT, type) | (is_32_bits ? 0 : X86_WIDE), &source);
+    }
+}
+
+void x86_select_float_to_int(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_type_id from = select_at(select, instruction->a)->type;
+    address source = x86_direct(select_use(select, instruction->a));
+    vreg whole = instruction->type == IR_U1 ? select_temporary(select, IR_U64) : result;
+    if (from == IR_F80) {
+        x86_x87(select, IR_U64, whole, from, &source.base, 1, 0);
+    } else {
+        x86_emit(select, X86_UNARY, instruction->type, whole,
+                 x86_whole(x86_scalar(X86_FLOAT_TO_INTEGER, from), instruction->type), &source);
+    }
+    if (whole != result) {
+        x86_operate(select, IR_AND, result, whole, 1);
+    }
+}
+
+void x86_select_bitcast(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_type_id type = instruction->type;
+    address source = x86_direct(select_use(select, instruction->a));
+    if (type > IR_POINTER) {
+        x86_emit(select, X86_UNARY, type, result, X86_MOVD | (type == IR_F64 ? X86_WIDE : 0),
+                 &source);
+        return;
+    }
+    record *item = select_emit(select, X86_FROM_FLOAT, type, result);
+    item->detail = (uint16_t)x86_whole(X86_MOVD_TO_RM, type);
+    item->uses[0] = source.base;
+}

@@ -1,0 +1,326 @@
+/* x86-64 selection of integer arithmetic. Narrow types are computed in 32 bits wherever their
+ * spare bits cannot reach the result. */
+#include "targets/x86_64/select.h"
+
+void x86_constant(selector *select, ir_type_id type, vreg result, uint64_t bits) {
+    if (type > IR_POINTER && bits != 0) {
+        address pattern = x86_direct(select_temporary(select, IR_U64));
+        x86_constant(select, IR_U64, pattern.base, bits);
+        x86_emit(select, X86_UNARY, type, result, X86_MOVD | (bits >> 32 ? X86_WIDE : 0), &pattern);
+        return;
+    }
+    record *item = select_emit(select, X86_CONSTANT, type, result);
+    item->offset = (int32_t)(uint32_t)bits;
+    item->immediate = (int32_t)(uint32_t)(bits >> 32);
+    item->flags = type <= IR_POINTER && bits != 0 && fits_signed((int64_t)bits, 32)
+                      ? RECORD_RESULT_IN_SLOT
+                      : 0;
+}
+
+record *x86_binary(selector *select, ir_type_id type, vreg result, uint32_t opcode, vreg value,
+                   const address *rm) {
+    record *item = x86_emit(select, X86_BINARY, type, result, opcode, rm);
+    item->flags |= RECORD_TIED;
+    item->uses[0] = value;
+    return item;
+}
+
+void x86_in_place(selector *select, ir_type_id type, vreg result, uint32_t opcode, uint32_t digit,
+                  vreg value, int32_t immediate) {
+    record *item = select_emit(select, X86_IMMEDIATE, type, result);
+    item->flags = RECORD_TIED;
+    item->detail = (uint16_t)opcode;
+    item->variant = (uint8_t)digit;
+    item->uses[0] = value;
+    item->immediate = immediate;
+}
+
+void x86_alu_immediate(selector *select, ir_type_id type, vreg result, uint32_t operation,
+                       vreg value, int32_t immediate) {
+    x86_in_place(select, type, result, x86_alu_immediate_opcode(x86_promoted(type), immediate),
+                 operation, value, immediate);
+}
+
+uint32_t x86_alu_of(ir_opcode opcode) {
+    switch (opcode) {
+    case IR_ADD:
+        return X86_ADD;
+    case IR_SUB:
+        return X86_SUB;
+    case IR_AND:
+        return X86_AND;
+    case IR_OR:
+        return X86_OR;
+    case IR_XOR:
+        return X86_XOR;
+    default:
+        return X86_CMP;
+    }
+}
+
+void x86_operate(selector *select, ir_opcode opcode, vreg result, vreg value, int64_t constant) {
+    if (opcode == IR_NEG) {
+        x86_in_place(select, IR_U64, result, X86_GROUP_3 | X86_WIDE, X86_NEG, value, 0);
+    } else if (fits_signed(constant, 32)) {
+        x86_alu_immediate(select, opcode == IR_AND && constant >= 0 ? IR_U32 : IR_U64, result,
+                          x86_alu_of(opcode), value, (int32_t)constant);
+    } else {
+        address other = x86_direct(select_temporary(select, IR_U64));
+        x86_constant(select, IR_U64, other.base, (uint64_t)constant);
+        x86_binary(select, IR_U64, result, (X86_ALU_FROM_RM + 8 * x86_alu_of(opcode)) | X86_WIDE,
+                   value, &other)
+            ->flags |= RECORD_COMMUTES;
+    }
+}
+
+void x86_two_operands(selector *select, const ir_instruction *instruction, vreg result,
+                      uint32_t opcode) {
+    bool commutes = ir_has_effect(instruction->opcode, IR_COMMUTES);
+    bool swaps = commutes && select_can_fuse_load(select, instruction->a);
+    vreg left = select_use(select, swaps ? instruction->b : instruction->a);
+    address right;
+    x86_operand(select, swaps ? instruction->a : instruction->b, x86_promoted(instruction->type),
+                &right);
+    record *item = x86_binary(select, instruction->type, result,
+                              x86_whole(opcode, instruction->type), left, &right);
+    item->flags |= commutes && right.base_kind == X86_DIRECT ? RECORD_COMMUTES : 0;
+}
+
+void x86_select_alu(selector *select, const ir_instruction *instruction, vreg result) {
+    uint32_t operation = x86_alu_of(instruction->opcode);
+    int32_t immediate;
+    if (!x86_immediate(select, instruction->b, &immediate)) {
+        x86_two_operands(select, instruction, result, X86_ALU_FROM_RM + 8 * operation);
+        return;
+    }
+    if (operation == X86_SUB && immediate != INT32_MIN) {
+        operation = X86_ADD; /* which can become a lea */
+        immediate = -immediate;
+    }
+    ir_type_id type = operation == X86_AND && immediate >= 0 ? IR_U32 : instruction->type;
+    x86_alu_immediate(select, type, result, operation, select_use(select, instruction->a),
+                      immediate);
+}
+
+void x86_select_multiply(selector *select, const ir_instruction *instruction, vreg result) {
+    int32_t immediate;
+    if (!x86_immediate(select, instruction->b, &immediate)) {
+        x86_two_operands(select, instruction, result, X86_IMUL);
+        return;
+    }
+    address source;
+    x86_operand(select, instruction->a, x86_promoted(instruction->type), &source);
+    uint32_t opcode = x86_whole(
+        fits_signed(immediate, 8) ? X86_IMUL_IMMEDIATE_8 : X86_IMUL_IMMEDIATE, instruction->type);
+    x86_emit(select, X86_UNARY_IMMEDIATE, instruction->type, result, opcode, &source)->immediate =
+        immediate;
+}
+
+/* mul or div of rax by `right`. Either half of the outcome may be 0, for unused. */
+static record *on_accumulator(selector *select, ir_type_id type, uint32_t digit, vreg left,
+                              vreg right, vreg low, vreg high) {
+    select_fixed(select, left, OPERAND_USE, X86_RAX);
+    if (low) {
+        select_fixed(select, low, OPERAND_RESULT, X86_RAX);
+    }
+    if (high) {
+        select_fixed(select, high, OPERAND_RESULT, X86_RDX);
+    }
+    select_operand(select, right, OPERAND_USE, PLACE_ANYWHERE);
+    record *item =
+        select_listed(select, X86_ON_OPERAND, type, register_bit(X86_RAX) | register_bit(X86_RDX));
+    item->detail = (uint16_t)x86_whole(X86_GROUP_3, type);
+    item->variant = (uint8_t)digit;
+    return item;
+}
+
+/* The low half comes with the high one, so a MUL just before gets it for nothing. */
+void x86_select_high_multiply(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_ref previous = select->current - 1;
+    const ir_instruction *product = select_at(select, previous);
+    bool has_low = previous >= select->block_first && product->opcode == IR_MUL &&
+                   product->a == instruction->a && product->b == instruction->b &&
+                   select->output.traits.items[previous];
+    select->output.traits.items[previous] |= has_low ? VREG_ALREADY_DEFINED : 0;
+    vreg left = select_use(select, instruction->a);
+    vreg right = select_use(select, instruction->b);
+    on_accumulator(select, instruction->type,
+                   instruction->opcode == IR_SMULH ? X86_IMUL_WIDE : X86_MUL, left, right,
+                   has_low ? previous : 0, result);
+}
+
+void x86_select_unsigned_product_overflows(selector *select, const ir_instruction *instruction,
+                                           vreg result) {
+    vreg left = select_use(select, instruction->a);
+    vreg right = select_use(select, instruction->b);
+    on_accumulator(select, select_at(select, instruction->a)->type, X86_MUL, left, right, result, 0)
+        ->mode = X86_SET_ON_OVERFLOW;
+}
+
+/* `value`, with the right bits up to its promoted type. */
+static vreg promoted_use(selector *select, ir_ref value, bool is_signed) {
+    return select_at(select, value)->type < IR_U32 ? select_extended(select, value, is_signed)
+                                                   : select_use(select, value);
+}
+
+void x86_select_divide(selector *select, const ir_instruction *instruction, vreg result) {
+    bool is_signed = instruction->opcode == IR_SDIV || instruction->opcode == IR_SREM;
+    bool is_quotient = instruction->opcode == IR_SDIV || instruction->opcode == IR_UDIV;
+    vreg left = promoted_use(select, instruction->a, is_signed);
+    vreg right = promoted_use(select, instruction->b, is_signed);
+    record *item = on_accumulator(select, instruction->type, is_signed ? X86_IDIV : X86_DIV, left,
+                                  right, is_quotient ? result : 0, is_quotient ? 0 : result);
+    item->mode = is_signed ? X86_SIGN_TO_RDX : X86_CLEAR_RDX;
+}
+
+static uint32_t shift_digit(ir_opcode opcode) {
+    static const uint8_t digits[] = {[IR_SHL] = X86_SHL,
+                                     [IR_LSHR] = X86_SHR,
+                                     [IR_ASHR] = X86_SAR,
+                                     [IR_ROTL] = X86_ROL,
+                                     [IR_ROTR] = X86_ROR};
+    return digits[opcode];
+}
+
+/* The hardware masks a count to five or six bits, which is the rule for 32 and 64 bits, and right
+ * for any rotation. */
+static vreg shift_count(selector *select, const ir_instruction *instruction, uint32_t digit) {
+    vreg count = select_use(select, instruction->b);
+    if (instruction->type >= IR_U32 || digit <= X86_ROR || (instruction->c & IR_UNCHECKED)) {
+        return count;
+    }
+    vreg masked = select_temporary(select, IR_U32);
+    x86_alu_immediate(select, IR_U32, masked, X86_AND, count,
+                      (int32_t)select_bits(select, instruction->type) - 1);
+    return masked;
+}
+
+void x86_select_shift(selector *select, const ir_instruction *instruction, vreg result) {
+    uint32_t digit = shift_digit(instruction->opcode);
+    ir_type_id type = digit == X86_SHL ? x86_promoted(instruction->type) : instruction->type;
+    vreg value = select_use(select, instruction->a);
+    int64_t constant;
+    if (select_constant(select, instruction->b, &constant)) {
+        int32_t count = (int32_t)(constant & (select_bits(select, instruction->type) - 1));
+        bool is_once = count == 1 && type >= IR_U32;
+        x86_in_place(select, type, result,
+                     x86_sized(is_once ? X86_SHIFT_ONCE : X86_SHIFT_IMMEDIATE, type), digit, value,
+                     count);
+        return;
+    }
+    vreg count = shift_count(select, instruction, digit);
+    if ((select->features & X86_BMI2) && digit >= X86_SHL && type >= IR_U32) {
+        record *item = select_emit(select, X86_VEX, type, result);
+        item->detail = (uint16_t)x86_whole(X86_SHIFTX | (digit == X86_SHL   ? X86_66
+                                                         : digit == X86_SHR ? X86_F2
+                                                                            : X86_F3),
+                                           type);
+        item->uses[0] = count;
+        item->uses[1] = value;
+        return;
+    }
+    select_fixed(select, count, OPERAND_USE, X86_RCX);
+    select_operand(select, value, OPERAND_USE, PLACE_ANYWHERE);
+    select_operand(select, result, OPERAND_TIED_RESULT, PLACE_REGISTER);
+    record *item = select_listed(select, X86_ON_OPERAND, type, 0);
+    item->detail = (uint16_t)x86_sized(X86_SHIFT_CL, type);
+    item->variant = (uint8_t)digit;
+}
+
+void x86_select_negate(selector *select, const ir_instruction *instruction, vreg result) {
+    vreg value = select_use(select, instruction->a);
+    if (instruction->type == IR_U1) {
+        x86_alu_immediate(select, IR_U1, result, X86_XOR, value, 1);
+    } else {
+        x86_in_place(select, instruction->type, result, x86_whole(X86_GROUP_3, instruction->type),
+                     instruction->opcode == IR_NOT ? X86_NOT : X86_NEG, value, 0);
+    }
+}
+
+void x86_select_extreme(selector *select, const ir_instruction *instruction, vreg result) {
+    static const uint8_t keeps_left[] = {
+        [IR_MIN] = X86_L, [IR_MAX] = X86_G, [IR_UMIN] = X86_B, [IR_UMAX] = X86_A};
+    vreg left = select_use(select, instruction->a);
+    vreg right = select_use(select, instruction->b);
+    x86_choose(select, instruction->type, result, keeps_left[instruction->opcode], left, right,
+               left, right);
+}
+
+void x86_select_absolute(selector *select, const ir_instruction *instruction, vreg result) {
+    vreg value = select_use(select, instruction->a);
+    vreg negated = select_temporary(select, instruction->type);
+    x86_in_place(select, instruction->type, negated, x86_whole(X86_GROUP_3, instruction->type),
+                 X86_NEG, value, 0);
+    x86_choose(select, instruction->type, result, X86_G, value, negated, value, negated);
+}
+
+void x86_select_bit_count(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_type_id type = instruction->type;
+    int32_t bits = (int32_t)select_bits(select, type);
+    address source = x86_direct(promoted_use(select, instruction->a, false));
+    bool is_leading = instruction->opcode == IR_CLZ;
+    uint32_t scan = x86_whole(is_leading ? X86_BSR : X86_BSF, type);
+    if (instruction->opcode == IR_POPCOUNT) {
+        x86_emit(select, X86_UNARY, type, result, x86_whole(X86_POPCNT_OPCODE, type), &source);
+    } else if (type >= IR_U32 && (select->features & (is_leading ? X86_LZCNT : X86_BMI))) {
+        x86_emit(select, X86_UNARY, type, result, scan | X86_F3, &source);
+    } else if (is_leading) {
+        vreg highest = select_temporary(select, type);
+        x86_emit(select, X86_BIT_SCAN, type, highest, scan, &source)->immediate = 2 * bits - 1;
+        x86_alu_immediate(select, IR_U32, result, X86_XOR, highest, bits - 1);
+    } else {
+        x86_emit(select, X86_BIT_SCAN, type, result, scan, &source)->immediate = bits;
+    }
+}
+
+void x86_select_byte_swap(selector *select, const ir_instruction *instruction, vreg result) {
+    vreg value = select_use(select, instruction->a);
+    if (instruction->type < IR_U32) {
+        x86_in_place(select, instruction->type, result,
+                     x86_sized(X86_SHIFT_IMMEDIATE, instruction->type), X86_ROL, value, 8);
+        return;
+    }
+    record *item = select_emit(select, X86_BYTE_SWAP, instruction->type, result);
+    item->flags = RECORD_TIED;
+    item->uses[0] = value;
+}
+
+void x86_select_carry_chain(selector *select, const ir_instruction *instruction, vreg result) {
+    (void)result;
+    ir_span words = ir_list(select->function, instruction);
+    uint32_t count = words.count / 2;
+    for (uint32_t i = 0; i < count; i++) {
+        select_operand(select, select_use(select, words.items[i]), OPERAND_USE, PLACE_ANYWHERE);
+        select_operand(select,
+                       select_result_or_temporary(select, select_many_result(select, i), IR_U64),
+                       OPERAND_TIED_RESULT, PLACE_REGISTER);
+        select_operand(select, select_use(select, words.items[count + i]), OPERAND_USE,
+                       PLACE_ANYWHERE);
+    }
+    select_listed(select, X86_CARRY_CHAIN, IR_U64, 0)->variant =
+        instruction->opcode == IR_ADD_WORDS ? X86_ADD : X86_SUB;
+}
+
+static uint32_t extension_opcode(ir_type_id type, bool is_signed) {
+    static const uint16_t signed_opcodes[] = {[IR_U8] = X86_MOVSX_8 | X86_WIDE,
+                                              [IR_U16] = X86_MOVSX_16 | X86_WIDE,
+                                              [IR_U32] = X86_MOVSXD};
+    return is_signed ? signed_opcodes[type] : x86_load_opcode(type);
+}
+
+void x86_extend(selector *select, ir_type_id type, vreg result, vreg value, bool is_signed) {
+    address source = x86_direct(value);
+    x86_emit(select, X86_UNARY, IR_U64, result, extension_opcode(type, is_signed), &source);
+}
+
+void x86_select_extension(selector *select, const ir_instruction *instruction, vreg result) {
+    if (!select_can_fuse_load(select, instruction->a)) {
+        select_extension(select, instruction, result);
+        return;
+    }
+    const ir_instruction *load = select_at(select, instruction->a);
+    address source;
+    select_address(select, load->a, &source);
+    x86_emit(select, X86_UNARY, IR_U64, result,
+             extension_opcode(load->type, instruction->opcode == IR_SEXT), &source);
+}

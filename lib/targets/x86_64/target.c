@@ -1,0 +1,281 @@
+/* The description of x86-64: its features, what it does natively, its registers and selectors. */
+#include "targets/x86_64/select.h"
+
+#include <string.h>
+
+#if defined(__x86_64__) && defined(__linux__)
+#include <sys/platform/x86.h>
+
+/* The C library has run cpuid already, which is slow in a virtual machine. */
+static uint64_t detect_host(void) {
+    return (CPU_FEATURE_ACTIVE(CMPXCHG16B) ? X86_CX16 : 0) |
+           (CPU_FEATURE_ACTIVE(POPCNT) ? X86_POPCNT : 0) |
+           (CPU_FEATURE_ACTIVE(LZCNT) ? X86_LZCNT : 0) | (CPU_FEATURE_ACTIVE(BMI1) ? X86_BMI : 0) |
+           (CPU_FEATURE_ACTIVE(BMI2) ? X86_BMI2 : 0) |
+           (CPU_FEATURE_ACTIVE(SSE4_1) ? X86_SSE4_1 : 0) | (CPU_FEATURE_ACTIVE(FMA) ? X86_FMA : 0);
+}
+#define DETECT_HOST detect_host
+#else
+#define DETECT_HOST NULL
+#endif
+
+static const char *const feature_names[] = {"cx16", "popcnt", "lzcnt", "bmi",
+                                            "bmi2", "sse4.1", "fma",   NULL};
+
+static bool matches_triple(const char *triple) {
+    bool is_x86_64 = strncmp(triple, "x86_64-", 7) == 0 || strncmp(triple, "amd64-", 6) == 0;
+    return is_x86_64 && strstr(triple, "-linux") && !strstr(triple, "x32");
+}
+
+enum {
+    WORDS = IR_CLASS_BIT(IR_U32) | IR_CLASS_BIT(IR_U64),
+    SIZED = IR_CLASS_BIT(IR_U8) | IR_CLASS_BIT(IR_U16) | WORDS,
+    INTEGERS = IR_CLASS_BIT(IR_U1) | SIZED,
+    ATOMICS = SIZED | IR_CLASS_BIT(IR_POINTER),
+    SSE = IR_CLASS_BIT(IR_F32) | IR_CLASS_BIT(IR_F64),
+    FLOATS = SSE | IR_CLASS_BIT(IR_F80),
+    REGISTERS = INTEGERS | IR_CLASS_BIT(IR_POINTER) | FLOATS | IR_CLASS_BIT(IR_F128)
+};
+
+static const ir_target baseline = {
+    .layout = {.pointer_size = 8,
+               .u64_alignment = 8,
+               .u128_alignment = 16,
+               .wide_integer_alignment = 8,
+               .f80_alignment = 16,
+               .f128_alignment = 16,
+               .max_vector_alignment = 1 << 28},
+    .register_classes = REGISTERS,
+    .native =
+        {
+            [IR_SELECT] = REGISTERS,
+            [IR_ADD] = SIZED,
+            [IR_SUB] = SIZED,
+            [IR_MUL] = SIZED,
+            [IR_SDIV] = SIZED,
+            [IR_UDIV] = SIZED,
+            [IR_SREM] = SIZED,
+            [IR_UREM] = SIZED,
+            [IR_AND] = INTEGERS,
+            [IR_OR] = INTEGERS,
+            [IR_XOR] = INTEGERS,
+            [IR_SHL] = SIZED,
+            [IR_LSHR] = SIZED,
+            [IR_ASHR] = SIZED,
+            [IR_ROTL] = SIZED,
+            [IR_ROTR] = SIZED,
+            [IR_MIN] = SIZED,
+            [IR_MAX] = SIZED,
+            [IR_UMIN] = SIZED,
+            [IR_UMAX] = SIZED,
+            [IR_SMULH] = WORDS,
+            [IR_UMULH] = WORDS,
+            [IR_SADD_OVERFLOWS] = SIZED,
+            [IR_UADD_OVERFLOWS] = SIZED,
+            [IR_SSUB_OVERFLOWS] = SIZED,
+            [IR_USUB_OVERFLOWS] = SIZED,
+            [IR_SMUL_OVERFLOWS] = WORDS,
+            [IR_UMUL_OVERFLOWS] = WORDS,
+            [IR_NEG] = SIZED,
+            [IR_NOT] = INTEGERS,
+            [IR_ABS] = SIZED,
+            [IR_CLZ] = SIZED,
+            [IR_CTZ] = SIZED,
+            [IR_BYTE_SWAP] = SIZED,
+            [IR_FADD] = FLOATS,
+            [IR_FSUB] = FLOATS,
+            [IR_FMUL] = FLOATS,
+            [IR_FDIV] = FLOATS,
+            [IR_FNEG] = FLOATS,
+            [IR_FABS] = FLOATS,
+            [IR_SQRT] = FLOATS,
+            [IR_COMPARE] = INTEGERS | IR_CLASS_BIT(IR_POINTER),
+            [IR_FCOMPARE] = FLOATS,
+            [IR_TRUNC] = INTEGERS,
+            [IR_ZEXT] = INTEGERS,
+            [IR_SEXT] = INTEGERS,
+            [IR_FLOAT_CONVERT] = FLOATS,
+            [IR_INT_TO_FLOAT] = FLOATS,
+            [IR_FLOAT_TO_INT_UNCHECKED] = FLOATS,
+            [IR_PTR_TO_INT] = INTEGERS,
+            [IR_INT_TO_PTR] = IR_CLASS_BIT(IR_POINTER),
+            [IR_BITCAST] = SSE,
+            [IR_ATOMIC_LOAD] = ATOMICS,
+            [IR_ATOMIC_STORE] = ATOMICS,
+            [IR_ATOMIC_RMW] = ATOMICS,
+            [IR_CMPXCHG] = ATOMICS,
+            [IR_SWITCH] = INTEGERS,
+        },
+    .native_rmw =
+        {
+            [CGEN_RMW_XCHG] = ATOMICS,
+            [CGEN_RMW_ADD] = SIZED,
+            [CGEN_RMW_SUB] = SIZED,
+            [CGEN_RMW_AND] = SIZED,
+            [CGEN_RMW_OR] = SIZED,
+            [CGEN_RMW_XOR] = SIZED,
+            [CGEN_RMW_NAND] = SIZED,
+            [CGEN_RMW_MAX] = SIZED,
+            [CGEN_RMW_MIN] = SIZED,
+            [CGEN_RMW_UMAX] = SIZED,
+            [CGEN_RMW_UMIN] = SIZED,
+        },
+    .chain_words = 4,
+    .max_atomic_size = 8,
+    .has_unaligned_access = true,
+    .convention = &x86_system_v,
+};
+
+static bool describe(uint64_t features, ir_target *description, cgen_error *error) {
+    (void)error;
+    *description = baseline;
+    ir_class_set *native = description->native;
+    description->max_atomic_size = features & X86_CX16 ? 16 : 8;
+    native[IR_POPCOUNT] = features & X86_POPCNT ? SIZED : 0;
+    native[IR_FMA] = features & X86_FMA ? SSE : 0;
+    native[IR_FLOOR] = native[IR_CEIL] = native[IR_FTRUNC] = native[IR_ROUND_EVEN] =
+        features & X86_SSE4_1 ? SSE : 0;
+    return true;
+}
+
+static register_set register_range(uint32_t first, uint32_t last) {
+    return low_mask(last - first + 1) << first;
+}
+
+static void describe_registers(uint64_t features, register_file *file) {
+    (void)features;
+    *file = (register_file){
+        .integers = register_range(X86_RAX, X86_R15) & ~register_range(X86_RSP, X86_RBP),
+        .floats = register_range(X86_XMM0, X86_XMM15),
+        .preserved = register_bit(X86_RBX) | register_range(X86_R12, X86_R15),
+        .scratch = register_range(X86_RAX, X86_RDX) | register_range(X86_RSI, X86_RDI) |
+                   register_range(X86_XMM0, X86_XMM0 + 4),
+        .slot_sizes = {[IR_U1] = 8,
+                       [IR_U8] = 8,
+                       [IR_U16] = 8,
+                       [IR_U32] = 8,
+                       [IR_U64] = 8,
+                       [IR_POINTER] = 8,
+                       [IR_F32] = 8,
+                       [IR_F64] = 8,
+                       [IR_F80] = 16,
+                       [IR_F128] = 16},
+        .stack_alignment = FRAME_ALIGNMENT,
+        .areas_grow_down = true,
+    };
+}
+
+static const select_function selectors[IR_OPCODE_COUNT] = {
+    SHARED_SELECTORS,
+    [IR_WIDE_CONST] = x86_select_wide_const,
+    [IR_SYMBOL] = x86_select_symbol,
+    [IR_SELECT] = x86_select_select,
+    [IR_ADD] = x86_select_alu,
+    [IR_SUB] = x86_select_alu,
+    [IR_AND] = x86_select_alu,
+    [IR_OR] = x86_select_alu,
+    [IR_XOR] = x86_select_alu,
+    [IR_MUL] = x86_select_multiply,
+    [IR_SDIV] = x86_select_divide,
+    [IR_UDIV] = x86_select_divide,
+    [IR_SREM] = x86_select_divide,
+    [IR_UREM] = x86_select_divide,
+    [IR_SHL] = x86_select_shift,
+    [IR_LSHR] = x86_select_shift,
+    [IR_ASHR] = x86_select_shift,
+    [IR_ROTL] = x86_select_shift,
+    [IR_ROTR] = x86_select_shift,
+    [IR_MIN] = x86_select_extreme,
+    [IR_MAX] = x86_select_extreme,
+    [IR_UMIN] = x86_select_extreme,
+    [IR_UMAX] = x86_select_extreme,
+    [IR_SMULH] = x86_select_high_multiply,
+    [IR_UMULH] = x86_select_high_multiply,
+    [IR_SADD_OVERFLOWS] = x86_select_condition,
+    [IR_UADD_OVERFLOWS] = x86_select_condition,
+    [IR_SSUB_OVERFLOWS] = x86_select_condition,
+    [IR_USUB_OVERFLOWS] = x86_select_condition,
+    [IR_SMUL_OVERFLOWS] = x86_select_condition,
+    [IR_COMPARE] = x86_select_condition,
+    [IR_FCOMPARE] = x86_select_condition,
+    [IR_UMUL_OVERFLOWS] = x86_select_unsigned_product_overflows,
+    [IR_NEG] = x86_select_negate,
+    [IR_NOT] = x86_select_negate,
+    [IR_ABS] = x86_select_absolute,
+    [IR_CLZ] = x86_select_bit_count,
+    [IR_CTZ] = x86_select_bit_count,
+    [IR_POPCOUNT] = x86_select_bit_count,
+    [IR_BYTE_SWAP] = x86_select_byte_swap,
+    [IR_ADD_WORDS] = x86_select_carry_chain,
+    [IR_SUB_WORDS] = x86_select_carry_chain,
+    [IR_FADD] = x86_select_float_binary,
+    [IR_FSUB] = x86_select_float_binary,
+    [IR_FMUL] = x86_select_float_binary,
+    [IR_FDIV] = x86_select_float_binary,
+    [IR_FNEG] = x86_select_float_sign,
+    [IR_FABS] = x86_select_float_sign,
+    [IR_SQRT] = x86_select_float_unary,
+    [IR_FLOOR] = x86_select_float_unary,
+    [IR_CEIL] = x86_select_float_unary,
+    [IR_FTRUNC] = x86_select_float_unary,
+    [IR_ROUND_EVEN] = x86_select_float_unary,
+    [IR_FMA] = x86_select_fma,
+    [IR_ZEXT] = x86_select_extension,
+    [IR_SEXT] = x86_select_extension,
+    [IR_FLOAT_CONVERT] = x86_select_float_convert,
+    [IR_INT_TO_FLOAT] = x86_select_int_to_float,
+    [IR_FLOAT_TO_INT_UNCHECKED] = x86_select_float_to_int,
+    [IR_BITCAST] = x86_select_bitcast,
+    [IR_PTR_INDEX] = x86_select_ptr_index,
+    [IR_THREAD_LOCAL] = x86_select_thread_local,
+    [IR_ALLOCA] = x86_select_alloca,
+    [IR_STACK_SAVE] = x86_select_stack,
+    [IR_STACK_RESTORE] = x86_select_stack,
+    [IR_FRAME_ADDRESS] = x86_select_stack,
+    [IR_RETURN_ADDRESS] = x86_select_stack,
+    [IR_LOAD] = select_load,
+    [IR_ATOMIC_LOAD] = select_load,
+    [IR_STORE] = x86_select_store,
+    [IR_ATOMIC_STORE] = x86_select_atomic_store,
+    [IR_ATOMIC_RMW] = x86_select_atomic_rmw,
+    [IR_CMPXCHG] = x86_select_cmpxchg,
+    [IR_CMPXCHG_WORDS] = x86_select_cmpxchg_words,
+    [IR_FENCE] = x86_select_fence,
+    [IR_VA_START] = x86_select_va_start,
+    [IR_TRAP_IF] = x86_select_trap_if,
+};
+
+const machine x86_machine = {
+    .describe_registers = describe_registers,
+    .selectors = selectors,
+    .index_scales = 1 | 2 | 4 | 8,
+    .block_type = IR_F128,
+    .max_block_steps = 8,
+    .addresses_symbol = x86_addresses_symbol,
+    .constant = x86_constant,
+    .load_address = x86_load_address,
+    .load = x86_load,
+    .store = x86_store,
+    .extend = x86_extend,
+    .operate = x86_operate,
+    .branch = x86_branch,
+    .branch_constant = x86_branch_constant,
+    .branch_bit = x86_branch_bit,
+    .jump_table = x86_jump_table,
+    .call = x86_call,
+    .encoders = x86_encoders,
+    .branch_kinds = x86_branch_kinds,
+    .write_branch = x86_write_branch,
+    .sure_reach = INT32_MAX,
+    .function_alignment = {16, 16},
+};
+
+const target_entry x86_64_linux = {
+    .name = "x86_64-linux",
+    .feature_names = feature_names,
+    .matches_triple = matches_triple,
+    .detect_host = DETECT_HOST,
+    .describe = describe,
+    .machine = &x86_machine,
+    .format = &x86_elf_format,
+};
