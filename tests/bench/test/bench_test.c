@@ -1,0 +1,81 @@
+/* Runs the benchmark on its smallest program, with peers whose figures are known. */
+#include "support/command.h"
+#include "support/test.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BENCH "'" BIN_DIR "/cgen-bench' --programs xxhash --forms SSA --runs 1 --quick "
+
+/* The first figure of the first row that starts with `label`. */
+static double figure(const char *output, const char *label) {
+    assert_contains(output, label);
+    return strtod(strstr(output, label) + strlen(label), NULL);
+}
+
+static void every_section_gives_figures(void **state) {
+    (void)state;
+    char *output = command_output(BENCH);
+    const char *labels[] = {
+        "  cgen, ns each",       "  LLVM -O0 over cgen and import",    "  cgen   ",
+        "  cgen over clang -O2", "  kept, bytes per LLVM instruction", "  peak scratch, KiB",
+        "Builder call, ns"};
+    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
+        assert_true(figure(output, labels[i]) > 0);
+    }
+    free(output);
+}
+
+static void a_peer_is_shown_per_instruction_that_cgen_llc_counts(void **state) {
+    (void)state;
+    char *output = command_output(BENCH "--sections compile --no-llvm "
+                                        "--peer 'fixed=echo compile_ms=100'");
+    char *timing = command_output("'" BIN_DIR "/cgen-llc' --time -o out.o \"$('" TEST_SOURCE_DIR
+                                  "/corpus/corpus' make xxhash SSA.bc)\"");
+    double instructions = figure(timing, "insts=");
+    assert_int_equal(figure(output, "  LLVM instructions"), instructions);
+    assert_float_equal(figure(output, "  fixed, ns each"), 100e6 / instructions, 1);
+    free(timing);
+    free(output);
+}
+
+static void a_wrong_program_gets_no_run_time(void **state) {
+    (void)state;
+    file_write_text("wrong.c", "int main(void) { return 0; }");
+    file_write_text("wrong.sh", "cc -c \"${0%.sh}.c\" -o \"$3\"");
+    char *output;
+    assert_int_equal(
+        command_run(&output, BENCH "--sections run --no-llvm --peer \"wrong=sh $PWD/wrong.sh\""),
+        1);
+    assert_contains(output, "the output differs");
+    assert_contains(strstr(output, "wrong over clang -O2"), "failed");
+    free(output);
+}
+
+static void callgrind_finds_the_counted_functions(void **state) {
+    (void)state;
+    char *output = command_output(BENCH "--sections compile,builder --no-llvm --counts");
+    assert_true(figure(output, "  cgen and import, host instructions each") >
+                figure(output, "  cgen, host instructions each"));
+    free(output);
+}
+
+static void bad_options_are_refused(void **state) {
+    (void)state;
+    const char *options[] = {"--programs perl", "--forms O3", "--level 1",
+                             "--runs 0",        "--peer cc",  "--peer a=b --counts"};
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
+        assert_int_equal(command_run(NULL, BENCH "%s", options[i]), 2);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_section_gives_figures),
+        cmocka_unit_test(a_peer_is_shown_per_instruction_that_cgen_llc_counts),
+        cmocka_unit_test(a_wrong_program_gets_no_run_time),
+        cmocka_unit_test(callgrind_finds_the_counted_functions),
+        cmocka_unit_test(bad_options_are_refused),
+    };
+    return cmocka_run_group_tests(tests, folder_enter, folder_leave);
+}
