@@ -1,0 +1,421 @@
+/* Sums, comparisons, products and quotients of numbers (number.h). */
+#include "passes/lower_int/number.h"
+#include "passes/lower_int/routines.h"
+
+#include <string.h>
+
+/* One ADD_WORDS or SUB_WORDS. `result` may be an operand. */
+static void emit_chain(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
+                       const ir_ref *right, uint32_t count) {
+    if (count == 1) {
+        result[0] = word_binary(pass, opcode, left[0], right[0]);
+        return;
+    }
+    ir_ref operands[2 * MAX_SPLIT_WORDS];
+    memcpy(operands, left, count * sizeof *left);
+    memcpy(operands + count, right, count * sizeof *right);
+    uint32_t list = ir_emit_list(pass->builder, operands, 2 * count);
+    ir_opcode chain_opcode = opcode == IR_ADD ? IR_ADD_WORDS : IR_SUB_WORDS;
+    ir_ref chain = ir_emit(pass->builder, chain_opcode, IR_VOID, 0, list, 0);
+    for (uint32_t i = 0; i < count; i++) {
+        result[i] = ir_emit(pass->builder, IR_RESULT, pass->word_type, chain, i, 0);
+    }
+}
+
+/* Flags do not outlive a chain, so each but the last ends in a word of zeros that catches the
+ * carry, and a second chain feeds that to the next words. */
+static void add_by_chains(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
+                          const ir_ref *right, uint32_t count) {
+    uint32_t longest = pass->target->chain_words;
+    ir_ref zero = pass_word(pass->builder, 0);
+    ir_ref carry = 0;
+    for (uint32_t done = 0; done < count;) {
+        bool is_last = count - done <= longest;
+        uint32_t taken = is_last ? count - done : longest - 1;
+        uint32_t length = is_last ? taken : longest;
+        ir_ref sum[MAX_SPLIT_WORDS];
+        ir_ref other[MAX_SPLIT_WORDS];
+        for (uint32_t i = 0; i < MAX_SPLIT_WORDS; i++) {
+            sum[i] = i < taken ? left[done + i] : zero;
+            other[i] = i < taken ? right[done + i] : zero;
+        }
+        emit_chain(pass, opcode, sum, sum, other, length);
+        if (carry) {
+            /* A borrow is all ones, so extending it makes it a -1 to add. */
+            for (uint32_t i = 0; i < length; i++) {
+                other[i] = i == 0 || opcode == IR_SUB ? carry : zero;
+            }
+            emit_chain(pass, IR_ADD, sum, sum, other, length);
+        }
+        memcpy(result + done, sum, taken * sizeof *sum);
+        carry = sum[length - 1];
+        done += taken;
+    }
+}
+
+/* `left` plus or minus `right`. Unless `carries` is NULL, the u1 carry is ORed into it. */
+static ir_ref add_noting_carry(lowering *pass, ir_opcode opcode, ir_ref left, ir_ref right,
+                               ir_ref *carries) {
+    ir_ref sum = word_binary(pass, opcode, left, right);
+    if (!carries || word_is(pass, right, 0) || (opcode == IR_ADD && word_is(pass, left, 0))) {
+        return sum;
+    }
+    ir_ref carry = opcode == IR_SUB ? ir_compare(pass->builder, CGEN_ULT, left, right)
+                                    : ir_compare(pass->builder, CGEN_ULT, sum, left);
+    *carries = *carries ? ir_binary(pass->builder, IR_OR, *carries, carry) : carry;
+    return sum;
+}
+
+static void add_by_compares(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
+                            const ir_ref *right, uint32_t count) {
+    ir_ref carry = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        ir_ref next = 0;
+        ir_ref *wanted = i + 1 < count ? &next : NULL;
+        ir_ref sum = add_noting_carry(pass, opcode, left[i], right[i], wanted);
+        if (carry) {
+            ir_ref one = ir_resize(pass->builder, pass->word_type, carry, false);
+            sum = add_noting_carry(pass, opcode, sum, one, wanted);
+        }
+        result[i] = sum;
+        carry = next;
+    }
+}
+
+static bool are_constant(const lowering *pass, const ir_ref *words, uint32_t count) {
+    uint64_t bits;
+    while (count > 0 && word_is_constant(pass, words[count - 1], &bits)) {
+        count--;
+    }
+    return count == 0;
+}
+
+/* `result` may be an operand. */
+static void add_words(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
+                      const ir_ref *right, uint32_t count) {
+    for (; count > 1 && (word_is(pass, *right, 0) || (opcode == IR_ADD && word_is(pass, *left, 0)));
+         count--) {
+        *result++ = word_binary(pass, opcode, *left++, *right++);
+    }
+    /* The builder folds compares, but not chains. */
+    bool folds = are_constant(pass, left, count) && are_constant(pass, right, count);
+    if (count == 1 || folds || pass->target->chain_words < 2) {
+        add_by_compares(pass, opcode, result, left, right, count);
+    } else {
+        add_by_chains(pass, opcode, result, left, right, count);
+    }
+}
+
+number number_add(lowering *pass, ir_opcode opcode, number left, number right) {
+    if (!number_is_split(&left)) {
+        return number_call_binary(pass, opcode, &left, &right);
+    }
+    number result = number_blank(pass, left.bits);
+    add_words(pass, opcode, result.words, left.words, right.words, result.count);
+    /* Operands with a clear sign bit cannot reach the spare bits. */
+    if ((left.extended & right.extended) == EXTENDED_BOTH) {
+        result.extended = extension_for(opcode == IR_SUB);
+    }
+    return result;
+}
+
+number number_negate(lowering *pass, number value) {
+    return number_add(pass, IR_SUB, number_constant(pass, 0, value.bits), value);
+}
+
+number number_negate_if(lowering *pass, ir_ref condition, number value) {
+    if (word_is(pass, condition, 0)) {
+        return value;
+    }
+    if (!number_is_split(&value)) {
+        return number_select(pass, condition, number_negate(pass, value), value);
+    }
+    number mask = number_blank(pass, value.bits);
+    mask.words[0] = ir_resize(pass->builder, number_word_type(pass, &mask), condition, true);
+    for (uint32_t i = 1; i < mask.count; i++) {
+        mask.words[i] = mask.words[0];
+    }
+    return number_add(pass, IR_SUB, number_bitwise(pass, IR_XOR, value, mask), mask);
+}
+
+static bool extends_freely(const lowering *pass, const number *value, extension how) {
+    return number_is_extended(pass, value, how) ||
+           (number_is_split(value) && are_constant(pass, &value->words[value->count - 1], 1));
+}
+
+extension number_compare_extension(const lowering *pass, cgen_predicate predicate,
+                                   const number *left, const number *right) {
+    /* Sign extension keeps the unsigned order too. */
+    return extension_for(
+        predicate_is_signed(predicate) ||
+        (extends_freely(pass, left, EXTENDED_SIGN) && extends_freely(pass, right, EXTENDED_SIGN)));
+}
+
+static ir_ref compare_stored(lowering *pass, cgen_predicate predicate, const number *left,
+                             const number *right) {
+    ir_builder *builder = pass->builder;
+    ir_ref arguments[3];
+    arguments[0] = number_address(pass, left, EXTENDED_ZERO);
+    arguments[1] = number_address(pass, right, EXTENDED_ZERO);
+    arguments[2] = pass_word(pass->builder, left->count);
+    ir_ref order = routine_call(pass->sweep.manager, builder, IR_COMPARE, arguments);
+    if (predicate >= CGEN_ULT) {
+        return word_test(pass, (cgen_predicate)(predicate - CGEN_ULT + CGEN_SLT), order, 0);
+    }
+    ir_ref holds = word_test(pass, predicate, order, 0);
+    if (predicate_is_signed(predicate)) {
+        /* The signed order is the opposite when the signs differ. */
+        holds = ir_binary(builder, IR_XOR, holds, number_is_negative(pass, left));
+        holds = ir_binary(builder, IR_XOR, holds, number_is_negative(pass, right));
+    }
+    return holds;
+}
+
+static ir_ref compare_equal(lowering *pass, cgen_predicate predicate, const number *left,
+                            const number *right) {
+    ir_ref differences = word_binary(pass, IR_XOR, left->words[0], right->words[0]);
+    for (uint32_t i = 1; i < left->count; i++) {
+        ir_ref difference = word_binary(pass, IR_XOR, left->words[i], right->words[i]);
+        differences = word_binary(pass, IR_OR, differences, difference);
+    }
+    return word_test(pass, predicate, differences, 0);
+}
+
+/* An unsigned order of `count` words, fewer than a chain has, from the borrow of a subtraction. */
+static ir_ref compare_by_chain(lowering *pass, cgen_predicate predicate, const ir_ref *left,
+                               const ir_ref *right, uint32_t count) {
+    bool swaps = predicate == CGEN_UGT || predicate == CGEN_ULE;
+    ir_ref minuend[MAX_SPLIT_WORDS];
+    ir_ref subtrahend[MAX_SPLIT_WORDS];
+    memcpy(minuend, swaps ? right : left, count * sizeof *left);
+    memcpy(subtrahend, swaps ? left : right, count * sizeof *left);
+    minuend[count] = subtrahend[count] = pass_word(pass->builder, 0);
+    emit_chain(pass, IR_SUB, minuend, minuend, subtrahend, count + 1);
+    bool is_strict = predicate == CGEN_ULT || predicate == CGEN_UGT;
+    return word_test(pass, is_strict ? CGEN_NE : CGEN_EQ, minuend[count], 0);
+}
+
+static ir_ref compare_order(lowering *pass, cgen_predicate predicate, const number *left,
+                            const number *right) {
+    ir_builder *builder = pass->builder;
+    cgen_predicate lower = predicate_unsigned(predicate);
+    uint32_t top = left->count - 1U;
+    uint32_t next = 0;
+    while (next < top && word_is(pass, right->words[next], predicate_idle_word(pass, predicate))) {
+        next++;
+    }
+    uint32_t unsigned_count = left->count - next - (lower == predicate ? 0 : 1);
+    uint32_t chain =
+        min_u32(min_u32(unsigned_count + 1, pass->target->chain_words), MAX_SPLIT_WORDS);
+    ir_ref holds = 0;
+    if (chain > 2) {
+        holds = compare_by_chain(pass, lower, left->words + next, right->words + next, chain - 1);
+        next += chain - 1;
+    }
+    for (uint32_t i = next; i <= top; i++) {
+        ir_ref here =
+            ir_compare(builder, i == top ? predicate : lower, left->words[i], right->words[i]);
+        if (holds) {
+            ir_ref ties = ir_compare(builder, CGEN_EQ, left->words[i], right->words[i]);
+            here = ir_select(builder, ties, holds, here);
+        }
+        holds = here;
+    }
+    return holds;
+}
+
+ir_ref number_compare(lowering *pass, cgen_predicate predicate, number left, number right) {
+    if (!number_is_split(&left)) {
+        return compare_stored(pass, predicate, &left, &right);
+    }
+    extension how = number_compare_extension(pass, predicate, &left, &right);
+    left = number_extend(pass, left, how);
+    right = number_extend(pass, right, how);
+    if (left.count == 1) {
+        return ir_compare(pass->builder, predicate, left.words[0], right.words[0]);
+    }
+    return predicate <= CGEN_NE ? compare_equal(pass, predicate, &left, &right)
+                                : compare_order(pass, predicate, &left, &right);
+}
+
+/* Whether a number of two words is its low word, sign-extended. */
+static bool is_signed_word(const lowering *pass, const number *value) {
+    uint64_t low;
+    if (word_is_constant(pass, value->words[0], &low)) {
+        bool is_negative = low >> (pass->word_bits - 1) != 0;
+        return word_is(pass, value->words[1], is_negative ? low_mask(pass->word_bits) : 0);
+    }
+    const ir_instruction *high = ir_at(pass->builder, value->words[1]);
+    return high->opcode == IR_ASHR && high->a == value->words[0] &&
+           word_is(pass, high->b, pass->word_bits - 1);
+}
+
+/* Both words of a product, next to each other so that a target can make them in one go. */
+static void multiply_words(lowering *pass, ir_ref product[2], ir_ref left, ir_ref right,
+                           bool is_signed) {
+    product[0] = word_product(pass, IR_MUL, left, right);
+    product[1] = !is_signed && word_is(pass, right, 1)
+                     ? pass_word(pass->builder, 0)
+                     : word_multiply_high(pass, left, right, is_signed);
+}
+
+/* Adds `factor` times the words of `left` to the `count` words of `sum`. */
+static void add_row(lowering *pass, ir_ref *sum, uint32_t count, const ir_ref *left,
+                    ir_ref factor) {
+    ir_ref zero = pass_word(pass->builder, 0);
+    ir_ref carry = zero;
+    for (uint32_t i = 0; i < count; i++) {
+        ir_ref product[2] = {zero, zero};
+        uint32_t length = i + 1 < count ? 2 : 1;
+        bool is_zero = word_is(pass, left[i], 0);
+        if (!is_zero && length == 2) {
+            multiply_words(pass, product, left[i], factor, false);
+        } else if (!is_zero) {
+            product[0] = word_product(pass, IR_MUL, left[i], factor);
+        }
+        add_words(pass, IR_ADD, product, product, (ir_ref[]){sum[i], zero}, length);
+        add_words(pass, IR_ADD, product, product, (ir_ref[]){carry, zero}, length);
+        sum[i] = product[0];
+        carry = product[1];
+    }
+}
+
+/* Whether the product is worth writing out, which depends on how long each step is. */
+static bool multiplies_inline(const lowering *pass, const number *left, const number *right) {
+    if (!number_is_split(left) || !lowering_has(pass, IR_MUL, pass->word_type)) {
+        return false;
+    }
+    uint32_t steps = 0;
+    for (uint32_t row = 0; row < number_length(pass, right); row++) {
+        steps += min_u32(number_length(pass, left), left->count - row);
+    }
+    if (!lowering_has(pass, IR_UMULH, pass->word_type)) {
+        return steps <= 4;
+    }
+    return pass->target->chain_words >= 2 || steps <= 10;
+}
+
+/* Calls the standard helper on the low two words of each. */
+static number call_two_word_helper(lowering *pass, ir_opcode opcode, const number *left,
+                                   const number *right) {
+    number result = number_blank(pass, 2 * pass->word_bits);
+    ir_ref operands[] = {left->words[0], left->words[1], right->words[0], right->words[1]};
+    word_call_helper(pass, opcode, operands, 2, result.words);
+    return number_resize(pass, result, left->bits, false);
+}
+
+number number_multiply(lowering *pass, number left, number right) {
+    number result = number_blank(pass, left.bits);
+    if (result.count == 1) {
+        result.words[0] = word_product(pass, IR_MUL, left.words[0], right.words[0]);
+        return result;
+    }
+    if (!multiplies_inline(pass, &left, &right)) {
+        return result.count > 2 ? number_call_binary(pass, IR_MUL, &left, &right)
+                                : call_two_word_helper(pass, IR_MUL, &left, &right);
+    }
+    if (result.count == 2 && is_signed_word(pass, &left) && is_signed_word(pass, &right)) {
+        multiply_words(pass, result.words, left.words[0], right.words[0], true);
+        return result;
+    }
+    ir_ref zero = pass_word(pass->builder, 0);
+    for (uint32_t i = 0; i < result.count; i++) {
+        result.words[i] = zero;
+    }
+    for (uint32_t row = 0; row < result.count; row++) {
+        if (!word_is(pass, right.words[row], 0)) {
+            add_row(pass, result.words + row, result.count - row, left.words, right.words[row]);
+        }
+    }
+    return result;
+}
+
+/* Whether `value` is the constant 2^`*exponent`, and positive even if it is read as signed. */
+static bool is_constant_power(const lowering *pass, const number *value, uint32_t *exponent) {
+    uint32_t top = number_length(pass, value) - 1;
+    uint64_t bits;
+    if (value->address || top >= MAX_SPLIT_WORDS ||
+        !word_is_constant(pass, value->words[top], &bits) || !is_power_of_two(bits)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < top; i++) {
+        if (!word_is(pass, value->words[i], 0)) {
+            return false;
+        }
+    }
+    *exponent = top * pass->word_bits + lowest_bit(bits);
+    return *exponent < value->bits - 1;
+}
+
+static number divide_by_routine(lowering *pass, ir_opcode opcode, const number *left,
+                                const number *right) {
+    ir_ref arguments[6];
+    arguments[2] = number_address(pass, left, EXTENDED_ZERO);
+    arguments[3] = number_address(pass, right, EXTENDED_ZERO);
+    arguments[0] = slot_temporary(pass, left->count);
+    arguments[1] = slot_temporary(pass, left->count + 1U);
+    arguments[4] = slot_temporary(pass, left->count);
+    arguments[5] = pass_word(pass->builder, left->count);
+    routine_call(pass->sweep.manager, pass->builder, IR_UDIV, arguments);
+    return number_from_slot(pass, arguments[opcode == IR_UDIV ? 0 : 1], left->bits);
+}
+
+/* UDIV or UREM on numbers of several words, or by a constant power of two. */
+static number divide_unsigned(lowering *pass, ir_opcode opcode, number left, number right) {
+    uint32_t exponent;
+    right = number_extend(pass, right, EXTENDED_ZERO);
+    if (is_constant_power(pass, &right, &exponent)) {
+        if (opcode == IR_UDIV) {
+            return number_shift_by(pass, IR_LSHR, left, exponent);
+        }
+        return exponent == 0 ? number_constant(pass, 0, left.bits)
+                             : number_resize(pass, number_resize(pass, left, exponent, false),
+                                             left.bits, false);
+    }
+    left = number_extend(pass, left, EXTENDED_ZERO);
+    uint32_t length = max_u32(number_length(pass, &left), number_length(pass, &right));
+    if (length == 1) {
+        ir_ref word = word_product(pass, opcode, left.words[0], right.words[0]);
+        return number_from_word(pass, word, left.bits);
+    }
+    number result = length == 2 ? call_two_word_helper(pass, opcode, &left, &right)
+                                : divide_by_routine(pass, opcode, &left, &right);
+    result.extended |= number_is_split(&result) ? EXTENDED_ZERO : EXTENDED_NONE;
+    return result;
+}
+
+static number divide_magnitudes(lowering *pass, ir_opcode opcode, number left, number right) {
+    ir_ref negates = number_is_negative(pass, &left);
+    ir_ref is_right_negative = number_is_negative(pass, &right);
+    left = number_negate_if(pass, negates, left);
+    right = number_negate_if(pass, is_right_negative, right);
+    if (opcode == IR_SDIV) {
+        negates = word_binary(pass, IR_XOR, negates, is_right_negative);
+    }
+    number magnitude = divide_unsigned(pass, opcode == IR_SDIV ? IR_UDIV : IR_UREM, left, right);
+    return number_negate_if(pass, negates, magnitude);
+}
+
+number number_divide(lowering *pass, ir_opcode opcode, number left, number right) {
+    bool is_signed = opcode == IR_SDIV || opcode == IR_SREM;
+    uint32_t exponent;
+    if (left.count > 1 && !is_signed) {
+        return divide_unsigned(pass, opcode, left, right);
+    }
+    bool lacks_division = left.count > 1 || !lowering_has(pass, IR_SDIV, pass->word_type);
+    if (left.count > 2 ||
+        (is_signed && lacks_division && is_constant_power(pass, &right, &exponent))) {
+        return divide_magnitudes(pass, opcode, left, right);
+    }
+    extension how = extension_for(is_signed);
+    left = number_extend(pass, left, how);
+    right = number_extend(pass, right, how);
+    number result = left;
+    if (left.count == 1) {
+        result.words[0] = word_product(pass, opcode, left.words[0], right.words[0]);
+    } else {
+        result = call_two_word_helper(pass, opcode, &left, &right);
+    }
+    result.extended = how;
+    return result;
+}
