@@ -3,22 +3,74 @@
 #ifndef CODE_BUILDER_H
 #define CODE_BUILDER_H
 
-#include "support/heap.h"
+#include "code/code.h"
 
-typedef struct code_builder code_builder;
+/* A symbol while code is assembled. All zeros is an anonymous import. */
+typedef struct code_draft_symbol {
+    const char *name; /* borrowed until code_finish() */
+    uint64_t offset, size;
+    uint32_t name_length;
+    uint32_t section;
+    uint32_t index; /* in the finished code */
+    uint16_t flags; /* as in code_symbol */
+    uint8_t kind;   /* cgen_symbol_kind */
+    uint8_t uses;   /* found by code_finish() */
+    bool is_defined;
+} code_draft_symbol;
+
+typedef struct code_builder {
+    const heap *memory;
+    cgen_code result;
+    VECTOR(code_draft_symbol) symbols;
+} code_builder;
+
+/* `memory` has an error to report into, and outlives the builder. */
+void code_builder_start(code_builder *code, const heap *memory, const code_target *target);
+/* Frees whatever the builder holds, finished or not. */
+void code_builder_end(code_builder *code);
+
+/* Makes sure that symbols 0 to `count - 1` exist. False when memory is out. */
+bool code_reserve_symbols(code_builder *code, uint32_t count);
+/* These give the new index, or CODE_NONE on failure. `symbol` and `group` may be CODE_NONE. */
+uint32_t code_add_group(code_builder *code, const char *name, uint32_t symbol);
+uint32_t code_add_section(code_builder *code, const char *name, cgen_section_kind kind,
+                          uint32_t group);
 
 /* Makes room for `size` more bytes in `section`, from its next multiple of `alignment`, and sets
  * `*offset` to where they start. Padding in code is the format's filler. The bytes are not
- * cleared, and the pointer lasts until the section grows again. NULL when memory is out. */
+ * cleared, and the pointer lasts until the section grows again. NULL on failure. */
 uint8_t *code_append(code_builder *code, uint32_t section, uint64_t size, uint32_t alignment,
                      uint64_t *offset);
+/* Likewise for a section of zeros, which stores no bytes. */
+bool code_append_zeros(code_builder *code, uint32_t section, uint64_t size, uint32_t alignment,
+                       uint64_t *offset);
 
-/* `kind` indexes the target's relocation table. Symbols are numbered as in the IR module. */
-void code_add_relocation(code_builder *code, uint32_t section, uint64_t offset, uint32_t kind,
-                         uint32_t symbol, int64_t addend);
+/* `kind` indexes the target's relocation table. Symbols are numbered as in the IR module.
+ * Relocations keep their order, and may be added before their bytes are written. */
+static inline void code_add_relocation(code_builder *code, uint32_t section, uint64_t offset,
+                                       uint32_t kind, uint32_t symbol, int64_t addend) {
+    (void)VECTOR_PUSH(code->memory, &code->result.sections.items[section].relocations,
+                      (code_relocation){addend, (uint32_t)offset, symbol, kind});
+}
 
 /* Gives `symbol` its place. */
-void code_define_symbol(code_builder *code, uint32_t symbol, uint32_t section, uint64_t offset,
-                        uint64_t size);
+static inline void code_define_symbol(code_builder *code, uint32_t symbol, uint32_t section,
+                                      uint64_t offset, uint64_t size) {
+    if (LIKELY(symbol < code->symbols.count) || code_reserve_symbols(code, symbol + 1)) {
+        code_draft_symbol *draft = &code->symbols.items[symbol];
+        draft->is_defined = true;
+        draft->section = section;
+        draft->offset = offset;
+        draft->size = size;
+    }
+}
+
+/* Fills in the references that stay within a section, drops the symbols that nothing needs, and
+ * gives the finished code. Every symbol that a relocation names must exist by now.
+ * NULL on failure, an earlier one included. */
+cgen_code *code_finish(code_builder *code);
+
+/* Makes room for `size` more bytes of names. False on failure. */
+bool code_reserve_names(code_builder *code, uint64_t size);
 
 #endif

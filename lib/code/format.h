@@ -9,7 +9,9 @@
 /* Whose address a relocation puts in its field. */
 typedef enum code_reference {
     CODE_TO_SYMBOL,
-    CODE_TO_CALLEE,    /* the symbol's or, when that is out of reach, that of a stub */
+    /* The symbol's or, when that is out of reach, that of a stub. So the addend may only make up
+     * for where the processor counts from. */
+    CODE_TO_CALLEE,
     CODE_TO_GOT_ENTRY, /* that of a word which holds the symbol's address */
     CODE_TO_TLS_PAIR   /* that of two words for __tls_get_addr: a module and an offset */
 } code_reference;

@@ -1,0 +1,103 @@
+/* Freeing finished code, and listing its parts. */
+#include "code/code.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+text_excerpt code_describe(const char *name) {
+    name = name ? name : "(anonymous)";
+    return text_excerpt_of(name, strlen(name));
+}
+
+bool code_check_flags(uint64_t flags, uint64_t allowed, const char *call, cgen_error *error) {
+    return !(flags & ~allowed) || error_set(error, CGEN_ERROR_ARGUMENT,
+                                            "%s: unknown flags 0x%" PRIx64, call, flags & ~allowed);
+}
+
+void code_free_parts(const cgen_code *code) {
+    const heap memory = {code->allocator, NULL};
+    for (uint32_t i = 0; i < code->sections.count; i++) {
+        heap_free(&memory, code->sections.items[i].bytes);
+        heap_free(&memory, code->sections.items[i].relocations.items);
+    }
+    heap_free(&memory, code->sections.items);
+    heap_free(&memory, code->groups.items);
+    heap_free(&memory, code->names.items);
+    heap_free(&memory, code->symbols);
+}
+
+void cgen_code_free(cgen_code *code) {
+    if (code) {
+        const heap memory = {code->allocator, NULL};
+        code_free_parts(code);
+        heap_free(&memory, code);
+    }
+}
+
+size_t cgen_code_section_count(const cgen_code *code) {
+    return code ? code->sections.count : 0;
+}
+
+size_t cgen_code_symbol_count(const cgen_code *code) {
+    return code ? code->symbol_count : 0;
+}
+
+bool cgen_code_section(const cgen_code *code, size_t index, cgen_section_info *info) {
+    if (index >= cgen_code_section_count(code) || !info || info->size < sizeof *info) {
+        return false;
+    }
+    const code_section *section = &code->sections.items[index];
+    *info = (cgen_section_info){
+        .size = info->size,
+        .name = code_name(code, section->name),
+        .comdat = section->group == CODE_NONE
+                      ? NULL
+                      : code_name(code, code->groups.items[section->group].name),
+        .bytes = section->bytes,
+        .length = section->size,
+        .alignment = section->alignment,
+        .relocation_count = section->relocations.count,
+        .kind = section->kind,
+        .priority = section->priority,
+    };
+    return true;
+}
+
+bool cgen_code_symbol(const cgen_code *code, size_t index, cgen_symbol_info *info) {
+    if (index >= cgen_code_symbol_count(code) || !info || info->size < sizeof *info) {
+        return false;
+    }
+    const code_symbol *symbol = &code->symbols[index];
+    bool is_defined = symbol->section != CODE_NONE;
+    *info = (cgen_symbol_info){
+        .size = info->size,
+        .name = code_name(code, symbol->name),
+        .section = is_defined ? symbol->section : 0,
+        .offset = symbol->offset,
+        .length = symbol->size,
+        .flags = symbol->flags,
+        .kind = (cgen_symbol_kind)symbol->kind,
+        .is_defined = is_defined,
+    };
+    return true;
+}
+
+bool cgen_code_relocation(const cgen_code *code, size_t section, size_t index,
+                          cgen_relocation_info *info) {
+    if (section >= cgen_code_section_count(code) ||
+        index >= code->sections.items[section].relocations.count || !info ||
+        info->size < sizeof *info) {
+        return false;
+    }
+    const code_relocation *relocation = &code->sections.items[section].relocations.items[index];
+    const code_relocation_type *type = &code->target.format->relocations[relocation->kind];
+    *info = (cgen_relocation_info){
+        .size = info->size,
+        .name = type->name,
+        .offset = relocation->offset,
+        .addend = relocation->addend,
+        .symbol = relocation->symbol,
+        .elf_type = type->elf_type,
+    };
+    return true;
+}

@@ -1,0 +1,67 @@
+/* ELF for x86-64: the psABI's relocations for position-independent code in the small model. */
+#include "code/format.h"
+#include "support/bits.h"
+#include "support/little_endian.h"
+#include "targets/x86_64/x86_64.h"
+
+#include <elf.h>
+
+enum {
+    INT3 = 0xCC,
+    STUB_SIZE = 16
+};
+
+static bool apply_absolute_64(uint8_t *field, uint64_t target, uint64_t place) {
+    (void)place;
+    store_little_endian(field, target, 8);
+    return true;
+}
+
+static bool apply_relative_64(uint8_t *field, uint64_t target, uint64_t place) {
+    store_little_endian(field, target - place, 8);
+    return true;
+}
+
+static bool apply_relative_32(uint8_t *field, uint64_t target, uint64_t place) {
+    if (!fits_signed((int64_t)(target - place), 32)) {
+        return false;
+    }
+    store_little_endian(field, target - place, 4);
+    return true;
+}
+
+/* jmp *2(%rip), two traps, then the aligned address. */
+static void write_stub(uint8_t *stub, uint64_t target) {
+    static const uint8_t jump[] = {0xFF, 0x25, 2, 0, 0, 0, INT3, INT3};
+    memcpy(stub, jump, sizeof jump);
+    store_little_endian(stub + sizeof jump, target, 8);
+}
+
+#define RELOCATION(type) .name = #type, .elf_type = (type)
+
+static const code_relocation_type relocations[X86_RELOCATION_COUNT] = {
+    [X86_RELOCATION_64] = {RELOCATION(R_X86_64_64), .apply = apply_absolute_64},
+    [X86_RELOCATION_PC32] = {RELOCATION(R_X86_64_PC32), .is_relative = true,
+                             .apply = apply_relative_32},
+    [X86_RELOCATION_PC64] = {RELOCATION(R_X86_64_PC64), .is_relative = true,
+                             .apply = apply_relative_64},
+    [X86_RELOCATION_PLT32] = {RELOCATION(R_X86_64_PLT32), .reference = CODE_TO_CALLEE,
+                              .is_relative = true, .apply = apply_relative_32},
+    [X86_RELOCATION_REX_GOTPCRELX] = {RELOCATION(R_X86_64_REX_GOTPCRELX),
+                                      .reference = CODE_TO_GOT_ENTRY, .apply = apply_relative_32},
+    [X86_RELOCATION_TLSGD] = {RELOCATION(R_X86_64_TLSGD), .reference = CODE_TO_TLS_PAIR,
+                              .apply = apply_relative_32},
+};
+
+const code_format x86_elf_format = {
+    .elf_machine = EM_X86_64,
+    .pointer_size = 8,
+    .has_addends = true,
+    .filler = {INT3, INT3, INT3, INT3},
+    .relocations = relocations,
+    .pointer_relocation = X86_RELOCATION_64,
+    .relative_32_relocation = X86_RELOCATION_PC32,
+    .relative_pointer_relocation = X86_RELOCATION_PC64,
+    .stub_size = STUB_SIZE,
+    .write_stub = write_stub,
+};
