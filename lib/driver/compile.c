@@ -1,0 +1,96 @@
+/* cgen_compile(): checks the module, runs the passes on each function, and hands the result to a
+ * back end. Whatever the compilation adds to the module is taken away again. */
+#include "codegen/codegen.h"
+#include "codegen/module_layout.h"
+#include "passes/manager.h"
+#include "support/options.h"
+#include "targets/registry.h"
+
+/* Takes one function as legal IR. False with an error on failure. */
+typedef bool back_end_function(void *back_end, const ir_function *function);
+
+/* The part that every back end shares. Passes may add functions, which the loop then reaches. */
+static bool compile_functions(pass_manager *passes, back_end_function *generate, void *back_end) {
+    const cgen_module *module = passes->module;
+    for (uint32_t i = 1; i < module->symbols.count; i++) {
+        const ir_symbol *symbol = &module->symbols.items[i];
+        if (symbol->kind != IR_SYMBOL_FUNCTION || symbol->state != IR_DEFINED) {
+            continue;
+        }
+        const ir_function *legal = pass_manager_run(passes, symbol->function);
+        if (!legal) {
+            return false;
+        }
+        uint64_t began = pass_codegen_begin(passes);
+        if (!generate(back_end, legal)) {
+            return false;
+        }
+        pass_codegen_end(passes, legal, began);
+    }
+    return true;
+}
+
+typedef struct machine_back_end {
+    code_builder code;
+    module_layout layout;
+    codegen *generator;
+} machine_back_end;
+
+static bool generate_machine_code(void *back_end, const ir_function *function) {
+    machine_back_end *machine = back_end;
+    uint32_t section = module_layout_section(&machine->layout, function->symbol);
+    return section != CODE_NONE && codegen_function(machine->generator, function, section);
+}
+
+static cgen_code *compile_for_machine(pass_manager *passes) {
+    cgen_module *module = passes->module;
+    const cgen_context *context = module->context;
+    const target_entry *entry = context->registry_entry;
+    const code_target target = {entry->name, entry->format, context->features, entry->detect_host};
+    machine_back_end machine;
+    cgen_code *code = NULL;
+    code_builder_start(&machine.code, &context->memory, &target);
+    machine.generator = module_layout_start(&machine.layout, module, &machine.code)
+                            ? codegen_new(module, entry->machine, passes->options, &machine.code)
+                            : NULL;
+    if (machine.generator) {
+        bool has_functions = compile_functions(passes, generate_machine_code, &machine);
+        /* Freed first, so that the data can reuse its memory. */
+        codegen_free(machine.generator);
+        if (has_functions && module_layout_finish(&machine.layout)) {
+            code = code_finish(&machine.code);
+        }
+    }
+    module_layout_end(&machine.layout);
+    code_builder_end(&machine.code);
+    return code;
+}
+
+static bool read_options(cgen_compile_options *chosen, const cgen_compile_options *options,
+                         cgen_error *error) {
+    if (!options_read(chosen, sizeof *chosen, options, error, "cgen_compile") ||
+        !code_check_flags(chosen->flags, CGEN_COMPILE_CHECK | CGEN_COMPILE_TIME, "cgen_compile",
+                          error)) {
+        return false;
+    }
+    if (chosen->level != 0 && chosen->level != 2) {
+        return error_set(error, CGEN_ERROR_ARGUMENT, "cgen_compile: the level is %llu, not 0 or 2",
+                         (unsigned long long)chosen->level);
+    }
+    return true;
+}
+
+cgen_code *cgen_compile(cgen_module *module, const cgen_compile_options *options) {
+    cgen_compile_options chosen;
+    if (!ir_module_may_change(module, __func__) ||
+        !read_options(&chosen, options, &module->context->error) || !module_layout_check(module)) {
+        return NULL;
+    }
+    ir_module_mark mark = ir_module_save(module);
+    pass_manager passes;
+    cgen_code *code =
+        pass_manager_start(&passes, module, &chosen) ? compile_for_machine(&passes) : NULL;
+    pass_manager_end(&passes);
+    ir_module_truncate(module, mark);
+    return code;
+}
