@@ -37,10 +37,10 @@ CGEN_API cgen_jit *cgen_jit_new(const cgen_jit_options *options, cgen_error *err
 /** Frees the JIT and its units, the newest first. No other thread may be using either. */
 CGEN_API void cgen_jit_free(cgen_jit *jit);
 
-/** Lets later loads import `function` as `name`. Fails if the name is defined or published. */
+/** Lets later loads import `function` as `name`. Fails if the name has a strong definition. */
 CGEN_API bool cgen_jit_define_function(cgen_jit *jit, const char *name, cgen_function function,
                                        cgen_error *error);
-/** Lets later loads import `data` as `name`. Fails if the name is defined or published. */
+/** Lets later loads import `data` as `name`. Fails if the name has a strong definition. */
 CGEN_API bool cgen_jit_define_data(cgen_jit *jit, const char *name, const void *data,
                                    cgen_error *error);
 

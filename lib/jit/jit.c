@@ -1,0 +1,105 @@
+/* Making and freeing a JIT, and its lock, which is also where a child finds out about a fork. */
+#include "jit/jit.h"
+
+#include "support/options.h"
+
+#include <sys/mman.h>
+
+/* A page that reads as zeros in the child of a fork. On Linux, that is an unlocked mutex. */
+typedef struct jit_process_page {
+    pthread_mutex_t lock;
+    bool is_known; /* this process has used the JIT before */
+} jit_process_page;
+
+static jit_process_page *map_process_page(cgen_error *error) {
+    jit_process_page *page =
+        mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) {
+        jit_system_error(error, "mmap");
+        return NULL;
+    }
+    if (madvise(page, sizeof *page, MADV_WIPEONFORK) != 0) {
+        jit_system_error(error, "madvise");
+        munmap(page, sizeof *page);
+        return NULL;
+    }
+    *page = (jit_process_page){PTHREAD_MUTEX_INITIALIZER, true};
+    return page;
+}
+
+static NEVER_INLINE void leave_parent(cgen_jit *jit, bool is_torn) {
+    const heap memory = {jit->allocator, NULL};
+    jit_memory_leave_parent(&jit->memory, &memory, is_torn);
+    if (is_torn) {
+        cgen_unit *newer = NULL;
+        for (cgen_unit *unit = jit->newest; unit; newer = unit, unit = unit->older) {
+            unit->newer = newer;
+        }
+        jit->names = (string_table){0};
+        jit->needs_names = true;
+    }
+    jit->process->is_known = true;
+}
+
+void jit_lock(cgen_jit *jit) {
+    pthread_mutex_lock(&jit->process->lock);
+    bool was_busy = atomic_exchange(&jit->is_busy, true);
+    if (UNLIKELY(!jit->process->is_known)) {
+        leave_parent(jit, was_busy);
+    }
+    if (UNLIKELY(jit->needs_names)) {
+        jit->needs_names = !jit_rebuild_names(jit);
+    }
+}
+
+void jit_unlock(cgen_jit *jit) {
+    atomic_store_explicit(&jit->is_busy, false, memory_order_release);
+    pthread_mutex_unlock(&jit->process->lock);
+}
+
+cgen_jit *cgen_jit_new(const cgen_jit_options *options, cgen_error *error) {
+    error_clear(error);
+    cgen_jit_options chosen;
+    if (!options_read(&chosen, sizeof chosen, options, error, __func__) ||
+        !code_check_flags(chosen.flags, CGEN_JIT_NO_PROCESS_SYMBOLS, __func__, error)) {
+        return NULL;
+    }
+    const heap memory = heap_make(&chosen.allocator, error);
+    cgen_jit *jit = heap_allocate_zeroed(&memory, sizeof *jit);
+    jit_process_page *process = jit ? map_process_page(error) : NULL;
+    if (!process) {
+        heap_free(&memory, jit);
+        return NULL;
+    }
+    jit->allocator = memory.allocator;
+    jit->flags = chosen.flags;
+    jit->process = process;
+    jit_memory_start(&jit->memory);
+    return jit;
+}
+
+void cgen_jit_free(cgen_jit *jit) {
+    if (!jit) {
+        return;
+    }
+    /* A unit imports only from older ones, so nothing that is listed holds the newest. */
+    for (;;) {
+        jit_lock(jit);
+        cgen_unit *unit = jit->newest;
+        if (unit) {
+            unit->reference_count = 1;
+        }
+        jit_unlock(jit);
+        if (!unit) {
+            break;
+        }
+        cgen_unit_free(unit);
+    }
+    const heap memory = {jit->allocator, NULL};
+    jit_threads_end(&jit->threads, &memory);
+    jit_memory_end(&jit->memory, &memory);
+    string_table_free(&memory, &jit->names);
+    pthread_mutex_destroy(&jit->process->lock);
+    munmap(jit->process, sizeof *jit->process);
+    heap_free(&memory, jit);
+}

@@ -1,0 +1,61 @@
+/* Memory for units. The caller holds the JIT's lock. See memory.c for how it is laid out. */
+#ifndef JIT_MEMORY_H
+#define JIT_MEMORY_H
+
+#include "jit/fork_watch.h"
+#include "support/heap.h"
+
+typedef enum jit_area {
+    JIT_CODE,
+    JIT_CONSTANTS,
+    JIT_DATA,
+    JIT_AREA_COUNT
+} jit_area;
+
+/* How much of one area a unit needs. The size may be zero. */
+typedef struct jit_extent {
+    uint64_t size, alignment;
+} jit_extent;
+
+/* One unit's memory. Its areas lie near each other. All zeros holds nothing. */
+typedef struct jit_allocation {
+    struct jit_chunk *chunk;
+    struct jit_block *blocks[JIT_AREA_COUNT];
+} jit_allocation;
+
+/* Where a new allocation is. */
+typedef struct jit_addresses {
+    uint8_t *run[JIT_AREA_COUNT];   /* as the program sees it */
+    uint8_t *write[JIT_AREA_COUNT]; /* the same bytes, writable */
+    bool is_data_zero;
+} jit_addresses;
+
+typedef struct jit_memory {
+    struct jit_chunk *pool; /* the chunks that small units share, the newest first */
+    struct jit_chunk *last_used;
+    size_t area_size;    /* of the newest of them; 0 before the first */
+    uint64_t generation; /* rises in the child of a fork */
+    size_t waiting;      /* bytes freed since the last look for a fork */
+    uint64_t epoch;      /* counts those looks */
+    uint64_t safe_epoch; /* no child can see a block that was allocated in this epoch or later */
+    jit_fork_watch watch;
+} jit_memory;
+
+void jit_memory_start(jit_memory *memory);
+/* Every allocation has been released by now. */
+void jit_memory_end(jit_memory *memory, const heap *records);
+
+/* False, with an error, on failure. */
+bool jit_memory_allocate(jit_memory *memory, const heap *records,
+                         const jit_extent extents[JIT_AREA_COUNT], jit_allocation *allocation,
+                         jit_addresses *addresses);
+void jit_memory_release(jit_memory *memory, const heap *records, const jit_allocation *allocation);
+
+/* In a child: stops writing to what the parent shares. `is_torn` says that the fork caught another
+ * thread changing the lists, which then cannot be followed. */
+void jit_memory_leave_parent(jit_memory *memory, const heap *records, bool is_torn);
+
+/* Records a CGEN_ERROR_SYSTEM for the system call `name`, from errno. Always false. */
+bool jit_system_error(cgen_error *error, const char *name);
+
+#endif
