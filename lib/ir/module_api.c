@@ -34,16 +34,15 @@ static bool refuse(const cgen_module *module, const char *call, cgen_error_code 
 /* The symbol of `handle`, if the call may go ahead and the symbol is of one of `kinds`. */
 static ir_symbol *symbol_of(cgen_module *module, const char *call, cgen_symbol handle,
                             uint32_t kinds) {
-    static const char faults[][32] = {[FUNCTIONS] = "is not a function",
-                                      [DATA] = "is not data",
-                                      [FUNCTIONS | DATA] = "is not a function or data"};
     uint32_t index = ir_module_may_change(module, call) ? ir_check_symbol(module, call, handle) : 0;
     if (!index) {
         return NULL;
     }
     ir_symbol *symbol = &module->symbols.items[index];
     if (!(kinds >> symbol->kind & 1)) {
-        refuse(module, call, CGEN_ERROR_TYPE, symbol, faults[kinds]);
+        const char *fault = kinds == DATA ? "is not data" : "is not a function";
+        refuse(module, call, CGEN_ERROR_TYPE, symbol,
+               kinds == (FUNCTIONS | DATA) ? "is not a function or data" : fault);
         return NULL;
     }
     return symbol;
