@@ -40,17 +40,31 @@ static inline uint64_t meaning_word_count(const ir_type *type) {
 /* Whether meaning_apply() takes `opcode`. */
 bool meaning_is_pure(ir_opcode opcode);
 
+/* The value operands of a pure operation without a list: its fields a, b and c, as far as this. */
+static inline uint32_t meaning_operand_count(ir_opcode opcode) {
+    const ir_operation *operation = &ir_operations[opcode];
+    return 1U + (operation->b == IR_FIELD_VALUE) + (operation->c == IR_FIELD_VALUE);
+}
+
+/* A rough count of the words that `opcode` works through for an operand or result of `type`. */
+uint64_t meaning_cost(const cgen_context *context, ir_opcode opcode, const ir_type *type);
+uint64_t meaning_scalar_cost(ir_opcode opcode, uint32_t bits);
+
 /* Computes `instruction`. `operands` are its value operands in order, or those of its list, and
- * `words` are its function's. `result` may be an operand only if both are scalars of one word. */
+ * `words` are its function's. `result` may be an operand only if the operation's rule is not
+ * SPECIAL and both are scalars of one word. */
 meaning_fault meaning_apply(const cgen_context *context, const ir_instruction *instruction,
                             const uint64_t *words, const meaning_value *operands, uint64_t *result);
 
 /* meaning_apply() for one scalar or lane of an operation whose rule is not SPECIAL, SELECT or
- * BITCAST. `detail` is the instruction's field c. Absent operands are not read. */
+ * BITCAST. `detail` is the instruction's field c. A unary operation has its operand twice. */
 meaning_fault meaning_scalar(ir_opcode opcode, uint32_t detail, uint64_t *result,
                              uint32_t result_bits, const uint64_t *const operands[3],
                              uint32_t bits);
 
+/* The operation that gives a read-modify-write's new value, or for NAND its complement. IR_NONE
+ * for XCHG, UINC_WRAP, UDEC_WRAP and USUB_COND. */
+ir_opcode meaning_rmw_opcode(cgen_rmw operation);
 /* Replaces `value` with what an atomic read-modify-write leaves in memory. */
 void meaning_rmw(cgen_rmw operation, uint64_t *value, const uint64_t *operand, uint32_t bits);
 
@@ -66,6 +80,12 @@ bool meaning_is_signed(const cgen_context *context, const ir_type *type);
 /* The bits of a count that a shift of `bits` bits looks at. */
 static inline uint32_t meaning_shift_mask(uint32_t bits) {
     return (uint32_t)next_power_of_two(bits) - 1;
+}
+
+/* `pointer + index * scale`, where `scale` is an int32_t. */
+static inline uint64_t meaning_address(uint64_t pointer, uint64_t index, uint32_t scale,
+                                       uint32_t bits) {
+    return (pointer + index * (uint64_t)(int32_t)scale) & low_mask(bits);
 }
 
 static inline bool meaning_float_test(cgen_predicate predicate, soft_order order) {
@@ -149,6 +169,30 @@ static ALWAYS_INLINE bool meaning_narrow(ir_opcode opcode, uint64_t *result, uin
     case IR_ASHR:
         *result = (uint64_t)(sign_extend(left, bits) >> right) & mask;
         return true;
+    case IR_SADD_OVERFLOWS:
+        *result = ((left + right) ^ left) >> (bits - 1) & ~(left ^ right) >> (bits - 1) & 1;
+        return true;
+    case IR_UADD_OVERFLOWS:
+        *result = left > mask - right;
+        return true;
+    case IR_SSUB_OVERFLOWS:
+        *result = ((left - right) ^ left) >> (bits - 1) & (left ^ right) >> (bits - 1) & 1;
+        return true;
+    case IR_USUB_OVERFLOWS:
+        *result = left < right;
+        return true;
+    case IR_SMUL_OVERFLOWS: {
+        int64_t product;
+        *result =
+            __builtin_mul_overflow(sign_extend(left, bits), sign_extend(right, bits), &product) ||
+            !fits_signed(product, bits);
+        return true;
+    }
+    case IR_UMUL_OVERFLOWS: {
+        uint64_t product;
+        *result = __builtin_mul_overflow(left, right, &product) || product > mask;
+        return true;
+    }
     default:
         return false;
     }

@@ -84,7 +84,8 @@ void wide_divide(uint64_t *quotient, uint64_t *remainder, const uint64_t *divide
 void wide_shift_left(uint64_t *result, const uint64_t *value, uint32_t count, uint32_t bits);
 void wide_shift_right(uint64_t *result, const uint64_t *value, uint32_t count, uint32_t bits,
                       bool is_signed);
-/* Reverses the order of the groups of `group` bits, 1 or 8. `result` is not `value`. */
+/* Reverses the order of the groups of `group` bits, 1 or 8. `result` is `value` only if that is one
+ * word. */
 void wide_reverse(uint64_t *result, const uint64_t *value, uint32_t group, uint32_t bits);
 
 /* Takes `bits` bits from bit `offset` of `source`, which has that many. */
