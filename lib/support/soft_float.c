@@ -2,6 +2,8 @@
  * rounded once, by pack(). 256 bits hold the product of two significands of the widest format. */
 #include "support/soft_float.h"
 
+#include <stddef.h>
+
 enum {
     WORK_BITS = 256,
     WORK_WORDS = WORK_BITS / 64,
