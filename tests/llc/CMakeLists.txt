@@ -1,0 +1,30 @@
+# Each file in cases/ is a program that must print the same from cgen-llc as from LLVM.
+if(NOT TARGET cgen-llc)
+    return()
+endif()
+
+set(levels 0)
+file(GLOB cases CONFIGURE_DEPENDS cases/*.ll cases/*.c)
+
+# The bitcode of a rustc with a newer LLVM cannot be read.
+find_program(RUSTC rustc)
+if(RUSTC)
+    execute_process(COMMAND ${RUSTC} -vV OUTPUT_VARIABLE rustc_version)
+    if(rustc_version MATCHES "LLVM version: (1[5-9]|2[0-2])[.]")
+        file(GLOB rust_cases CONFIGURE_DEPENDS cases/*.rs)
+        list(APPEND cases ${rust_cases})
+    endif()
+endif()
+
+foreach(case IN LISTS cases)
+    get_filename_component(name ${case} NAME_WE)
+    foreach(level IN LISTS levels)
+        cgen_add_test(llc_${name}_O${level} LABELS llc
+            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compare $<TARGET_FILE:cgen-llc> ${level} ${case})
+    endforeach()
+endforeach()
+
+cgen_add_test_program(llc_command_line command_line.c)
+target_compile_definitions(llc_command_line PRIVATE CGEN_LLC="$<TARGET_FILE:cgen-llc>")
+add_dependencies(llc_command_line cgen-llc)
+cgen_add_test(llc_command_line LABELS llc COMMAND llc_command_line)

@@ -1,0 +1,195 @@
+/* cgen-llc as a command: its options, its errors, and the files that it leaves. */
+#include "support/command.h"
+#include "support/test.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char answer[] = "; A comment\n"
+                             "define i32 @main() {\n"
+                             "  %sum = add i32 40, 2\n"
+                             "  ret i32 %sum\n"
+                             "}\n";
+
+static void expect_output(const char *arguments, int status, const char *part) {
+    char *output = NULL;
+    int actual = command_run(&output, CGEN_LLC " %s", arguments);
+    assert_contains(output, part);
+    assert_int_equal(actual, status);
+    free(output);
+}
+
+/* The command fails, and leaves an earlier object as it was. */
+static void expect_error(const char *arguments, const char *part) {
+    file_write_text("out.o", "earlier");
+    expect_output(arguments, 1, part);
+    command_quiet("test \"$(cat out.o*)\" = earlier");
+}
+
+static int set_up(void **state) {
+    int status = folder_enter(state);
+    file_write_text("answer.ll", answer);
+    return status;
+}
+
+static void describes_itself(void **state) {
+    (void)state;
+    expect_output("--help", 0, "Targets: native, ");
+    expect_output("--version", 0, "(LLVM 22.");
+}
+
+static void refuses_bad_arguments(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"-o out.o", "no input file"},
+        {"answer.ll", "give -o FILE"},
+        {"answer.ll -o", "'-o' needs a value"},
+        {"answer.ll other.ll -o out.o", "more than one input"},
+        {"answer.ll --fast -o out.o", "unknown option '--fast'"},
+        {"answer.ll -O7 -o out.o", "unknown level -O7"},
+        {"answer.ll --target=vax -o out.o", "vax"},
+        {"missing.ll -o out.o", "cannot read 'missing.ll': No such file"},
+        {". -o out.o", "cannot read '.'"},
+        {"answer.ll -o missing/out.o", "cannot write 'missing/out.o': No such file"},
+        {"answer.ll -o /dev/full", "cannot write '/dev/full': No space"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        expect_error(cases[i][0], cases[i][1]);
+    }
+}
+
+static void refuses_bad_modules(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"", "'in.ll' is empty"},
+        {"\xFF\xFE;", "UTF-16"},
+        {"int main(void);", "in.ll:1:1"},
+        {"define void @f() {\n  ret void\n", "in.ll:3:1"},
+        {"define i8 @f() { %a = add i8 %b, 1\n %b = add i8 1, 1\n ret i8 %a }", "dominate"},
+        {"target triple = \"sparc-sun-solaris\"", "sparc-sun-solaris"},
+        {"target datalayout = \"E\"", "big-endian"},
+        {"target datalayout = \"e-p:16:16\"", "16-bit pointers"},
+        {"module asm \"nop\"", "module-level assembly `nop`"},
+        {"define void @f() { call void asm \"nop\", \"\"()\n ret void }",
+         "in @f: the inline assem"},
+        {"define bfloat @f() { ret bfloat 0.0 }", "the type `bfloat` is not supported"},
+        {"define void @f(i65536 %x) { ret void }", "the type `i65536`"},
+        {"define void @f(ptr addrspace(256) %x) { ret void }", "addrspace(256)"},
+        {"define void @f(<vscale x 2 x i8> %x) { ret void }", "vscale"},
+        {"define void @f(ptr nest %x) { ret void }", "the attribute `nest`"},
+        {"define void @f() naked { unreachable }", "the attribute `naked`"},
+        {"define win64cc void @f() { ret void }", "the calling convention `cc 79`"},
+        {"define fastcc void @f() { ret void }", "not local"},
+        {"define void @f() { musttail call void @f()\n ret void }", "`musttail`"},
+        {"define i64 @f() { %a = call i64 @llvm.readcyclecounter()\n ret i64 %a }",
+         "the intrinsic `llvm.readcyclecounter`"},
+        {"define void @f(ptr %p) { call void @llvm.memset.element.unordered.atomic.p0.i8(\n"
+         "ptr align 1 %p, i8 0, i8 1, i32 1)\n ret void }",
+         "llvm.memset.element"},
+        {"define void @f() personality ptr @f { invoke void @f() to label %a unwind label %b\n"
+         "a: ret void\n b: landingpad i8 cleanup\n ret void }",
+         "the instruction `invoke"},
+        {"@f = ifunc void (), ptr @g\n define ptr @g() { ret ptr null }", "in @f: an ifunc"},
+        {"@a = global i16 ptrtoint (ptr @a to i16)", "in @a: the initializer `i16 ptrtoint"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        file_write_text("in.ll", cases[i][0]);
+        expect_error("in.ll -o out.o", cases[i][1]);
+    }
+}
+
+static void refuses_truncated_bitcode(void **state) {
+    (void)state;
+    command_quiet("llvm-as-22 answer.ll");
+    size_t size = 0;
+    char *bytes = file_read("answer.bc", &size);
+    const size_t lengths[] = {2, 4, 30, 101, size / 2};
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        file_write("cut.bc", bytes, lengths[i]);
+        expect_error("cut.bc -o out.o", "'cut.bc' is not a valid LLVM module");
+    }
+    free(bytes);
+}
+
+static void reads_text_as_editors_save_it(void **state) {
+    (void)state;
+    static const char *const filters[] = {"sed 's/$/\\r/'", "sed '1s/^/\\xEF\\xBB\\xBF/'",
+                                          "head -c -1"};
+    command_quiet("cp answer.ll in.ll && " CGEN_LLC " in.ll -o expected.o");
+    for (size_t i = 0; i < sizeof filters / sizeof *filters; i++) {
+        command_quiet("%s answer.ll >in.ll && ! cmp -s answer.ll in.ll", filters[i]);
+        command_quiet(CGEN_LLC " in.ll -o actual.o && cmp expected.o actual.o");
+    }
+}
+
+static void works_in_a_pipe(void **state) {
+    (void)state;
+    command_quiet("llvm-as-22 <answer.ll | " CGEN_LLC " - -o - >piped.o && cc piped.o -o piped");
+    assert_int_equal(command_run(NULL, "./piped"), 42);
+}
+
+static void reports_on_request(void **state) {
+    (void)state;
+    expect_output("--time answer.ll -o /dev/null", 0, "insts=2 read_ms=");
+    expect_output("--memory answer.ll -o /dev/null", 0, " peak_bytes=");
+    expect_output("--dump-ir answer.ll", 0, "main");
+}
+
+static void runs_main(void **state) {
+    (void)state;
+    file_write_text("echo.c", "#include <stdio.h>\n#include <stdlib.h>\n"
+                              "static void handler(void) { puts(\"handler\"); }\n"
+                              "__attribute__((destructor)) void last(void) { puts(\"last\"); }\n"
+                              "int main(int count, char **words) {\n"
+                              "    atexit(handler);\n"
+                              "    while (*words) puts(*words++);\n"
+                              "    return count;\n"
+                              "}\n");
+    command_quiet("clang-22 -c -emit-llvm echo.c");
+    expect_output("--run echo.bc -- -o 'a b'", 3, "echo.bc\n-o\na b\nhandler\nlast\n");
+    expect_output("echo.bc --run", 1, "echo.bc\nhandler\nlast\n");
+    file_write_text("in.ll", "@x = global i8 0");
+    expect_error("--run in.ll", "no function 'main'");
+    file_write_text("in.ll", "declare i32 @absent()\n"
+                             "define i32 @main() { %a = call i32 @absent()\n ret i32 %a }");
+    expect_error("--run in.ll", "absent");
+}
+
+static bool uses_popcnt(const char *second_features, const char *options) {
+    char text[512];
+    snprintf(text, sizeof text,
+             "target triple = \"x86_64-pc-linux-gnu\"\n"
+             "define i32 @f(i32 %%x) \"target-features\"=\"+sse,+popcnt\" {\n"
+             "  %%n = call i32 @llvm.ctpop.i32(i32 %%x)\n  ret i32 %%n\n}\n"
+             "define void @g() \"target-features\"=\"%s\" { ret void }\n",
+             second_features);
+    file_write_text("in.ll", text);
+    char *listing = command_output(CGEN_LLC " %s in.ll -o - | llvm-objdump-22 -d -", options);
+    bool is_used = strstr(listing, "popcnt");
+    free(listing);
+    return is_used;
+}
+
+static void takes_the_features_that_all_functions_share(void **state) {
+    (void)state;
+    assert_true(uses_popcnt("+popcnt,+unknown", ""));
+    assert_true(uses_popcnt("+popcnt", "--target=x86_64-linux"));
+    assert_false(uses_popcnt("+sse,-popcnt", ""));
+    assert_false(uses_popcnt("+popcnt", "--target=x86_64-linux,-popcnt"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(describes_itself),
+        cmocka_unit_test(refuses_bad_arguments),
+        cmocka_unit_test(refuses_bad_modules),
+        cmocka_unit_test(refuses_truncated_bitcode),
+        cmocka_unit_test(reads_text_as_editors_save_it),
+        cmocka_unit_test(works_in_a_pipe),
+        cmocka_unit_test(reports_on_request),
+        cmocka_unit_test(runs_main),
+        cmocka_unit_test(takes_the_features_that_all_functions_share),
+    };
+    return cmocka_run_group_tests(tests, set_up, folder_leave);
+}
