@@ -27,6 +27,7 @@ impl Write for Output {
 }
 
 #[derive(Debug)]
+#[allow(dead_code)] // Only `Debug` reads the fields.
 enum Shape {
     Circle(f64),
     Box { width: u8, height: i128 },
