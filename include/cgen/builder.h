@@ -4,6 +4,7 @@
  * Instructions go to the end of the current block. Blocks are filled in any order, may be
  * resumed, and each ends in one terminator. Several builders may be open at once. Constants,
  * parameters, slots and symbol addresses belong to no block, and can be used in all of them.
+ * Error messages number blocks as they were made, from 0 for the entry.
  */
 #ifndef CGEN_BUILDER_H
 #define CGEN_BUILDER_H
@@ -73,7 +74,8 @@ CGEN_API cgen_value cgen_get(cgen_builder *builder, cgen_variable variable);
 /** Assigns `value` to `variable`. */
 CGEN_API void cgen_set(cgen_builder *builder, cgen_variable variable, cgen_value value);
 
-/** A value chosen by the predecessor that control came from. Phis come first in their block. */
+/** A value chosen by the predecessor that control came from. It goes to the start of the
+ * current block, after the phis that are there. */
 CGEN_API cgen_value cgen_phi(cgen_builder *builder, cgen_type type);
 /** Says that `phi` is `value` when control comes from `predecessor`. It can be called at any time
  * before the function ends. Naming a predecessor again with the same value changes nothing. */

@@ -25,8 +25,8 @@ static bool grow_instructions(ir_builder *builder) {
 }
 
 bool ir_make_room(ir_builder *builder) {
-    return ir_note_growth(builder, !ir_failed(builder->context) &&
-                                       (ir_has_leaf_room(builder) || grow_instructions(builder)));
+    return ir_note_outcome(builder, !ir_failed(builder->context) &&
+                                        (ir_has_leaf_room(builder) || grow_instructions(builder)));
 }
 
 static void free_builder(ir_builder *builder) {
@@ -130,7 +130,7 @@ ir_ref ir_emit(ir_builder *builder, ir_opcode opcode, ir_type_id type, uint32_t 
         return emit_leaf(builder, opcode, type, a, b);
     }
     ir_instruction made = {opcode, type, a, b, c};
-    if (!ir_note_growth(builder, !ir_failed(builder->context)) || never_traps(builder, &made)) {
+    if (!ir_note_outcome(builder, !ir_failed(builder->context)) || never_traps(builder, &made)) {
         return 0;
     }
     ir_ref equal = ir_simplify(builder, &made);

@@ -37,8 +37,10 @@ static ALWAYS_INLINE bool ir_binary_may_simplify(ir_opcode opcode, const ir_inst
     }
 }
 
-static ALWAYS_INLINE bool ir_compare_may_simplify(const ir_instruction *left) {
-    return ir_is_constant(left) || left->opcode == IR_ZEXT || left->type == IR_U1;
+static ALWAYS_INLINE bool ir_compare_may_simplify(const ir_builder *builder,
+                                                  const ir_instruction *left) {
+    return ir_is_constant(left) || left->type == IR_U1 ||
+           (left->opcode == IR_ZEXT && ir_value_type(builder, left->a) == IR_U1);
 }
 
 static ALWAYS_INLINE bool ir_resize_may_simplify(const ir_instruction *value) {

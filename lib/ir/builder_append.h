@@ -21,8 +21,8 @@ static inline bool ir_is_terminated(const ir_builder *builder) {
 /* Makes room for one more instruction or leaf. False once the context has an error. */
 bool ir_make_room(ir_builder *builder);
 
-/* Passes on whether an allocation succeeded, and remembers if not. */
-static inline bool ir_note_growth(ir_builder *builder, bool succeeded) {
+/* Passes on whether a step succeeded, and remembers if not. */
+static inline bool ir_note_outcome(ir_builder *builder, bool succeeded) {
     if (UNLIKELY(!succeeded)) {
         builder->has_failed = true;
     }
@@ -30,7 +30,7 @@ static inline bool ir_note_growth(ir_builder *builder, bool succeeded) {
 }
 
 #define IR_RESERVE(builder, vector, extra)                                                         \
-    ir_note_growth(builder, VECTOR_RESERVE(&(builder)->context->memory, &(builder)->vector, extra))
+    ir_note_outcome(builder, VECTOR_RESERVE(&(builder)->context->memory, &(builder)->vector, extra))
 
 #define IR_HAS_SPACE(builder, vector, extra)                                                       \
     LIKELY((extra) <= (builder)->vector.capacity - (builder)->vector.count)

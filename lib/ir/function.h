@@ -55,6 +55,7 @@ typedef struct ir_function {
     const uint64_t *words;
     const ir_label *labels;
     uint32_t instruction_count, block_count, label_count;
+    uint32_t list_count, word_count; /* the lengths of `lists` and `words`, which may have gaps */
     uint32_t symbol;
     ir_type_id signature;
     uint32_t flags;

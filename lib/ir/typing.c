@@ -72,10 +72,10 @@ static const char *arithmetic_fault(const ir_typing_scope *scope, const ir_instr
             return "the operation is for floats";
         }
     } else if (rule == IR_RULE_COMPARE) {
-        if (!ir_kind_is_integer(lane->kind) && lane->kind != CGEN_KIND_POINTER) {
+        if (!ir_is_integer_kind(lane) && lane->kind != CGEN_KIND_POINTER) {
             return "the predicate is for integers and pointers";
         }
-    } else if (!ir_kind_is_integer(lane->kind)) {
+    } else if (!ir_is_integer_kind(lane)) {
         return "the operation is for integers";
     }
     if (instruction->opcode == IR_BYTE_SWAP && lane->bits % 8 != 0) {
@@ -270,7 +270,7 @@ static const char *rmw_fault(cgen_rmw operation, uint32_t kind) {
 static const char *atomic_fault(const ir_typing_scope *scope, const ir_instruction *atomic) {
     ir_type_id type = atomic->opcode == IR_ATOMIC_STORE ? type_of(scope, atomic->b) : atomic->type;
     const ir_type *layout = ir_type_of(scope->context, type);
-    if (!ir_kind_is_bits(layout->kind) || layout->bits == 0 || type == IR_F80) {
+    if (!ir_is_atomic_type(layout)) {
         return "the type must be an integer, a pointer, a packed type, or a float other than f80";
     }
     if (ir_access_alignment(atomic->c) < layout->size) {
