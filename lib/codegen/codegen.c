@@ -1,7 +1,7 @@
 /* The steps from legal IR to machine code: select, allocate, emit. */
 #include "codegen/codegen.h"
 
-#include "codegen/allocate_fast.h"
+#include "codegen/allocate.h"
 #include "codegen/emit.h"
 #include "codegen/select.h"
 
@@ -30,7 +30,7 @@ codegen *codegen_new(cgen_module *module, const machine *target,
                    .module = module,
                    .features = context->features,
                    .word = ir_word_type(context)},
-        .slots = {.memory = &context->memory, .file = &generator->registers},
+        .slots = {.memory = &context->memory},
         .emit = {.machine = target,
                  .module = module,
                  .memory = &context->memory,
@@ -56,6 +56,24 @@ void codegen_free(codegen *generator) {
     heap_free(memory, generator);
 }
 
+/* When a call returns again, preserved registers are as they were at its first return, or on some
+ * targets as the last call left them. So such a function keeps nothing in them. */
+static register_file without_preserved(const register_file *file) {
+    register_file fewer = *file;
+    fewer.integers &= ~file->preserved;
+    fewer.floats &= ~file->preserved;
+    return fewer;
+}
+
+static bool allocate(codegen *generator) {
+    machine_function *function = &generator->select.output;
+    register_file file = function->frame.keeps_slots ? without_preserved(&generator->registers)
+                                                     : generator->registers;
+    generator->slots.file = &file;
+    return allocate_fast(function, &generator->slots, &generator->select.context->scratch,
+                         &generator->allocated);
+}
+
 static bool emit_allocated(codegen *generator, const ir_function *function, uint32_t section) {
     const selector *select = &generator->select;
     uint32_t alignment = max_u32(select->module->symbols.items[function->symbol].alignment,
@@ -68,9 +86,7 @@ static bool emit_allocated(codegen *generator, const ir_function *function, uint
 bool codegen_function(codegen *generator, const ir_function *function, uint32_t section) {
     cgen_context *context = generator->select.context;
     arena_mark mark = arena_save(&context->scratch);
-    bool succeeded = select_records(&generator->select, function) &&
-                     allocate_fast(&generator->select.output, &generator->slots, &context->scratch,
-                                   &generator->allocated) &&
+    bool succeeded = select_records(&generator->select, function) && allocate(generator) &&
                      emit_allocated(generator, function, section);
     arena_restore(&context->scratch, mark);
     return succeeded && !ir_failed(context);

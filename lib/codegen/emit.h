@@ -76,7 +76,7 @@ static inline void emit_relocation(emitter *emit, const uint8_t *code, uint32_t 
 }
 
 static inline const operand *emit_operands(const emitter *emit, const record *listed) {
-    return listed->list.count ? &emit->function->operands.items[listed->list.first] : NULL;
+    return emit->function->operands.items + listed->list.first;
 }
 
 /* The label at which the table of a RECORD_TABLE will be. */

@@ -103,15 +103,10 @@ static inline interval *note_definition(sweep *work, vreg value, uint32_t positi
         life->loop = outermost_closed(work->loops, life->loop);
         life->end = max_u32(life->end, work->loops[life->loop].end);
     }
-    life->flags |= (life->end > work->next_label ? INTERVAL_GLOBAL : 0) |
+    life->flags |= (life->end > work->next_label ? INTERVAL_WRITES_THROUGH : 0) |
                    (life->end > work->next_call ? INTERVAL_CROSSES_CALL : 0);
     work->candidates[work->candidate_count++] = (candidate){value, position};
     return life;
-}
-
-static inline void hint(interval *life, uint32_t wanted) {
-    life->flags |= INTERVAL_HINTED;
-    life->home = (uint8_t)wanted;
 }
 
 /* When all that happens to a result is a move, and nothing in between can see the move's
@@ -133,7 +128,7 @@ static inline void note_plain(sweep *work, record *item, uint32_t position) {
         const interval *life = note_definition(work, item->result, position);
         if ((item->flags & RECORD_TIED) && (life->flags & INTERVAL_HINTED) &&
             work->intervals[item->uses[0]].end == 0) {
-            hint(&work->intervals[item->uses[0]], life->home);
+            interval_hint(&work->intervals[item->uses[0]], life->home);
         }
     }
     if (item->uses[0]) {
@@ -156,7 +151,7 @@ static void note_listed(sweep *work, const record *item, uint32_t position) {
         interval *life = part->role == OPERAND_USE ? note_use(work, part->value, position)
                                                    : note_definition(work, part->value, position);
         if (part->place == PLACE_FIXED) {
-            hint(life, part->fixed);
+            interval_hint(life, part->fixed);
             taken |= register_bit(part->fixed);
         } else if (part->place == PLACE_SLOT) {
             work->function->traits.items[part->value] |= VREG_IN_MEMORY;
@@ -205,6 +200,7 @@ static void sweep_records(sweep *work) {
 
 typedef struct pinning {
     interval *holders[MAX_REGISTERS];
+    uint8_t unpinned_flags[MAX_REGISTERS];
     register_set held, ever_held;
 } pinning;
 
@@ -232,14 +228,15 @@ static uint32_t choose_home(pinning *pins, const interval *life, register_set al
                                                 : vacant);
     }
     if (lightest != NO_REGISTER) {
-        pins->holders[lightest]->flags &= (uint8_t)~(INTERVAL_PINNED | INTERVAL_HINTED);
+        pins->holders[lightest]->flags = pins->unpinned_flags[lightest];
     }
     return lightest;
 }
 
 static register_set preferred_home(const sweep *work, const interval *life) {
     const record *first = &work->function->records[life->start];
-    if ((first->flags & RECORD_TIED) && (work->intervals[first->uses[0]].flags & INTERVAL_PINNED)) {
+    if ((first->flags & RECORD_TIED) &&
+        (work->intervals[first->uses[0]].flags & INTERVAL_HAS_HOME)) {
         return register_bit(work->intervals[first->uses[0]].home);
     }
     return life->flags & INTERVAL_HINTED ? register_bit(life->home) : 0;
@@ -260,7 +257,8 @@ static void pin_intervals(const sweep *work, const register_file *file) {
         uint32_t home =
             choose_home(&pins, life, allowed, preferred_home(work, life), file->preserved);
         if (home != NO_REGISTER) {
-            life->flags |= INTERVAL_PINNED;
+            pins.unpinned_flags[home] = life->flags & INTERVAL_WRITES_THROUGH;
+            life->flags = (life->flags & ~INTERVAL_WRITES_THROUGH) | INTERVAL_HAS_HOME;
             life->home = (uint8_t)home;
             pins.holders[home] = life;
             pins.held |= register_bit(home);

@@ -7,25 +7,7 @@
 #ifndef CODEGEN_INTERVALS_H
 #define CODEGEN_INTERVALS_H
 
-#include "codegen/machine.h"
-
-enum interval_flag {
-    INTERVAL_GLOBAL = 1 << 0, /* it spans regions, so it needs one home for all its life */
-    INTERVAL_CROSSES_CALL = 1 << 1,
-    INTERVAL_PINNED = 1 << 2,     /* that home is the register `home` */
-    INTERVAL_HINTED = 1 << 3,     /* `home` is where a record would like it */
-    INTERVAL_IN_REGISTER = 1 << 4 /* the allocator has it in `current` */
-};
-
-typedef struct interval {
-    uint32_t start, end;
-    uint32_t weight; /* its appearances, with those in loops counting for more */
-    union {
-        uint32_t loop; /* while intervals are found: the innermost around its last appearance */
-        location slot; /* from then on: its spill slot, if is_slot() */
-    };
-    uint8_t flags, home, current;
-} interval;
+#include "codegen/placement.h"
 
 /* Finds the interval of each virtual register, in `scratch`, and pins what it can. A move whose
  * source can be computed straight into its result is turned into FORM_NOTHING. NULL when memory

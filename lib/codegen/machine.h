@@ -72,7 +72,8 @@ typedef struct machine {
     /* Whether an address can be based on the symbol. May be NULL. */
     bool (*addresses_symbol)(const selector *select, uint32_t symbol, int32_t offset);
 
-    /* The steps from which shared selection builds. Only `call` may make a listed record.
+    /* The steps from which shared selection builds. Those that give an operand its register
+     * (constants, addresses, extend and operate) make no listed record.
      * A load of an integer zero-extends it to the whole register. */
     void (*constant)(selector *select, ir_type_id type, vreg result, uint64_t bits);
     void (*load_address)(selector *select, vreg result, const address *place);

@@ -125,8 +125,7 @@ static bool list_unset(selector *select, const promotion *work, unset_variables 
     for (ir_ref leaf = 1; leaf < ir_leaf_count(function); leaf++) {
         const variable_facts *variable = &work->facts[leaf];
         if (variable->is_seen) {
-            select->output.traits.items[leaf] =
-                VREG_REASSIGNED | (select->output.frame.keeps_slots ? VREG_IN_MEMORY : 0);
+            select->output.traits.items[leaf] = VREG_REASSIGNED;
         }
         if (variable->is_unset) {
             bool is_slot = function->instructions[leaf].opcode == IR_SLOT;

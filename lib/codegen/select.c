@@ -296,6 +296,7 @@ static bool begin_function(selector *select, const ir_function *function) {
     bool has_room = select->floor && (size_t)(select->ceiling - select->floor) >= capacity * 2 / 3;
     if (!select->abi || !select->destinations || (!has_room && !resize_buffer(select, capacity)) ||
         !VECTOR_RESERVE(memory, &output->traits, 2 * (uint64_t)function->instruction_count) ||
+        !VECTOR_RESERVE(memory, &output->operands, 1) ||
         !VECTOR_RESERVE(memory, &output->label_uses, function->block_count)) {
         return false;
     }

@@ -143,6 +143,7 @@ uint8_t *x86_encode_carry_chain(emitter *emit, uint8_t *code, const record *item
 uint8_t *x86_encode_atomic(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_atomic_loop(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_x87(emitter *emit, uint8_t *code, const record *item);
+uint8_t *x86_encode_x87_access(emitter *emit, uint8_t *code, const record *item);
 
 /* Pushes a slot that holds `type` on the x87 stack, and pops into one. */
 uint8_t *x86_put_x87_push(const emitter *emit, uint8_t *code, ir_type_id type, location slot);

@@ -339,6 +339,7 @@ const encode_function x86_encoders[X86_FORM_COUNT] = {
     [X86_ATOMIC] = x86_encode_atomic,
     [X86_ATOMIC_LOOP] = x86_encode_atomic_loop,
     [X86_X87] = x86_encode_x87,
+    [X86_X87_ACCESS] = x86_encode_x87_access,
 };
 
 /* A distance counts from the instruction's first byte, and the hardware's from its end. */

@@ -84,6 +84,18 @@ uint8_t *x86_put_x87_pop(const emitter *emit, uint8_t *code, ir_type_id type, lo
                             slot);
 }
 
+uint8_t *x86_encode_x87_access(emitter *emit, uint8_t *code, const record *item) {
+    const operand *operands = emit_operands(emit, item);
+    const x87_access *access = &x87_accesses[IR_F80];
+    x86_memory place = x86_at(operands[0].where, 0);
+    if (operands[1].role == OPERAND_USE) {
+        return x86_put_memory(x86_put_x87_push(emit, code, IR_F80, operands[1].where),
+                              access->opcode, access->pop_digit, place);
+    }
+    return x86_put_x87_pop(emit, x86_put_memory(code, access->opcode, access->push_digit, place),
+                           IR_F80, operands[1].where);
+}
+
 /* Rounds toward zero for one store. The control words are kept in the red zone. */
 static uint8_t *put_truncating_pop(const emitter *emit, uint8_t *code, location slot) {
     enum {

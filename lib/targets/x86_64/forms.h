@@ -42,6 +42,7 @@ enum x86_form {
     X86_ATOMIC,       /* op [first operand], second operand; or op /variant on the first */
     X86_ATOMIC_LOOP,  /* address, operand, old value in rax, temporary; `variant` is a cgen_rmw */
     X86_X87,          /* pushes its uses, runs `immediate`, pops into its result */
+    X86_X87_ACCESS,   /* copies the ten bytes of an f80 between an address and a slot */
     X86_FORM_COUNT
 };
 

@@ -19,12 +19,29 @@ void x86_load_address(selector *select, vreg result, const address *place) {
     }
 }
 
+/* An f80 in memory is ten bytes; the rest of its size may hold something else. */
+static void access_f80(selector *select, vreg value, operand_role role, const address *place) {
+    vreg pointer = select_temporary(select, IR_POINTER);
+    x86_load_address(select, pointer, place);
+    select_operand(select, pointer, OPERAND_USE, PLACE_REGISTER);
+    select_operand(select, value, role, PLACE_SLOT);
+    select_listed(select, X86_X87_ACCESS, IR_F80, 0);
+}
+
 void x86_load(selector *select, ir_type_id type, vreg result, const address *place) {
-    x86_emit(select, X86_UNARY, type, result, x86_load_opcode(type), place);
+    if (UNLIKELY(type == IR_F80)) {
+        access_f80(select, result, OPERAND_RESULT, place);
+    } else {
+        x86_emit(select, X86_UNARY, type, result, x86_load_opcode(type), place);
+    }
 }
 
 void x86_store(selector *select, ir_type_id type, vreg value, const address *place) {
-    x86_emit(select, X86_TO_MEMORY, type, 0, x86_store_opcode(type), place)->uses[0] = value;
+    if (UNLIKELY(type == IR_F80)) {
+        access_f80(select, value, OPERAND_USE, place);
+    } else {
+        x86_emit(select, X86_TO_MEMORY, type, 0, x86_store_opcode(type), place)->uses[0] = value;
+    }
 }
 
 void x86_select_symbol(selector *select, const ir_instruction *instruction, vreg result) {
