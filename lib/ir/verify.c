@@ -51,6 +51,13 @@ static bool check_use(const verifier *self, const census *seen, ir_ref value, ui
 
 static bool check_list(const verifier *self, const census *seen) {
     const ir_function *function = self->function;
+    uint32_t start = current(self)->b;
+    if (!verifier_require(self,
+                          start < function->list_count &&
+                              function->lists[start] < function->list_count - start,
+                          "its list is out of bounds")) {
+        return false;
+    }
     ir_span values = ir_list(function, current(self));
     ir_span predecessors = ir_predecessors(function, self->block);
     bool is_phi = current(self)->opcode == IR_PHI;
@@ -114,6 +121,12 @@ static bool check_field(const verifier *self, const census *seen, ir_field field
     }
 }
 
+static bool check_words(const verifier *self, uint32_t start, uint64_t count) {
+    uint32_t total = self->function->word_count;
+    return verifier_require(self, start <= total && count <= total - start,
+                            "its words are out of bounds");
+}
+
 static bool check_symbol(const verifier *self, uint32_t symbol, bool is_thread_local) {
     const cgen_module *module = self->module;
     return verifier_require(self, symbol > 0 && symbol < module->symbols.count,
@@ -138,7 +151,14 @@ static bool check_has_parts(const verifier *self, ir_type_id signature) {
 /* The numbers that the typing rules would follow, or do not look at. */
 static bool check_references(const verifier *self) {
     const ir_instruction *instruction = current(self);
+    const ir_type *type = ir_type_of(self->context, instruction->type);
     switch (instruction->opcode) {
+    case IR_WIDE_CONST:
+        return check_words(self, instruction->a, (type->bits + 63) / 64);
+    case IR_IMAGE:
+        return check_words(self, instruction->a, (type->size + 7) / 8);
+    case IR_SHUFFLE:
+        return check_words(self, instruction->c, type->count);
     case IR_SYMBOL:
     case IR_THREAD_LOCAL:
         return check_symbol(self, instruction->a, instruction->opcode == IR_THREAD_LOCAL);
@@ -385,7 +405,8 @@ static bool check_outline(const verifier *self) {
                                 function->instructions[0].opcode == IR_NONE &&
                                 function->instructions[0].type == IR_VOID,
                             "instruction 0 is not none") &&
-           verifier_require(self, function->lists[0] == 0, "list 0 is not empty");
+           verifier_require(self, function->list_count > 0 && function->lists[0] == 0,
+                            "list 0 is not empty");
 }
 
 static bool verify(cgen_module *module, const ir_function *function, bool must_be_legal) {
