@@ -371,8 +371,8 @@ static bool assign_lowered_value(assignment *state, ir_member param, bool is_res
     if (is_result && whole->size > MAX_LOWERED_MEMBERS) {
         return false;
     }
-    arena_mark mark = arena_save(&context->scratch);
-    ir_walk walk = ir_walk_start(context, param.type);
+    ir_walk walk;
+    ir_walk_start(&walk, context, param.type);
     bool fits = true;
     bool enter = false;
     uint32_t members = 0;
@@ -387,7 +387,6 @@ static bool assign_lowered_value(assignment *state, ir_member param, bool is_res
             type->size != 0 && (type->kind == CGEN_KIND_ARRAY || type->kind == CGEN_KIND_STRUCT);
         fits = enter || assign_lowered_leaf(state, walk.member, is_result);
     } while (fits && !ir_failed(context) && ir_walk_next(&walk, enter));
-    arena_restore(&context->scratch, mark);
     return fits;
 }
 
