@@ -104,13 +104,13 @@ cgen_value call_library(importer *in, const char *name, cgen_type result, const 
 /* `function` is NULL unless the callee is one. */
 static cgen_value import_real_call(importer *in, LLVMValueRef call, LLVMValueRef callee,
                                    const global_info *function) {
-    if (LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail) {
+    if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail) {
         refuse(in, "a `musttail` call");
     }
     if (LLVMGetNumOperandBundles(call)) {
         refuse_value(in, "the operand bundle of", call);
     }
-    unsigned count = (unsigned)LLVMGetNumOperands(call) - 1;
+    unsigned count = LLVMGetNumArgOperands(call);
     cgen_value *arguments = scratch_values(in, count);
     for (unsigned i = 0; i < count; i++) {
         arguments[i] = operand(in, call, i);

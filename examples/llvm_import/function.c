@@ -91,10 +91,13 @@ static void import_indirect_branch(importer *in, LLVMValueRef branch) {
     cgen_goto(in->builder, operand(in, branch, 0), reach_successors(in, branch, count), count);
 }
 
-static void import_terminator(importer *in, LLVMValueRef terminator) {
-    switch (LLVMGetInstructionOpcode(terminator)) {
+static void import_terminator(importer *in, LLVMValueRef terminator, LLVMOpcode opcode) {
+    switch (opcode) {
     case LLVMBr:
         import_branch(in, terminator);
+        break;
+    case LLVMInvoke:
+        cgen_jump(in->builder, reach(in, LLVMGetNormalDest(terminator)));
         break;
     case LLVMSwitch:
         import_switch(in, terminator);
@@ -117,19 +120,34 @@ static void import_terminator(importer *in, LLVMValueRef terminator) {
     }
 }
 
-/* Imports all of `source` but its terminator, which it gives. */
-static LLVMValueRef import_block_body(importer *in, LLVMBasicBlockRef source) {
+/* The part of a terminator that is no edge, and whose result later blocks may use. */
+static void import_terminating_call(importer *in, LLVMValueRef terminator, LLVMOpcode opcode) {
+    if (opcode == LLVMCallBr) {
+        refuse_value(in, "the inline assembly", terminator);
+    }
+    require_no_unwinding(in);
+    define_value(in, terminator, import_call(in, terminator));
+}
+
+/* Imports all of `source` but its edges, and gives its terminator. */
+static LLVMValueRef import_block_body(importer *in, LLVMBasicBlockRef source, LLVMOpcode *opcode) {
     LLVMValueRef terminator = LLVMGetLastInstruction(source);
     if (!terminator) {
         refuse(in, "an empty block");
     }
     import_instructions(in, LLVMGetFirstInstruction(source), terminator);
+    *opcode = LLVMGetInstructionOpcode(terminator);
+    if (*opcode == LLVMInvoke || *opcode == LLVMCallBr) {
+        import_terminating_call(in, terminator, *opcode);
+    }
     return terminator;
 }
 
 static void import_block(importer *in, LLVMBasicBlockRef source, cgen_block block) {
     cgen_set_block(in->builder, block);
-    import_terminator(in, import_block_body(in, source));
+    LLVMOpcode opcode = 0;
+    LLVMValueRef terminator = import_block_body(in, source, &opcode);
+    import_terminator(in, terminator, opcode);
 }
 
 static void import_blocks_from(importer *in, LLVMBasicBlockRef first) {
@@ -211,18 +229,16 @@ void import_function(importer *in, LLVMValueRef function) {
     cgen_block entry = cgen_current_block(in->builder);
     map_add(in, &in->blocks, entry_source)->id = entry.id;
     in->is_in_entry_block = true;
-    LLVMValueRef entry_terminator = import_block_body(in, entry_source);
+    LLVMOpcode opcode = 0;
+    LLVMValueRef entry_terminator = import_block_body(in, entry_source, &opcode);
     in->is_in_entry_block = false;
-    if (LLVMIsAInvokeInst(entry_terminator) || LLVMIsACallBrInst(entry_terminator)) {
-        /* Refused now, or a use of its result would get the blame. */
-        refuse_value(in, "the instruction", entry_terminator);
-    }
-    reach_successors(in, entry_terminator, LLVMGetNumSuccessors(entry_terminator));
+    unsigned edges = opcode == LLVMInvoke ? 1 : LLVMGetNumSuccessors(entry_terminator);
+    reach_successors(in, entry_terminator, edges);
     import_blocks_from(in, LLVMGetNextBasicBlock(entry_source));
 
     cgen_set_block(in->builder, entry);
     add_phi_inputs(in);
-    import_terminator(in, entry_terminator);
+    import_terminator(in, entry_terminator, opcode);
     bind_labels(in, info);
     cgen_function_end(in->builder);
     info->is_built = true;

@@ -186,6 +186,21 @@ cgen_symbol label_of(importer *in, LLVMBasicBlockRef block) {
     return label->symbol;
 }
 
+/* Rust's `core` is built with landing pads, so they are also in programs that cannot unwind. */
+void require_no_unwinding(importer *in) {
+    if (in->cannot_unwind) {
+        return;
+    }
+    for (LLVMValueRef function = LLVMGetFirstFunction(in->source); function;
+         function = LLVMGetNextFunction(function)) {
+        if (!is_defined_here(function) && LLVMGetFirstUse(function) &&
+            !has_attribute(in, function, ATTRIBUTE_NO_UNWIND)) {
+            refuse(in, "`invoke`, in a module whose import @%s may unwind,", name_of(function));
+        }
+    }
+    in->cannot_unwind = true;
+}
+
 /* The entries of llvm.global_ctors and llvm.global_dtors are {priority, function, key}. */
 static void add_structors(importer *in, LLVMValueRef list,
                           void (*add)(cgen_module *, cgen_symbol, uint32_t)) {

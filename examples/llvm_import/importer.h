@@ -68,6 +68,7 @@ typedef enum attribute_role {
     ATTRIBUTE_ALIGN,
     ATTRIBUTE_RETURNS_TWICE,
     ATTRIBUTE_NAKED,
+    ATTRIBUTE_NO_UNWIND,
     ATTRIBUTE_FIRST_REFUSED /* this role and those after it change the ABI in ways that cgen lacks
                              */
 } attribute_role;
@@ -95,6 +96,7 @@ typedef struct importer {
 
     LLVMValueRef current; /* the function or global being imported */
     bool is_in_entry_block;
+    bool cannot_unwind; /* known to be so */
     struct pending_block *late_blocks;
     struct pending_phi *phis;
 
@@ -223,6 +225,8 @@ global_info *declare_global(importer *in, LLVMValueRef global);
 /* The address of the C library's function `name`. */
 cgen_value library_function(importer *in, const char *name, cgen_type signature);
 cgen_symbol label_of(importer *in, LLVMBasicBlockRef block);
+/* Refuses `invoke` unless no exception can start in what the module calls. */
+void require_no_unwinding(importer *in);
 
 /* Imports are declared on first use, so that unused ones leave no trace. */
 static inline global_info *global_of(importer *in, LLVMValueRef global) {
@@ -260,6 +264,7 @@ uint64_t constant_offset(importer *in, LLVMValueRef gep);
 
 /* calls.c */
 
+/* Also takes an invoke, but not its edges. */
 cgen_value import_call(importer *in, LLVMValueRef call);
 bool is_blank_assembly(const char *text, size_t length);
 /* Calls the C library's `name`, whose parameters are `types`. */

@@ -6,8 +6,9 @@
 
 /* By attribute_role. */
 static const char *const attribute_names[] = {
-    "",      "signext", "byval",    "sret",         "align",     "returns_twice", "naked",
-    "inreg", "nest",    "inalloca", "preallocated", "swiftself", "swifterror",    "swiftasync"};
+    "",          "signext",    "byval",     "sret", "align",    "returns_twice",
+    "naked",     "nounwind",   "inreg",     "nest", "inalloca", "preallocated",
+    "swiftself", "swifterror", "swiftasync"};
 
 /* Other names for the C convention of some targets. */
 static const struct {

@@ -87,9 +87,10 @@ static void refuses_bad_modules(void **state) {
         {"define void @f(ptr %p) { call void @llvm.memset.element.unordered.atomic.p0.i8(\n"
          "ptr align 1 %p, i8 0, i8 1, i32 1)\n ret void }",
          "llvm.memset.element"},
-        {"define void @f() personality ptr @f { invoke void @f() to label %a unwind label %b\n"
+        {"declare void @g()\n"
+         "define void @f() personality ptr @f { invoke void @g() to label %a unwind label %b\n"
          "a: ret void\n b: landingpad i8 cleanup\n ret void }",
-         "the instruction `invoke"},
+         "`invoke`, in a module whose import @g may unwind"},
         {"@f = ifunc void (), ptr @g\n define ptr @g() { ret ptr null }", "in @f: an ifunc"},
         {"@a = global i16 ptrtoint (ptr @a to i16)", "in @a: the initializer `i16 ptrtoint"},
     };

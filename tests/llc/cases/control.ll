@@ -1,5 +1,5 @@
 ; Block orders, phis and labels that clang seldom makes.
-declare void @show(i64)
+declare void @show(i64) nounwind
 
 @table = global [4 x i64] [i64 10, i64 20, i64 30, i64 40]
 @own = thread_local global i64 7
@@ -115,6 +115,20 @@ define i64 @second_extra(i32 %count, ...) {
   ret i64 %second
 }
 
+; Nothing here can unwind, so the landing pad is never reached.
+define i64 @invoking() personality ptr @main {
+entry:
+  %first = invoke i64 @backwards(i64 1) to label %next unwind label %pad
+next:
+  %second = invoke i64 @backwards(i64 %first) to label %done unwind label %pad
+pad:
+  %exception = landingpad {ptr, i32} cleanup
+  br label %done
+done:
+  %result = phi i64 [%second, %next], [0, %pad]
+  ret i64 %result
+}
+
 define i32 @main() {
   %1 = call i64 @backwards(i64 4)
   call void @show(i64 %1)
@@ -138,6 +152,8 @@ define i32 @main() {
   call void @show(i64 %10)
   %11 = call i64 (i32, ...) @second_extra(i32 2, i32 8, i64 9)
   call void @show(i64 %11)
+  %invoked = call i64 @invoking()
+  call void @show(i64 %invoked)
   ; A label of a function that has been built already.
   %label = freeze ptr blockaddress(@backwards, %middle)
   %is_set = icmp ne ptr %label, null

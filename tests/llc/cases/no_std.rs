@@ -15,6 +15,10 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
     unsafe { abort() }
 }
 
+// The precompiled `core` names this, but nothing unwinds.
+#[no_mangle]
+extern "C" fn rust_eh_personality() {}
+
 struct Output;
 
 impl Write for Output {
