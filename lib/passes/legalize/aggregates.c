@@ -15,7 +15,7 @@ static uint32_t first_leaf_from(const shape *whole, uint64_t offset) {
 
 /* Where `member` stands in the one piece of a packed type or a short array. */
 static uint32_t member_position(const ir_type *whole, ir_member member) {
-    return (uint32_t)(ir_kind_is_packed(whole->kind) ? member.offset : 8 * member.offset);
+    return (uint32_t)(ir_is_packed_kind(whole) ? member.offset : 8 * member.offset);
 }
 
 held legal_extract(legalizer *pass, const held *whole, uint64_t index) {

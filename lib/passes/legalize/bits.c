@@ -3,7 +3,7 @@
 
 ir_type_id legal_piece_type(const legalizer *pass, ir_type_id leaf) {
     const ir_type *type = type_of(pass, leaf);
-    if (ir_kind_is_integer(type->kind) || in_registers(pass, leaf)) {
+    if (ir_is_integer_kind(type) || in_registers(pass, leaf)) {
         return type->value_type;
     }
     return unsigned_type(pass, type->bits);

@@ -17,7 +17,7 @@ static bool is_short_narrow_array(const legalizer *pass, const ir_type *type) {
     while (type->kind == CGEN_KIND_ARRAY) {
         type = type_of(pass, type->element);
     }
-    return ir_kind_is_integer(type->kind) && type->size < layout->pointer_size;
+    return ir_is_integer_kind(type) && type->size < layout->pointer_size;
 }
 
 bool legal_is_leaf(const legalizer *pass, const ir_type *type) {
