@@ -5,12 +5,17 @@
  * that nothing has gone to yet is passed over until something does. That needs no walk beforehand,
  * and leaves out unreachable blocks. In `blocks`, one that was passed over has the id zero.
  *
+ * A block that is only ever fallen into continues the cgen block before it. Unoptimized IR is full
+ * of these, and telling so costs less than making a block and a jump.
+ *
  * The entry block is terminated last, so that it can take the instructions of constant expressions
  * that phis use. */
 #include "importer.h"
 
+/* A guess at a function's values. The map grows if it is wrong. */
 enum {
-    VALUES_PER_BLOCK = 12 /* a guess that few functions exceed */
+    VALUES_PER_FUNCTION = 48,
+    VALUES_PER_BLOCK = 5
 };
 
 typedef struct pending_block {
@@ -25,23 +30,34 @@ typedef struct pending_phi {
     struct pending_phi *next;
 } pending_phi;
 
+/* How a cgen block ends. */
+typedef struct block_end {
+    LLVMValueRef terminator;
+    LLVMOpcode opcode;
+    LLVMBasicBlockRef only_successor; /* if it is a plain jump */
+    LLVMBasicBlockRef following;      /* in LLVM's order */
+} block_end;
+
 /* The block that an edge goes to. */
-static cgen_block reach(importer *in, LLVMBasicBlockRef source) {
+static inline cgen_block reach(importer *in, LLVMBasicBlockRef source) {
     map_entry *entry = map_probe(&in->blocks, source);
-    bool is_known = map_holds(&in->blocks, entry);
-    if (is_known && entry->id) {
-        return (cgen_block){entry->id};
-    }
-    cgen_block block = cgen_block_new(in->builder);
-    if (is_known) {
+    if (!map_holds(&in->blocks, entry)) {
+        map_claim(&in->blocks, entry, source);
+        entry->id = cgen_block_new(in->builder).id;
+    } else if (!entry->id) {
         pending_block *late = allocate(in, &in->scratch, sizeof *late);
-        *late = (pending_block){source, block, in->late_blocks};
+        *late = (pending_block){source, cgen_block_new(in->builder), in->late_blocks};
         in->late_blocks = late;
-    } else {
-        entry = map_add(in, &in->blocks, source);
+        entry->id = late->block.id;
     }
+    return (cgen_block){entry->id};
+}
+
+/* `blocks` has room for all of the function's, so it never grows. */
+static void set_block_of(importer *in, LLVMBasicBlockRef source, cgen_block block) {
+    map_entry *entry = map_probe(&in->blocks, source);
+    map_claim(&in->blocks, entry, source);
     entry->id = block.id;
-    return block;
 }
 
 /* Invalid if nothing has gone to `source`. */
@@ -59,13 +75,9 @@ static cgen_block *reach_successors(importer *in, LLVMValueRef terminator, unsig
 }
 
 static void import_branch(importer *in, LLVMValueRef branch) {
-    cgen_block first = reach(in, LLVMGetSuccessor(branch, 0));
-    if (LLVMIsConditional(branch)) {
-        cgen_block second = reach(in, LLVMGetSuccessor(branch, 1));
-        cgen_branch(in->builder, value_of(in, LLVMGetCondition(branch)), first, second, 0);
-    } else {
-        cgen_jump(in->builder, first);
-    }
+    cgen_block if_true = reach(in, LLVMGetSuccessor(branch, 0));
+    cgen_block if_false = reach(in, LLVMGetSuccessor(branch, 1));
+    cgen_branch(in->builder, value_of(in, LLVMGetCondition(branch)), if_true, if_false, 0);
 }
 
 /* Successor 0 is the default. */
@@ -91,23 +103,24 @@ static void import_indirect_branch(importer *in, LLVMValueRef branch) {
     cgen_goto(in->builder, operand(in, branch, 0), reach_successors(in, branch, count), count);
 }
 
-static void import_terminator(importer *in, LLVMValueRef terminator, LLVMOpcode opcode) {
-    switch (opcode) {
+static ALWAYS_INLINE void import_terminator(importer *in, const block_end *end) {
+    if (end->only_successor) {
+        cgen_jump(in->builder, reach(in, end->only_successor));
+        return;
+    }
+    switch (end->opcode) {
     case LLVMBr:
-        import_branch(in, terminator);
-        break;
-    case LLVMInvoke:
-        cgen_jump(in->builder, reach(in, LLVMGetNormalDest(terminator)));
+        import_branch(in, end->terminator);
         break;
     case LLVMSwitch:
-        import_switch(in, terminator);
+        import_switch(in, end->terminator);
         break;
     case LLVMIndirectBr:
-        import_indirect_branch(in, terminator);
+        import_indirect_branch(in, end->terminator);
         break;
     case LLVMRet:
-        if (LLVMGetNumOperands(terminator)) {
-            cgen_ret(in->builder, operand(in, terminator, 0));
+        if (LLVMGetNumOperands(end->terminator)) {
+            cgen_ret(in->builder, operand(in, end->terminator, 0));
         } else {
             cgen_ret_void(in->builder);
         }
@@ -116,57 +129,88 @@ static void import_terminator(importer *in, LLVMValueRef terminator, LLVMOpcode 
         cgen_unreachable(in->builder);
         break;
     default:
-        refuse_value(in, "the instruction", terminator);
+        refuse_value(in, "the instruction", end->terminator);
     }
 }
 
-/* The part of a terminator that is no edge, and whose result later blocks may use. */
-static void import_terminating_call(importer *in, LLVMValueRef terminator, LLVMOpcode opcode) {
-    if (opcode == LLVMCallBr) {
-        refuse_value(in, "the inline assembly", terminator);
-    }
-    require_no_unwinding(in);
-    define_value(in, terminator, import_call(in, terminator));
-}
-
-/* Imports all of `source` but its edges, and gives its terminator. */
-static LLVMValueRef import_block_body(importer *in, LLVMBasicBlockRef source, LLVMOpcode *opcode) {
-    LLVMValueRef terminator = LLVMGetLastInstruction(source);
-    if (!terminator) {
+/* Imports all of `source` but its edges. */
+static ALWAYS_INLINE block_end import_body(importer *in, LLVMBasicBlockRef source) {
+    LLVMValueRef first = LLVMGetFirstInstruction(source);
+    LLVMValueRef last = LLVMGetLastInstruction(source);
+    if (first != last) {
+        import_instructions(in, first, last);
+    } else if (!last) {
         refuse(in, "an empty block");
     }
-    import_instructions(in, LLVMGetFirstInstruction(source), terminator);
-    *opcode = LLVMGetInstructionOpcode(terminator);
-    if (*opcode == LLVMInvoke || *opcode == LLVMCallBr) {
-        import_terminating_call(in, terminator, *opcode);
+    block_end end = {last, LLVMGetInstructionOpcode(last), NULL, LLVMGetNextBasicBlock(source)};
+    if (end.opcode == LLVMBr) {
+        end.only_successor = LLVMIsConditional(last) ? NULL : LLVMGetSuccessor(last, 0);
+    } else if (end.opcode == LLVMInvoke) {
+        require_no_unwinding(in);
+        define_value(in, last, import_call(in, last));
+        end.only_successor = LLVMGetNormalDest(last);
+    } else if (end.opcode == LLVMCallBr) {
+        refuse_value(in, "the inline assembly", last);
     }
-    return terminator;
+    return end;
 }
 
-static void import_block(importer *in, LLVMBasicBlockRef source, cgen_block block) {
-    cgen_set_block(in->builder, block);
-    LLVMOpcode opcode = 0;
-    LLVMValueRef terminator = import_block_body(in, source, &opcode);
-    import_terminator(in, terminator, opcode);
+static inline bool falls_through(const block_end *end) {
+    return end->only_successor && end->only_successor == end->following &&
+           !LLVMGetNextUse(LLVMGetFirstUse(LLVMBasicBlockAsValue(end->following)));
 }
 
-static void import_blocks_from(importer *in, LLVMBasicBlockRef first) {
-    for (LLVMBasicBlockRef source = first; source; source = LLVMGetNextBasicBlock(source)) {
-        const map_entry *entry = map_probe(&in->blocks, source);
-        if (!map_holds(&in->blocks, entry)) {
-            map_add(in, &in->blocks, source)->id = 0;
+/* Imports `first`, and the blocks that it falls through, into the current `block`. */
+static ALWAYS_INLINE block_end import_run(importer *in, LLVMBasicBlockRef first, cgen_block block) {
+    in->has_one_predecessor = false;
+    for (LLVMBasicBlockRef source = first;;) {
+        block_end end = import_body(in, source);
+        if (!falls_through(&end)) {
+            if (source != first) {
+                set_block_of(in, source, block); /* phis know the run by its last block */
+            }
+            return end;
+        }
+        source = end.following;
+        in->has_one_predecessor = true;
+    }
+}
+
+/* These come one by one: the blocks after them have been passed over too, and wait to be reached.
+ */
+static void import_late_blocks(importer *in) {
+    in->has_one_predecessor = false;
+    while (in->late_blocks) {
+        const pending_block *late = in->late_blocks;
+        in->late_blocks = late->next;
+        cgen_set_block(in->builder, late->block);
+        block_end end = import_body(in, late->source);
+        import_terminator(in, &end);
+    }
+}
+
+static void import_blocks_from(importer *in, LLVMBasicBlockRef source) {
+    while (source) {
+        cgen_block block = block_of(in, source);
+        if (!block.id) {
+            set_block_of(in, source, block);
+            source = LLVMGetNextBasicBlock(source);
             continue;
         }
-        import_block(in, source, (cgen_block){entry->id});
-        while (in->late_blocks) {
-            const pending_block *late = in->late_blocks;
-            in->late_blocks = late->next;
-            import_block(in, late->source, late->block);
+        cgen_set_block(in->builder, block);
+        block_end end = import_run(in, source, block);
+        import_terminator(in, &end);
+        if (in->late_blocks) {
+            import_late_blocks(in);
         }
+        source = end.following;
     }
 }
 
 cgen_value import_phi(importer *in, LLVMValueRef phi) {
+    if (in->has_one_predecessor) {
+        return value_of(in, LLVMGetIncomingValue(phi, 0));
+    }
     pending_phi *pending = allocate(in, &in->scratch, sizeof *pending);
     *pending =
         (pending_phi){phi, cgen_phi(in->builder, value_type(in, type_of(in, phi))), in->phis};
@@ -213,10 +257,20 @@ static void bind_labels(importer *in, const global_info *function) {
     }
 }
 
+static block_end open_entry_block(importer *in, LLVMBasicBlockRef source, cgen_block entry) {
+    set_block_of(in, source, entry);
+    in->is_in_entry_block = true;
+    block_end end = import_run(in, source, entry);
+    in->is_in_entry_block = false;
+    reach_successors(in, end.terminator,
+                     end.only_successor ? 1 : LLVMGetNumSuccessors(end.terminator));
+    return end;
+}
+
 void import_function(importer *in, LLVMValueRef function) {
     size_t block_count = LLVMCountBasicBlocks(function);
     if (!map_reset(&in->blocks, block_count) ||
-        !map_reset(&in->values, (block_count + 4) * VALUES_PER_BLOCK)) {
+        !map_reset(&in->values, VALUES_PER_FUNCTION + block_count * VALUES_PER_BLOCK)) {
         out_of_memory(in);
     }
     global_info *info = global_of(in, function);
@@ -224,21 +278,13 @@ void import_function(importer *in, LLVMValueRef function) {
     for (unsigned i = 0, count = LLVMCountParams(function); i < count; i++) {
         define_value(in, LLVMGetParam(function, i), cgen_param(in->builder, i));
     }
-
-    LLVMBasicBlockRef entry_source = LLVMGetFirstBasicBlock(function);
     cgen_block entry = cgen_current_block(in->builder);
-    map_add(in, &in->blocks, entry_source)->id = entry.id;
-    in->is_in_entry_block = true;
-    LLVMOpcode opcode = 0;
-    LLVMValueRef entry_terminator = import_block_body(in, entry_source, &opcode);
-    in->is_in_entry_block = false;
-    unsigned edges = opcode == LLVMInvoke ? 1 : LLVMGetNumSuccessors(entry_terminator);
-    reach_successors(in, entry_terminator, edges);
-    import_blocks_from(in, LLVMGetNextBasicBlock(entry_source));
+    block_end entry_end = open_entry_block(in, LLVMGetFirstBasicBlock(function), entry);
+    import_blocks_from(in, entry_end.following);
 
     cgen_set_block(in->builder, entry);
     add_phi_inputs(in);
-    import_terminator(in, entry_terminator, opcode);
+    import_terminator(in, &entry_end);
     bind_labels(in, info);
     cgen_function_end(in->builder);
     info->is_built = true;

@@ -13,6 +13,7 @@
 #include <llvm-c/Target.h>
 #include <setjmp.h>
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Memory that is freed all at once. */
@@ -96,7 +97,8 @@ typedef struct importer {
 
     LLVMValueRef current; /* the function or global being imported */
     bool is_in_entry_block;
-    bool cannot_unwind; /* known to be so */
+    bool has_one_predecessor; /* the current block continues another */
+    bool cannot_unwind;       /* known to be so */
     struct pending_block *late_blocks;
     struct pending_phi *phis;
 
@@ -137,10 +139,8 @@ static inline map_entry *map_add(importer *in, pointer_map *map, const void *key
     if (map->room == 0 && !map_grow(map)) {
         out_of_memory(in);
     }
-    map->room--;
     map_entry *entry = map_probe(map, key);
-    entry->key = key;
-    entry->epoch = map->epoch;
+    map_claim(map, entry, key);
     return entry;
 }
 

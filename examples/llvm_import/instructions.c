@@ -208,9 +208,8 @@ cgen_value pointer_wide(importer *in, LLVMValueRef value, cgen_op extension) {
 }
 
 /* Gives no value for an instruction that has none. */
-static inline __attribute__((always_inline)) cgen_value import_operation(importer *in,
-                                                                         LLVMValueRef value,
-                                                                         LLVMOpcode opcode) {
+static ALWAYS_INLINE cgen_value import_operation(importer *in, LLVMValueRef value,
+                                                 LLVMOpcode opcode) {
     switch (opcode) {
     case LLVMAdd:
     case LLVMSub:

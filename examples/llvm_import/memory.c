@@ -63,7 +63,7 @@ static inline index_walk start_walk(importer *in, LLVMValueRef gep) {
 }
 
 /* The next index that is not a plain constant, or NULL. */
-static inline __attribute__((always_inline)) LLVMValueRef next_variable_index(index_walk *walk) {
+static ALWAYS_INLINE LLVMValueRef next_variable_index(index_walk *walk) {
     while (walk->next < walk->end) {
         bool is_first = walk->next == 1;
         LLVMValueRef index = LLVMGetOperand(walk->gep, walk->next++);

@@ -45,4 +45,11 @@ static inline map_entry *map_probe(const pointer_map *map, const void *key) {
     }
 }
 
+/* Gives `key` the free `entry` that map_probe() found. The map must have room. */
+static inline void map_claim(pointer_map *map, map_entry *entry, const void *key) {
+    entry->key = key;
+    entry->epoch = map->epoch;
+    map->room--;
+}
+
 #endif
