@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-/* `target - base + addend`, where either symbol may be absent. */
+/* `target - base + addend`. Each of the two is a global, a block address or NULL. */
 typedef struct link_value {
-    cgen_symbol target, base;
+    LLVMValueRef target, base;
     uint64_t addend;
 } link_value;
 
@@ -30,12 +30,12 @@ static _Noreturn void refuse_initializer(importer *in, LLVMValueRef constant) {
 }
 
 static link_value add_values(importer *in, LLVMValueRef sum, link_value left, link_value right) {
-    if ((left.target.id && right.target.id) || (left.base.id && right.base.id)) {
+    if ((left.target && right.target) || (left.base && right.base)) {
         refuse_initializer(in, sum);
     }
-    link_value result = {left.target.id ? left.target : right.target,
-                         left.base.id ? left.base : right.base, left.addend + right.addend};
-    return result.target.id == result.base.id ? (link_value){.addend = result.addend} : result;
+    link_value result = {left.target ? left.target : right.target,
+                         left.base ? left.base : right.base, left.addend + right.addend};
+    return result.target == result.base ? (link_value){.addend = result.addend} : result;
 }
 
 static link_value evaluate_expression(importer *in, LLVMValueRef expression) {
@@ -49,7 +49,7 @@ static link_value evaluate_expression(importer *in, LLVMValueRef expression) {
         if (type_of(in, first)->bits >= in->pointer_bits) {
             return value;
         }
-        if (value.target.id || value.base.id) {
+        if (value.target || value.base) {
             refuse_initializer(in, expression);
         }
         return (link_value){.addend = value.addend & ~(UINT64_MAX << type_of(in, first)->bits)};
@@ -75,9 +75,8 @@ static link_value evaluate(importer *in, LLVMValueRef constant) {
     case LLVMFunctionValueKind:
     case LLVMGlobalVariableValueKind:
     case LLVMGlobalAliasValueKind:
-        return (link_value){.target = global_of(in, constant)->symbol};
     case LLVMBlockAddressValueKind:
-        return (link_value){.target = label_of(in, LLVMGetBlockAddressBasicBlock(constant))};
+        return (link_value){.target = constant};
     case LLVMConstantPointerNullValueKind:
     case LLVMUndefValueValueKind:
     case LLVMPoisonValueValueKind:
@@ -106,13 +105,13 @@ static void put_bits(uint8_t *bytes, uint64_t position, const uint64_t *words, u
 static void put_address(importer *in, data_image *image, uint64_t offset, LLVMValueRef constant,
                         const type_info *info) {
     link_value value = evaluate(in, constant);
-    if (!value.target.id && !value.base.id && info->bits <= 64) {
+    if (!value.target && !value.base && info->bits <= 64) {
         put_bits(image->bytes, offset * 8, &value.addend, info->bits);
         return;
     }
-    bool fits = value.base.id ? info->bits == 32 || info->bits == in->pointer_bits
-                              : info->bits >= in->pointer_bits;
-    if (!value.target.id || !fits) {
+    bool fits = value.base ? info->bits == 32 || info->bits == in->pointer_bits
+                           : info->bits >= in->pointer_bits;
+    if (!value.target || !fits) {
         refuse_initializer(in, constant);
     }
     if (info->bits == 32) {
@@ -170,15 +169,20 @@ static void put_constant(importer *in, data_image *image, uint64_t offset, LLVMV
     }
 }
 
+static cgen_symbol symbol_of(importer *in, LLVMValueRef address) {
+    return LLVMIsABlockAddress(address) ? label_of(in, LLVMGetBlockAddressBasicBlock(address))
+                                        : global_of(in, address)->symbol;
+}
+
 static void add_relocations(importer *in, cgen_symbol data, const relocation *first) {
     for (const relocation *each = first; each; each = each->next) {
         const link_value *value = &each->value;
-        if (value->base.id) {
-            cgen_data_difference(in->module, data, each->offset, each->size, value->target,
-                                 value->base, (int64_t)value->addend);
+        cgen_symbol target = symbol_of(in, value->target);
+        if (value->base) {
+            cgen_data_difference(in->module, data, each->offset, each->size, target,
+                                 symbol_of(in, value->base), (int64_t)value->addend);
         } else {
-            cgen_data_pointer(in->module, data, each->offset, value->target,
-                              (int64_t)value->addend);
+            cgen_data_pointer(in->module, data, each->offset, target, (int64_t)value->addend);
         }
     }
 }
@@ -209,8 +213,15 @@ void define_data(importer *in, LLVMValueRef variable) {
 void define_alias(importer *in, LLVMValueRef alias) {
     LLVMValueRef aliasee = LLVMAliasGetAliasee(alias);
     link_value value = evaluate(in, aliasee);
-    if (!value.target.id || value.base.id) {
+    /* An offset may be negative from another alias, but not from the object. */
+    while (value.target && !value.base && LLVMIsAGlobalAlias(value.target)) {
+        uint64_t addend = value.addend;
+        value = evaluate(in, LLVMAliasGetAliasee(value.target));
+        value.addend += addend;
+    }
+    if (!value.target || value.base) {
         refuse_value(in, "an alias of", aliasee);
     }
-    cgen_define_alias(in->module, global_of(in, alias)->symbol, value.target, value.addend);
+    cgen_define_alias(in->module, global_of(in, alias)->symbol, symbol_of(in, value.target),
+                      value.addend);
 }
