@@ -54,7 +54,7 @@ static void a_wrong_program_gets_no_run_time(void **state) {
 
 static void callgrind_finds_the_counted_functions(void **state) {
     (void)state;
-    char *output = command_output(BENCH "--sections compile,builder --no-llvm --counts");
+    char *output = command_output(BENCH "--sections compile --no-llvm --counts");
     assert_true(figure(output, "  cgen and import, host instructions each") >
                 figure(output, "  cgen, host instructions each"));
     free(output);
