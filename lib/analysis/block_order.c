@@ -9,7 +9,8 @@ typedef struct search_frame {
 
 static ALWAYS_INLINE search_frame frame_of(const ir_builder *builder, uint32_t block) {
     ir_span targets = flow_targets(builder, block);
-    return (search_frame){targets.items, targets.items + targets.count, block};
+    const uint32_t *first = targets.items + builder->blocks.items[block].layout_shift;
+    return (search_frame){first, first + targets.count, block};
 }
 
 /* Fills in nodes downwards from `node`, and gives the last one made, which is the entry. */

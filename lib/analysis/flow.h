@@ -50,7 +50,7 @@ static inline ir_span flow_targets(const ir_builder *builder, uint32_t block) {
 /* The steps, in this order. Each gives false when memory is out. */
 
 /* Makes the nodes. Where the flow allows, a block's successors come in their own order: true
- * before false, and the default of a switch before its cases. */
+ * before false, and the cases of a switch before its default. */
 bool flow_order_blocks(flow_graph *graph, const ir_builder *builder);
 /* Finds the edges and the dominators. */
 bool flow_find_dominators(flow_graph *graph);

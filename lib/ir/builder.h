@@ -31,6 +31,8 @@ typedef struct ir_draft_block {
     ir_ref first_phi, last_phi; /* in a phi, c is the next one, and a its latest input */
     ir_ref terminator;
     uint32_t first_successor, successor_count;
+    /* 1 for a switch, whose default is stored again after its cases, since it is laid out last. */
+    uint32_t layout_shift;
 } ir_draft_block;
 
 typedef struct ir_draft_input {

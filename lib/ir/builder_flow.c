@@ -64,7 +64,7 @@ void ir_phi_input(ir_builder *builder, ir_ref phi, uint32_t predecessor, ir_ref 
 
 void ir_terminate(ir_builder *builder, ir_opcode opcode, uint32_t a, uint32_t b, uint32_t c,
                   const uint32_t *successors, uint32_t count) {
-    if (!ir_make_room(builder) || !IR_RESERVE(builder, successors, count)) {
+    if (!ir_make_room(builder) || !IR_RESERVE(builder, successors, (uint64_t)count + 1)) {
         return;
     }
     uint32_t *place = ir_append_terminator(builder, opcode, a, b, c, count);
@@ -73,6 +73,8 @@ void ir_terminate(ir_builder *builder, ir_opcode opcode, uint32_t a, uint32_t b,
     }
     builder->has_goto = builder->has_goto || opcode == IR_GOTO;
     if (opcode == IR_SWITCH) {
+        builder->successors.items[builder->successors.count++] = successors[0];
+        builder->blocks.items[builder->block].layout_shift = 1;
         note_work(builder, builder->instructions.count - 1);
     }
 }
