@@ -184,7 +184,7 @@ static NEVER_INLINE cgen_value checked_zero(cgen_builder *shell, cgen_type type)
 cgen_value cgen_const_zero(cgen_builder *builder, cgen_type type) {
     ir_type_id id;
     if (api_is_open(builder) && ir_has_leaf_room(builder->open) &&
-        api_find_type(builder->open, type, &id) &&
+        api_find_type(builder->open, type, &id) && id < IR_F80 &&
         api_is_in_register(builder->open, id, API_SCALAR_CLASSES)) {
         return api_handle(builder->open, ir_share_leaf(builder->open, IR_CONST, id, 0, 0));
     }
