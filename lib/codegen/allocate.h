@@ -9,4 +9,8 @@
 bool allocate_fast(machine_function *function, spill_slots *slots, arena *scratch,
                    record_list *allocated);
 
+/* It hands a function with too much live at once to allocate_fast(). */
+bool allocate_global(machine_function *function, spill_slots *slots, arena *scratch,
+                     record_list *allocated);
+
 #endif

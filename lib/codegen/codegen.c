@@ -3,12 +3,13 @@
 
 #include "codegen/allocate.h"
 #include "codegen/emit.h"
+#include "codegen/layout.h"
 #include "codegen/select.h"
 
 struct codegen {
     selector select;
     spill_slots slots;
-    record_list allocated;
+    record_list allocated, ordered;
     emitter emit;
     register_file registers;
     code_builder *code;
@@ -53,6 +54,7 @@ void codegen_free(codegen *generator) {
     spill_slots_free(&generator->slots);
     emitter_free(&generator->emit);
     heap_free(memory, generator->allocated.items);
+    heap_free(memory, generator->ordered.items);
     heap_free(memory, generator);
 }
 
@@ -70,8 +72,10 @@ static bool allocate(codegen *generator) {
     register_file file = function->frame.keeps_slots ? without_preserved(&generator->registers)
                                                      : generator->registers;
     generator->slots.file = &file;
-    return allocate_fast(function, &generator->slots, &generator->select.context->scratch,
-                         &generator->allocated);
+    arena *scratch = &generator->select.context->scratch;
+    bool is_global = generator->optimizes && !function->frame.keeps_slots;
+    return (is_global ? allocate_global : allocate_fast)(function, &generator->slots, scratch,
+                                                         &generator->allocated);
 }
 
 static bool emit_allocated(codegen *generator, const ir_function *function, uint32_t section) {
@@ -79,8 +83,13 @@ static bool emit_allocated(codegen *generator, const ir_function *function, uint
     uint32_t alignment = max_u32(select->module->symbols.items[function->symbol].alignment,
                                  select->machine->function_alignment[generator->optimizes]);
     generator->emit.abi = select->abi;
-    return emit_function(&generator->emit, function, &generator->allocated, generator->code,
-                         section, alignment);
+    if (generator->optimizes && !lay_out_blocks(&generator->select.output, &generator->allocated,
+                                                &select->context->scratch, &generator->ordered)) {
+        return false;
+    }
+    return emit_function(&generator->emit, function,
+                         generator->optimizes ? &generator->ordered : &generator->allocated,
+                         generator->code, section, alignment);
 }
 
 bool codegen_function(codegen *generator, const ir_function *function, uint32_t section) {

@@ -23,6 +23,7 @@ static bool encode_records(emitter *emit, const record_list *allocated) {
     const record *item = allocated->items;
     const record *end = item + allocated->count;
     emit->buffer.count = emit->branches.count = emit->relocations.count = emit->branch_bytes = 0;
+    emit->has_padding = false;
     while (item < end && emit->buffer.count < MAX_FUNCTION_SIZE) {
         if (!VECTOR_RESERVE(emit->memory, &emit->buffer, 2 * MAX_RECORD_SIZE)) {
             return false;
@@ -31,6 +32,10 @@ static bool encode_records(emitter *emit, const record_list *allocated) {
         const uint8_t *limit = emit->buffer.items + emit->buffer.capacity - MAX_RECORD_SIZE;
         for (; item < end && code < limit; item++) {
             if (item->form == FORM_LABEL) {
+                if (UNLIKELY(item->variant) && emit->machine->padding_kind) {
+                    emit_branch(emit, code, emit->machine->padding_kind, 0, item->target);
+                    emit->has_padding = true;
+                }
                 emit->labels[item->target] = emit_mark(emit, code);
             } else {
                 code = encoders[item->form](emit, code, item);
@@ -103,6 +108,19 @@ static bool shrink_branches(emitter *emit) {
     return any_long && saved != 0;
 }
 
+/* Cuts each padding down from its most to what it needs. That too only shrinks distances. */
+static void trim_padding(emitter *emit) {
+    uint32_t most = emit->machine->branch_kinds[emit->machine->padding_kind].size;
+    uint32_t saved = 0;
+    for (branch *item = emit->branches.items; item <= emit->branches.items + emit->branches.count;
+         item++) {
+        item->shift -= saved;
+        if (item->kind == emit->machine->padding_kind) {
+            saved += most - (-(item->position + item->shift) & most);
+        }
+    }
+}
+
 static inline int32_t branch_distance(const emitter *emit, const branch *item) {
     return (int32_t)(final_offset(emit, emit->labels[item->label]) - item->position - item->shift);
 }
@@ -152,9 +170,11 @@ static void publish(const emitter *emit, const ir_function *source, code_builder
     }
     for (const ir_label *label = source->labels; label < source->labels + source->label_count;
          label++) {
-        code_define_symbol(
-            code, label->symbol, section,
-            start + (label->block ? final_offset(emit, emit->labels[label->block]) : 0), 0);
+        uint32_t offset =
+            label->block
+                ? final_offset(emit, emit->labels[emit->function->addressed_labels[label->block]])
+                : 0;
+        code_define_symbol(code, label->symbol, section, start + offset, 0);
     }
     code_define_symbol(code, source->symbol, section, start, code_size(emit));
 }
@@ -166,6 +186,9 @@ static uint32_t lay_out(emitter *emit, const record_list *allocated) {
     }
     uint32_t tables = place_tables(emit, TABLE_ENTRY_SIZE - 1);
     for (uint32_t round = 0; round < MAX_SHRINK_ROUNDS && shrink_branches(emit); round++) {
+    }
+    if (emit->has_padding) {
+        trim_padding(emit);
     }
     uint32_t size = code_size(emit);
     uint32_t padding = tables ? (uint32_t)align_up(size, TABLE_ENTRY_SIZE) - size : 0;

@@ -55,6 +55,7 @@ struct emitter {
     VECTOR(pending_relocation) relocations;
     code_mark *labels;
     uint32_t branch_bytes;
+    bool has_padding;
 };
 
 static inline code_mark emit_mark(const emitter *emit, const uint8_t *code) {

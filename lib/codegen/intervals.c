@@ -1,7 +1,8 @@
 /* One backward sweep for live intervals, then a linear scan that pins the heaviest.
  *
- * A loop is just the stretch from a label to the last branch back to it. Stretches that overlap
- * without nesting are merged, so irreducible flow needs no case of its own. */
+ * A loop is just the stretch from a label to the last branch back to it. Where two overlap without
+ * nesting, the earlier one is stretched to the later one's end, so irreducible flow needs no more.
+ */
 #include "codegen/intervals.h"
 
 enum {
@@ -16,7 +17,8 @@ typedef struct loop {
     uint32_t end;
     uint32_t parent;
     uint32_t outermost; /* once closed: toward the outermost closed loop around it */
-    bool has_header, is_closed;
+    uint32_t headers;   /* those yet to be passed */
+    bool is_closed;
 } loop;
 
 typedef struct candidate {
@@ -28,7 +30,7 @@ typedef struct sweep {
     machine_function *function;
     interval *intervals;
     loop *loops;
-    uint32_t *label_loops; /* by label: its loop, PASSED, or 0 */
+    uint32_t *label_ends;  /* by label: the end of its loop, PASSED, or 0 */
     candidate *candidates; /* each definition of a register that wants a home, the last first */
     uint32_t loop_count, candidate_count;
     uint32_t innermost, depth, weight;
@@ -43,29 +45,47 @@ static void set_depth(sweep *work, uint32_t depth) {
     work->weight = UINT32_C(1) << (WEIGHT_BITS_PER_LOOP * min_u32(depth, MAX_WEIGHTED_DEPTH));
 }
 
-static inline void note_branch(sweep *work, uint32_t label, uint32_t position) {
-    if (work->label_loops[label] == 0) {
+static void open_loop(sweep *work, uint32_t end, uint32_t headers) {
+    if (work->loops[work->innermost].end != end) {
         uint32_t opened = work->loop_count++;
-        work->loops[opened] =
-            (loop){.end = position + 1, .parent = work->innermost, .outermost = opened};
-        work->label_loops[label] = work->innermost = opened;
+        work->loops[opened] = (loop){.end = end, .parent = work->innermost, .outermost = opened};
+        work->innermost = opened;
         set_depth(work, work->depth + 1);
+    }
+    work->loops[work->innermost].headers += headers;
+}
+
+static inline void note_branch(sweep *work, uint32_t label, uint32_t position) {
+    if (work->label_ends[label] == 0) {
+        work->label_ends[label] = position + 1;
+        open_loop(work, position + 1, 1);
+    }
+}
+
+/* Closes the loop that ends at or around `end` and those inside it, and reopens them as one if
+ * any has a header further up. */
+static void pass_header(sweep *work, uint32_t end) {
+    uint32_t headers = 0;
+    loop *closed;
+    do {
+        closed = &work->loops[work->innermost];
+        closed->is_closed = true;
+        headers += closed->headers;
+        work->innermost = closed->parent;
+        set_depth(work, work->depth - 1);
+    } while (closed->end < end);
+    if (headers > 1) {
+        open_loop(work, closed->end, headers - 1);
+        closed->parent = work->innermost;
     }
 }
 
 static inline void note_label(sweep *work, uint32_t label, uint32_t position) {
-    uint32_t headed = work->label_loops[label];
-    work->label_loops[label] = PASSED;
+    if (work->label_ends[label]) {
+        pass_header(work, work->label_ends[label]);
+    }
+    work->label_ends[label] = PASSED;
     work->next_label = work->next_barrier = position;
-    if (headed == 0) {
-        return;
-    }
-    work->loops[headed].has_header = true;
-    while (work->loops[work->innermost].has_header) {
-        work->loops[work->innermost].is_closed = true;
-        work->innermost = work->loops[work->innermost].parent;
-        set_depth(work, work->depth - 1);
-    }
 }
 
 /* The outermost closed loop around the closed loop `inner`. */
@@ -271,8 +291,8 @@ interval *find_intervals(machine_function *function, const register_file *file, 
     sweep work = {
         .function = function,
         .intervals = ARENA_ZEROED(scratch, interval, function->traits.count),
-        .loops = ARENA_ARRAY(scratch, loop, function->label_uses.count + 1),
-        .label_loops = ARENA_ZEROED(scratch, uint32_t, function->label_uses.count),
+        .loops = ARENA_ARRAY(scratch, loop, 2 * (uint64_t)function->label_uses.count + 1),
+        .label_ends = ARENA_ZEROED(scratch, uint32_t, function->label_uses.count),
         .candidates = ARENA_ARRAY(scratch, candidate,
                                   (uint64_t)function->record_count + function->operands.count),
         .loop_count = 1,
@@ -281,7 +301,7 @@ interval *find_intervals(machine_function *function, const register_file *file, 
         .next_call = UINT32_MAX,
         .next_barrier = UINT32_MAX,
     };
-    if (!work.intervals || !work.loops || !work.label_loops || !work.candidates) {
+    if (!work.intervals || !work.loops || !work.label_ends || !work.candidates) {
         return NULL;
     }
     work.loops[0] = (loop){0};

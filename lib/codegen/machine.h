@@ -17,8 +17,10 @@ typedef struct register_file {
     /* Never pinned by the fast tier, so that any record finds room: at least as many of each bank
      * as one record needs. Registers that records often fix or clobber belong here. */
     register_set scratch;
+    register_set temporaries;        /* two or so of each bank's scratch, which are never a home */
     uint8_t slot_sizes[IR_F128 + 1]; /* by type: 4, 8 or 16, and a whole word for any integer */
     uint8_t stack_alignment;
+    bool saving_is_free;  /* using one more preserved register costs nothing */
     bool areas_grow_down; /* so that the first slots are the nearest to a frame pointer above */
 } register_file;
 
@@ -99,7 +101,10 @@ typedef struct machine {
     const branch_kind *branch_kinds;
     /* Writes a branch of `kind`. `data` is what was given to emit_branch(). */
     void (*write_branch)(uint8_t *code, uint32_t kind, uint32_t data, int32_t distance);
-    uint32_t sure_reach;           /* in a function up to this size, no branch needs far mode */
+    uint32_t sure_reach; /* in a function up to this size, no branch needs far mode */
+    /* The branch kind that pads to the top of a loop, or 0. Its size is the most that it may take,
+     * one less than the alignment; it is written with the padding as its distance. */
+    uint8_t padding_kind;
     uint8_t function_alignment[2]; /* in the fast tier, and when optimizing */
 } machine;
 

@@ -48,8 +48,9 @@ void placement_assign_slot(placement *state, vreg value) {
 }
 
 static void write_back(placement *state, uint32_t number) {
-    if (state->dirty & ~state->pinned & register_bit(number)) {
-        vreg value = state->owners[number];
+    vreg value = state->owners[number];
+    if ((state->dirty & ~state->pinned & register_bit(number)) &&
+        state->intervals[value].end >= state->position) {
         placement_move(state, value, placement_slot(state, value), number);
         state->dirty &= ~register_bit(number);
     }

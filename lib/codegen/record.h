@@ -7,6 +7,7 @@
 #ifndef CODEGEN_RECORD_H
 #define CODEGEN_RECORD_H
 
+#include "ir/operations.h"
 #include "ir/type.h"
 #include "support/heap.h"
 
@@ -70,9 +71,12 @@ enum record_flag {
     RECORD_RESULT_IN_SLOT = 1 << 4, /* the result may be a slot; there are no uses */
     RECORD_LISTED = 1 << 5,         /* it has `list` instead of a result and uses */
     RECORD_CALL = 1 << 6,           /* listed; it destroys every register that is not preserved */
-    RECORD_BRANCH = 1 << 7,         /* it may go to label `target` */
-    RECORD_TABLE = 1 << 8,          /* it goes to a label of table `target` */
-    RECORD_ENDS = 1 << 9            /* control never reaches the next record */
+    /* It may go to label `target`. Unless it is FORM_JUMP, `variant ^ 1` is the opposite test. */
+    RECORD_BRANCH = 1 << 7,
+    RECORD_TABLE = 1 << 8, /* it goes to a label of table `target` */
+    RECORD_ENDS = 1 << 9,  /* control never reaches the next record */
+    RECORD_COLD = 1 << 10, /* a call that is seldom made */
+    RECORD_ODDS_SHIFT = 11 /* three bits: the ir_odds that a branch is taken */
 };
 
 enum {
@@ -96,6 +100,10 @@ typedef struct record {
     int32_t offset, immediate;
     uint32_t target; /* a label, a table or a symbol */
 } record;
+
+static inline ir_odds record_odds(const record *item) {
+    return (ir_odds)(item->flags >> RECORD_ODDS_SHIFT & 7);
+}
 
 static inline register_set record_clobbers(const record *listed) {
     return (register_set)listed->list.clobbers[1] << 32 | listed->list.clobbers[0];
@@ -168,6 +176,8 @@ typedef struct machine_function {
     /* How often each label is gone to. The first labels are the IR's blocks. One that is never
      * gone to does not interrupt the flow. */
     VECTOR(uint32_t) label_uses;
+    /* By block, the label that its address stands for; set if there are labels or gotos. */
+    uint32_t *addressed_labels;
     VECTOR(jump_table) tables;
     VECTOR(uint32_t) table_labels;
     frame frame;

@@ -242,7 +242,9 @@ static bool bypass_block(selector *select, uint32_t block, size_t before) {
         return false;
     }
     select->destinations[block] = select->cursor->target;
-    select->output.label_uses.items[select->cursor->target]--;
+    /* An earlier block keeps the use, lest it be bypassed in turn before anything else goes there.
+     */
+    select->output.label_uses.items[select->cursor->target] -= select->cursor->target > block;
     select->cursor++;
     return true;
 }
@@ -304,10 +306,13 @@ static bool begin_function(selector *select, const ir_function *function) {
     output->label_uses.count = function->block_count;
     memset(output->traits.items, 0, function->instruction_count);
     memset(output->label_uses.items, 0, function->block_count * sizeof(uint32_t));
+    uint32_t block_flags = 0;
     for (uint32_t block = 0; block < function->block_count; block++) {
         select->destinations[block] = block;
+        block_flags |= function->blocks[block].flags;
     }
-    return true;
+    select->has_many_gotos = false;
+    return !block_flags || select_prepare_labels(select);
 }
 
 bool select_records(selector *select, const ir_function *function) {

@@ -31,9 +31,10 @@ struct selector {
     uint64_t features;
     ir_type_id word;
 
-    int32_t *slot_offsets;      /* by leaf */
-    uint32_t *destinations;     /* by block: the label that stands for it */
-    uint32_t next_label;        /* the one that follows the current block */
+    int32_t *slot_offsets;  /* by leaf */
+    uint32_t *destinations; /* by block: the label that stands for it */
+    uint32_t next_label;    /* the one that follows the current block */
+    bool has_many_gotos;
     vreg *shadows;              /* by phi, where a computed goto needs them; or NULL */
     vreg result_address;        /* the CGEN_RESULT_ADDRESS that returns hand back */
     uint32_t memory_helpers[3]; /* memcpy, memmove and memset, once they are needed */

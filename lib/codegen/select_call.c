@@ -179,6 +179,7 @@ void select_call(selector *select, const ir_instruction *instruction, vreg resul
         }
     }
     record *call = finish_call(select, &site);
+    call->flags |= ir_call_flags(instruction) & IR_CALL_COLD ? RECORD_COLD : 0;
     if (instruction[1].opcode == IR_UNREACHABLE) {
         call->flags |= RECORD_ENDS;
     }

@@ -2,8 +2,10 @@
  *
  * A phi is a register that each incoming edge assigns. An edge's moves go after the branch, on a
  * path of their own. They may go before it instead when the edge leads forward, because the phi's
- * block then does not dominate the branch, so nothing can still want its old value. A computed
- * goto has no path of its own: if it leads backward, all edges assign a shadow of the phi. */
+ * block then does not dominate the branch, so nothing can still want its old value. A function's
+ * only computed goto gets paths of its own too, by binding the labels to them. Several gotos
+ * cannot: they move before they go, and if one leads backward, all edges assign a shadow of the
+ * phi. */
 #include "codegen/select_internal.h"
 
 enum {
@@ -29,11 +31,12 @@ void select_jump_to(selector *select, uint32_t label) {
     select_target(select, item, label);
 }
 
-static bool has_shadows(const ir_function *function, uint32_t block) {
-    if (LIKELY(!(function->blocks[block].flags & IR_BLOCK_GOTO_TARGET))) {
+static bool has_shadows(const selector *select, uint32_t block) {
+    if (LIKELY(!select->has_many_gotos) ||
+        !(select->function->blocks[block].flags & IR_BLOCK_GOTO_TARGET)) {
         return false;
     }
-    ir_span predecessors = ir_predecessors(function, block);
+    ir_span predecessors = ir_predecessors(select->function, block);
     return predecessors.items[predecessors.count - 1] >= block;
 }
 
@@ -51,7 +54,7 @@ static vreg shadow_of(selector *select, ir_ref phi) {
 
 void select_phi(selector *select, const ir_instruction *instruction, vreg result) {
     (void)instruction;
-    if (has_shadows(select->function, select->block)) {
+    if (has_shadows(select, select->block)) {
         select_move(select, result, shadow_of(select, result));
     }
 }
@@ -110,7 +113,7 @@ static void assign_phis(selector *select, uint32_t block) {
         return;
     }
     uint32_t index = ir_predecessor_index(function, block, select->block);
-    bool is_shadowed = has_shadows(function, block);
+    bool is_shadowed = has_shadows(select, block);
     const vreg *saved = block <= select->block && !is_shadowed
                             ? save_overwritten(select, block, first, end, index)
                             : NULL;
@@ -180,6 +183,11 @@ void select_branch(selector *select, const ir_instruction *instruction, vreg res
     uint32_t label =
         taken_has_moves ? select_new_label(select) : select->destinations[successors[taken]];
     select->machine->branch(select, instruction->a, taken == 0, label);
+    if (instruction->c != IR_ODDS_UNKNOWN && select->cursor != select->ceiling) {
+        select->cursor->flags |=
+            (uint16_t)((taken ? ir_opposite_odds(instruction->c) : instruction->c)
+                       << RECORD_ODDS_SHIFT);
+    }
     select_edge(select, successors[!taken], !taken_has_moves);
     if (taken_has_moves) {
         select_place_label(select, label);
@@ -210,21 +218,46 @@ void select_use_table(selector *select, record *item) {
     }
 }
 
+bool select_prepare_labels(selector *select) {
+    const ir_function *function = select->function;
+    uint32_t gotos = 0;
+    select->output.addressed_labels = arena_copy(&select->context->scratch, select->destinations,
+                                                 function->block_count * sizeof(uint32_t));
+    for (uint32_t block = 0; block < function->block_count; block++) {
+        gotos += select_at(select, ir_terminator(function, block))->opcode == IR_GOTO;
+    }
+    select->has_many_gotos = gotos > 1;
+    return select->output.addressed_labels != NULL;
+}
+
 void select_goto(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
     ir_span successors = ir_successors(select->function, select->block);
+    uint32_t *addressed = select->output.addressed_labels;
+    uint32_t *landings = ARENA_ARRAY(&select->context->scratch, uint32_t, successors.count);
     uint32_t *labels = select_new_table(select, successors.count, false);
-    if (!labels) {
+    uint32_t landing_count = 0;
+    if (!labels || !landings) {
         return;
     }
     for (uint32_t i = 0; i < successors.count; i++) {
-        labels[i] = successors.items[i];
-        assign_phis(select, successors.items[i]);
+        uint32_t block = successors.items[i];
+        if (select->has_many_gotos || ir_predecessors(select->function, block).count == 1) {
+            assign_phis(select, block);
+        } else if (addressed[block] == block) {
+            addressed[block] = select_new_label(select);
+            landings[landing_count++] = block;
+        }
+        labels[i] = addressed[block];
     }
     vreg destination = select_use(select, instruction->a);
     record *item = select_emit(select, FORM_GOTO, IR_POINTER, 0);
     item->uses[0] = destination;
     select_use_table(select, item);
+    for (uint32_t i = 0; i < landing_count; i++) {
+        select_place_label(select, addressed[landings[i]]);
+        select_edge(select, landings[i], i + 1 == landing_count);
+    }
 }
 
 /* Reaching `unreachable` traps too: it costs one instruction, and never runs on into other code. */

@@ -44,6 +44,8 @@ void select_memory_call(selector *select, ir_opcode opcode, vreg destination, vr
 void select_copy(selector *select, const address *destination, const address *source, uint32_t size,
                  uint32_t alignment);
 
+/* For a function with labels or computed gotos. */
+bool select_prepare_labels(selector *select);
 uint32_t select_new_label(selector *select);
 void select_place_label(selector *select, uint32_t label);
 void select_jump_to(selector *select, uint32_t label);

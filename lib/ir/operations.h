@@ -104,11 +104,25 @@ static inline cgen_rmw ir_access_rmw(uint32_t flags) {
     return (cgen_rmw)(flags >> IR_RMW_SHIFT & 31);
 }
 
+/* The FLAGS of a BRANCH: how often its condition is true. */
+typedef enum ir_odds {
+    IR_ODDS_UNKNOWN,
+    IR_ODDS_RARELY = 2, /* as a front end says */
+    IR_ODDS_USUALLY,
+    IR_ODDS_SELDOM, /* as a guess says */
+    IR_ODDS_OFTEN
+} ir_odds;
+
+static inline ir_odds ir_opposite_odds(ir_odds odds) {
+    return odds == IR_ODDS_UNKNOWN ? odds : (ir_odds)(odds ^ 1);
+}
+
 enum ir_call_flag {
     /* The arguments are the parts of the signature's ABI (see abi.h), one value each. The call
      * is void, and RESULT i is part i of the result. Never set when the ABI is direct. */
     IR_CALL_PARTS = 1 << 0,
-    IR_CALL_RETURNS_TWICE = 1 << 1
+    IR_CALL_RETURNS_TWICE = 1 << 1,
+    IR_CALL_COLD = 1 << 2
 };
 
 static inline uint32_t ir_call_word(uint32_t signature, uint32_t flags) {

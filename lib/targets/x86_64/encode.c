@@ -1,6 +1,8 @@
 /* The encoders of x86-64's plain records, and its branches. */
 #include "targets/x86_64/assemble.h"
 
+#include <string.h>
+
 /* Slots hold whole registers, so that any narrower read of one is right. */
 uint8_t *x86_put_move(const emitter *emit, uint8_t *code, ir_type_id type, location to,
                       location from) {
@@ -351,7 +353,24 @@ const branch_kind x86_branch_kinds[] = {
     [X86_SHORT_IF_EQUAL] = {INT8_MIN + 4, INT8_MAX + 4, 4, X86_SHORT_IF_EQUAL},
     [X86_NEAR_IF_EQUAL] = {INT32_MIN, INT32_MAX, 8, X86_SHORT_IF_EQUAL},
     [X86_LABEL_ADDRESS] = {INT32_MIN, INT32_MAX, 7, X86_LABEL_ADDRESS},
+    [X86_PADDING] = {0, 15, 15, X86_PADDING},
 };
+
+/* The recommended no-ops of one to eight bytes. */
+static void put_padding(uint8_t *code, uint32_t size) {
+    static const uint8_t nops[][8] = {{0x90},
+                                      {0x66, 0x90},
+                                      {0x0F, 0x1F, 0x00},
+                                      {0x0F, 0x1F, 0x40},
+                                      {0x0F, 0x1F, 0x44},
+                                      {0x66, 0x0F, 0x1F, 0x44},
+                                      {0x0F, 0x1F, 0x80},
+                                      {0x0F, 0x1F, 0x84}};
+    for (uint32_t step; size; size -= step, code += step) {
+        step = min_u32(size, COUNT_OF(nops));
+        memcpy(code, nops[step - 1], step);
+    }
+}
 
 void x86_write_branch(uint8_t *code, uint32_t kind, uint32_t data, int32_t distance) {
     uint32_t from_end = (uint32_t)distance - x86_branch_kinds[kind].size;
@@ -373,6 +392,9 @@ void x86_write_branch(uint8_t *code, uint32_t kind, uint32_t data, int32_t dista
         break;
     case X86_NEAR_BRANCH:
         put_32(put_16(code, 0x0F | (0x80 + data) << 8), from_end);
+        break;
+    case X86_PADDING:
+        put_padding(code, (uint32_t)distance);
         break;
     default:
         code = x86_put_opcode(code, X86_LEA | X86_WIDE, x86_rex_for_reg(0, data));

@@ -195,7 +195,8 @@ enum x86_branch_kind {
     X86_NEAR_BRANCH,
     X86_SHORT_IF_EQUAL, /* two floats: it first skips itself if they are unordered */
     X86_NEAR_IF_EQUAL,
-    X86_LABEL_ADDRESS
+    X86_LABEL_ADDRESS,
+    X86_PADDING
 };
 
 enum {

@@ -150,6 +150,7 @@ static void describe_registers(uint64_t features, register_file *file) {
         .preserved = register_bit(X86_RBX) | register_range(X86_R12, X86_R15),
         .scratch = register_range(X86_RAX, X86_RDX) | register_range(X86_RSI, X86_RDI) |
                    register_range(X86_XMM0, X86_XMM0 + 4),
+        .temporaries = register_range(X86_RAX, X86_RCX) | register_range(X86_XMM0, X86_XMM0 + 1),
         .slot_sizes = {[IR_U1] = 8,
                        [IR_U8] = 8,
                        [IR_U16] = 8,
@@ -267,6 +268,7 @@ const machine x86_machine = {
     .branch_kinds = x86_branch_kinds,
     .write_branch = x86_write_branch,
     .sure_reach = INT32_MAX,
+    .padding_kind = X86_PADDING,
     .function_alignment = {16, 16},
 };
 

@@ -1,0 +1,315 @@
+/* The optimizing tier's allocator: liveness, coalescing and a plan of homes, then one forward pass.
+ *
+ * Between joins, values go wherever placement puts them, and a block with one predecessor starts
+ * from that predecessor's state. So a spill or a reload stays on the path that caused it. Each
+ * edge into a join gets the moves that bring the state back to the plan. */
+#include "codegen/allocate.h"
+#include "codegen/homes.h"
+
+enum {
+    AVOIDANCE_POINTS = 48
+};
+
+typedef struct snapshot {
+    register_set occupied, dirty;
+    vreg owners[]; /* of the occupied registers, in order */
+} snapshot;
+
+typedef struct allocator {
+    placement state;
+    flow graph;
+    webs all;
+    home_plan plan;
+    arena *scratch;
+    const snapshot **snapshots; /* by block */
+    uint32_t *detours;          /* by block: the label that the current table has for it */
+    uint32_t point;
+} allocator;
+
+/* Moves to the web's segment that holds `point` or comes after it; gives whether it holds it. */
+static inline bool advance(allocator *work, vreg value, uint32_t point) {
+    const segment *segments = work->all.segments.items;
+    uint32_t *current = &work->all.items[value].segments;
+    while (segments[*current].end < point) {
+        *current = segments[*current].next;
+    }
+    /* One that ends after a record lasts to the end of its block, or is a result that nothing uses.
+     */
+    const segment *here = &segments[*current];
+    work->state.intervals[value].end = here->end / 2 + (here->end % 2 && here->start != here->end);
+    return here->start <= point;
+}
+
+static inline void advance_use(void *user, vreg *value, bool is_result) {
+    if (!is_result) {
+        advance(user, *value, 2 * ((allocator *)user)->state.position);
+    }
+}
+
+static inline void advance_result(void *user, vreg *value, bool is_result) {
+    if (is_result) {
+        advance(user, *value, 2 * ((allocator *)user)->state.position + 1);
+    }
+}
+
+/* Steers a value with no home of its own away from the homes that are about to be needed. */
+static inline void avoid_homes(allocator *work, vreg value) {
+    placement *state = &work->state;
+    register_set bank = placement_bank(state, value);
+    state->avoided = ~state->file.temporaries;
+    if (!(bank & state->file.temporaries & ~state->occupied) && value) {
+        uint32_t start = 2 * state->position + 1;
+        uint32_t end =
+            min_u32(2 * state->intervals[value].end,
+                    min_u32(start + AVOIDANCE_POINTS, 2 * state->function->record_count));
+        state->avoided =
+            homes_in_use(&work->plan, bank & ~state->occupied, start, max_u32(start, end));
+    }
+}
+
+static void allocate_record(allocator *work, record *item) {
+    placement *state = &work->state;
+    if (item->form == FORM_LABEL) {
+        *state->out++ = *item;
+        return;
+    }
+    if (item->form == FORM_NOTHING) {
+        return;
+    }
+    visit_operands(state->function, item, work, advance_use);
+    if (item->flags & RECORD_LISTED) {
+        place_listed(state, item);
+        visit_operands(state->function, item, work, advance_result);
+        place_listed_results(state, item);
+    } else if (item->form == FORM_MOVE && lives_in_slot(&state->intervals[item->result])) {
+        advance(work, item->result, 2 * state->position + 1);
+        placement_store_directly(state, item);
+    } else {
+        record placed;
+        register_set read = place_uses(state, item, &placed);
+        if (item->result) {
+            advance(work, item->result, 2 * state->position + 1);
+            avoid_homes(work, item->result);
+        }
+        place_result(state, &placed, read);
+    }
+}
+
+static const snapshot *take_snapshot(const allocator *work) {
+    const placement *state = &work->state;
+    uint32_t count = 0;
+    for (register_set left = state->occupied; left; left &= left - 1) {
+        count++;
+    }
+    snapshot *taken = arena_allocate(work->scratch, sizeof *taken + count * sizeof(vreg));
+    if (taken) {
+        taken->occupied = state->occupied;
+        taken->dirty = state->dirty;
+        count = 0;
+        for (register_set left = state->occupied; left; left &= left - 1) {
+            taken->owners[count++] = state->owners[lowest_bit(left)];
+        }
+    }
+    return taken;
+}
+
+static void enter_block(allocator *work, uint32_t block) {
+    placement *state = &work->state;
+    const snapshot *inherited = work->snapshots[block];
+    bool continues = block != 0 && !work->plan.is_join[block] && !inherited &&
+                     flow_predecessor_count(&work->graph, block) == 1;
+    for (register_set left = state->occupied; left; left &= left - 1) {
+        if (!continues || !advance(work, state->owners[lowest_bit(left)], 2 * state->position)) {
+            placement_vacate(state, placement_owner(state, lowest_bit(left)));
+        }
+    }
+    const vreg *owner = inherited ? inherited->owners : NULL;
+    for (register_set left = inherited ? inherited->occupied : 0; left; left &= left - 1, owner++) {
+        if (advance(work, *owner, 2 * state->position)) {
+            placement_occupy(state, lowest_bit(left), *owner);
+            state->dirty |= inherited->dirty & register_bit(lowest_bit(left));
+        }
+    }
+    const resident *residents = work->plan.residents.items;
+    for (const resident *one = &residents[work->plan.first_residents[block]]; one != residents;
+         one = &residents[one->next]) {
+        interval *life = &state->intervals[one->value];
+        advance(work, one->value, 2 * state->position);
+        placement_occupy(state, one->home, one->value);
+        interval_hint(life, one->home);
+        state->dirty |= life->flags & INTERVAL_WRITES_THROUGH ? 0 : register_bit(one->home);
+    }
+}
+
+/* The moves that take the present state to the plan of the join `block`. Gives the registers that
+ * the plan fills. */
+static register_set moves_into(allocator *work, uint32_t block, parallel_move *moves) {
+    const resident *residents = work->plan.residents.items;
+    register_set filled = 0;
+    moves->pending = 0;
+    for (const resident *one = &residents[work->plan.first_residents[block]]; one != residents;
+         one = &residents[one->next]) {
+        parallel_move_add(moves, placement_type(&work->state, one->value), one->home,
+                          placement_where(&work->state, one->value));
+        filled |= register_bit(one->home);
+    }
+    return filled;
+}
+
+static record label_record(const allocator *work, uint32_t label, uint32_t block) {
+    return (record){
+        .form = FORM_LABEL, .target = label, .immediate = (int32_t)work->graph.blocks[block].depth};
+}
+
+static record jump_record(machine_function *function, uint32_t label) {
+    function->label_uses.items[label]++;
+    return (record){.form = FORM_JUMP, .flags = RECORD_BRANCH | RECORD_ENDS, .target = label};
+}
+
+static uint32_t new_label(const allocator *work) {
+    machine_function *function = work->state.function;
+    return VECTOR_PUSH(work->scratch->memory, &function->label_uses, 0)
+               ? function->label_uses.count - 1
+               : 0;
+}
+
+/* Where a branch or a table has to go instead of `label`: to the label itself, or to a new stub
+ * that makes the edge's moves. The state does not change. */
+static uint32_t detour_to(allocator *work, uint32_t label, uint32_t *resume) {
+    placement *state = &work->state;
+    uint32_t block = work->graph.label_blocks[label];
+    parallel_move moves;
+    register_set filled = moves_into(work, block, &moves);
+    if (!moves.pending || !placement_grow(state, 4)) {
+        return label;
+    }
+    if (resume) {
+        *resume = new_label(work);
+        *state->out++ = jump_record(state->function, *resume);
+    }
+    uint32_t stub = new_label(work);
+    *state->out++ = label_record(work, stub, block);
+    placement_move_all(state, &moves, filled);
+    *state->out++ = jump_record(state->function, label);
+    return stub;
+}
+
+static void retarget(machine_function *function, uint32_t *label, uint32_t replacement) {
+    function->label_uses.items[*label]--;
+    function->label_uses.items[replacement]++;
+    *label = replacement;
+}
+
+static void leave_by_table(allocator *work, uint32_t block, const jump_table *table) {
+    machine_function *function = work->state.function;
+    for (uint32_t edge = work->graph.blocks[block].first_edge;
+         edge < work->graph.blocks[block + 1].first_edge; edge++) {
+        work->detours[work->graph.edges[edge].to] = 0;
+    }
+    for (uint32_t i = 0; i < table->count; i++) {
+        uint32_t *label = &function->table_labels.items[table->first + i];
+        uint32_t *detour = &work->detours[work->graph.label_blocks[*label]];
+        *detour = *detour ? *detour : detour_to(work, *label, NULL);
+        retarget(function, label, *detour);
+    }
+}
+
+/* Deals with the edges of `block`, whose last record has just been placed. */
+static void leave_block(allocator *work, uint32_t block, const record *last,
+                        uint32_t placed_index) {
+    placement *state = &work->state;
+    const snapshot *taken = NULL;
+    for (uint32_t edge = work->graph.blocks[block].first_edge;
+         edge < work->graph.blocks[block + 1].first_edge; edge++) {
+        uint32_t to = work->graph.edges[edge].to;
+        if (!work->plan.is_join[to] && to != block + 1) {
+            work->snapshots[to] = taken = taken ? taken : take_snapshot(work);
+        }
+    }
+    if (last->flags & RECORD_TABLE) {
+        leave_by_table(work, block, &state->function->tables.items[last->target]);
+    } else if ((last->flags & (RECORD_BRANCH | RECORD_ENDS)) == RECORD_BRANCH) {
+        uint32_t resume = 0;
+        uint32_t detour = detour_to(work, last->target, &resume);
+        retarget(state->function, &state->output->items[placed_index].target, detour);
+        if (resume) {
+            *state->out++ = label_record(work, resume, block + 1);
+        }
+    }
+}
+
+static void flow_into(allocator *work, uint32_t block) {
+    parallel_move moves;
+    register_set filled = moves_into(work, block, &moves);
+    if (moves.pending && placement_grow(&work->state, 1)) {
+        placement_move_all(&work->state, &moves, filled);
+    }
+}
+
+static bool allocate_block(allocator *work, uint32_t block) {
+    placement *state = &work->state;
+    record *records = state->function->records;
+    uint32_t end = work->graph.blocks[block + 1].first;
+    const record *last = &records[end - 1];
+    enter_block(work, block);
+    for (; state->position < end; state->position++) {
+        if (records[state->position].form == FORM_JUMP) {
+            flow_into(work, work->graph.label_blocks[last->target]);
+        }
+        if (!placement_reserve(state, &records[state->position])) {
+            return false;
+        }
+        allocate_record(work, &records[state->position]);
+    }
+    /* A result of the last record is a temporary, so no move follows that record. */
+    leave_block(work, block, last, (uint32_t)(state->out - state->output->items) - 1);
+    if (!(last->flags & RECORD_ENDS)) {
+        flow_into(work, block + 1);
+    }
+    return work->scratch->memory->error->code == CGEN_OK;
+}
+
+static extent *find_extents(const webs *all, uint32_t count, arena *scratch) {
+    extent *extents = ARENA_ARRAY(scratch, extent, count);
+    for (vreg value = 1; extents && value < count; value++) {
+        const segment *last = &all->segments.items[all->items[value].segments];
+        extents[value].first = last->start / 2;
+        while (last->next) {
+            last = &all->segments.items[last->next];
+        }
+        extents[value].last = last->end / 2 + 1;
+    }
+    return extents;
+}
+
+static bool place_all(allocator *work, machine_function *function, spill_slots *slots,
+                      record_list *allocated) {
+    if (!placement_start(&work->state, function, work->plan.intervals, slots, allocated)) {
+        return false;
+    }
+    work->state.extents = find_extents(&work->all, function->traits.count, work->scratch);
+    work->state.usable |= work->plan.taken;
+    work->snapshots = ARENA_ZEROED(work->scratch, const snapshot *, work->graph.block_count);
+    work->detours = ARENA_ARRAY(work->scratch, uint32_t, work->graph.block_count);
+    bool succeeded = work->state.extents && work->snapshots && work->detours;
+    for (uint32_t block = 0; succeeded && block < work->graph.block_count; block++) {
+        succeeded = allocate_block(work, block);
+    }
+    placement_finish(&work->state);
+    return succeeded;
+}
+
+bool allocate_global(machine_function *function, spill_slots *slots, arena *scratch,
+                     record_list *allocated) {
+    allocator work = {.scratch = scratch};
+    bool is_tractable =
+        flow_build(&work.graph, function, function->records, function->record_count, scratch) &&
+        find_liveness(&work.all, function, &work.graph, scratch);
+    bool succeeded =
+        is_tractable && coalesce_webs(&work.all, function, &work.graph, scratch) &&
+        plan_homes(&work.plan, function, &work.graph, &work.all, slots->file, scratch) &&
+        place_all(&work, function, slots, allocated);
+    heap_free(scratch->memory, work.all.segments.items);
+    heap_free(scratch->memory, work.plan.residents.items);
+    return is_tractable ? succeeded : allocate_fast(function, slots, scratch, allocated);
+}

@@ -1,0 +1,129 @@
+/* Joins the two sides of each move whose lives do not overlap, so that the move disappears. */
+#include "codegen/webs.h"
+#include "support/sort.h"
+
+enum {
+    STEPS_PER_RECORD = 256,
+    FREE_STEPS = 1 << 16
+};
+
+typedef struct coalescer {
+    webs *all;
+    vreg *leaders; /* toward the register that stands for the web; 0 for itself */
+    int64_t steps_left;
+} coalescer;
+
+static inline vreg leader_of(const coalescer *work, vreg value) {
+    vreg *leaders = work->leaders;
+    while (leaders[value]) {
+        vreg next = leaders[value];
+        leaders[value] = leaders[next] ? leaders[next] : next;
+        value = next;
+    }
+    return value;
+}
+
+static bool overlap(coalescer *work, uint32_t one, uint32_t other) {
+    const segment *segments = work->all->segments.items;
+    for (; one && other; work->steps_left--) {
+        if (segments[one].end < segments[other].start) {
+            one = segments[one].next;
+        } else if (segments[other].end < segments[one].start) {
+            other = segments[other].next;
+        } else {
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint32_t merge(segment *segments, uint32_t one, uint32_t other) {
+    uint32_t first = 0;
+    uint32_t *link = &first;
+    while (one && other) {
+        uint32_t *earlier = segments[one].start < segments[other].start ? &one : &other;
+        *link = *earlier;
+        link = &segments[*earlier].next;
+        *earlier = *link;
+    }
+    *link = one ? one : other;
+    return first;
+}
+
+static void join(coalescer *work, vreg kept, vreg absorbed) {
+    web *into = &work->all->items[kept];
+    web *from = &work->all->items[absorbed];
+    if (kept == absorbed || overlap(work, into->segments, from->segments)) {
+        return;
+    }
+    into->segments = merge(work->all->segments.items, into->segments, from->segments);
+    into->reads += from->reads;
+    into->writes += from->writes;
+    from->segments = 0;
+    vreg member = into->next_member;
+    into->next_member = from->next_member;
+    from->next_member = member;
+    work->leaders[absorbed] = kept;
+}
+
+static inline void rename_operand(void *user, vreg *value, bool is_result) {
+    (void)is_result;
+    *value = leader_of(user, *value);
+}
+
+/* A move within a web stays as a record, since a segment ends at it, but costs nothing. */
+static void rename_records(coalescer *work, machine_function *function, const flow *graph) {
+    for (uint32_t position = 0; position < function->record_count; position++) {
+        record *item = &function->records[position];
+        visit_operands(function, item, work, rename_operand);
+        if (item->form == FORM_MOVE && item->result == item->uses[0]) {
+            frequency runs = graph->blocks[work->all->position_blocks[position]].runs;
+            work->all->items[item->result].reads -= runs;
+            work->all->items[item->result].writes -= runs;
+            *item = (record){.form = FORM_NOTHING};
+        }
+    }
+}
+
+/* Makes one segment of two where only a vanished move, or the edge of a block, was between. */
+static void mend(webs *all, const machine_function *function, uint32_t first) {
+    segment *segments = all->segments.items;
+    for (segment *one = &segments[first]; one->next;) {
+        const segment *next = &segments[one->next];
+        if (one->end + 1 == next->start &&
+            (next->start % 2 == 0 || function->records[next->start / 2].form == FORM_NOTHING)) {
+            one->end = next->end;
+            one->next = next->next;
+        } else {
+            one = &segments[one->next];
+        }
+    }
+}
+
+bool coalesce_webs(webs *all, machine_function *function, const flow *graph, arena *scratch) {
+    coalescer work = {all, ARENA_ZEROED(scratch, vreg, function->traits.count),
+                      (int64_t)function->record_count * STEPS_PER_RECORD + FREE_STEPS};
+    ranked *moves = ARENA_ARRAY(scratch, ranked, 2 * (uint64_t)function->record_count);
+    if (!work.leaders || !moves) {
+        return false;
+    }
+    uint32_t count = 0;
+    for (uint32_t position = 0; position < function->record_count; position++) {
+        if (function->records[position].form == FORM_MOVE) {
+            moves[count++] = rank(graph->blocks[all->position_blocks[position]].runs, position);
+        }
+    }
+    moves = sort_ranked(moves, count);
+    for (uint32_t i = 0; i < count && work.steps_left > 0; i++) {
+        const record *move = &function->records[moves[i].item];
+        vreg result = leader_of(&work, move->result);
+        join(&work, result, leader_of(&work, move->uses[0]));
+    }
+    rename_records(&work, function, graph);
+    for (vreg value = 1; value < function->traits.count; value++) {
+        if (all->items[value].segments && all->items[value].next_member != value) {
+            mend(all, function, all->items[value].segments);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,36 @@
+/* The optimizing tier's plan: which webs are in which registers where paths join.
+ *
+ * A join is a block that starts from this plan rather than from its one predecessor's state. There,
+ * each resident is in its register, and every other live web is in its slot. Any plan gives correct
+ * code; a good one gives few moves. */
+#ifndef CODEGEN_HOMES_H
+#define CODEGEN_HOMES_H
+
+#include "codegen/placement.h"
+#include "codegen/webs.h"
+
+/* Resident 0 is none. */
+typedef struct resident {
+    vreg value;
+    uint32_t next;
+    uint32_t home;
+} resident;
+
+typedef struct home_plan {
+    interval *intervals;       /* by web: its flags, home and weight */
+    bool *is_join;             /* by block */
+    uint32_t *first_residents; /* by block */
+    VECTOR(resident) residents;
+    register_set taken; /* the registers that are home to anything */
+    uint64_t *busy;     /* for each 64 points, a word for each register */
+    uint32_t register_count;
+} home_plan;
+
+/* False when memory is out. The caller frees `residents`. */
+bool plan_homes(home_plan *plan, const machine_function *function, const flow *graph,
+                const webs *all, const register_file *file, arena *scratch);
+
+/* Those of `among` that are a home at any point from `start` through `end`. */
+register_set homes_in_use(const home_plan *plan, register_set among, uint32_t start, uint32_t end);
+
+#endif
