@@ -1,0 +1,251 @@
+/* A rig's life, and the engines that run its module: the evaluator, the JIT and a linked program.
+ */
+#include "rig/rig.h"
+
+#include "ir/context.h"
+#include "support/command.h"
+
+#include <fnmatch.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+int rig_run_tests(const struct CMUnitTest *tests, size_t count, const char *pattern) {
+    struct CMUnitTest *group = calloc(count, sizeof *group);
+    int failures = 0;
+    bool has_run = false;
+    setenv("RIG", TEST_SOURCE_DIR "/rig", 1);
+    for (size_t index = 0; group && rig_row_at(index); index++) {
+        const rig_row *row = rig_row_at(index);
+        if (fnmatch(pattern, row->name, FNM_EXTMATCH) != 0) {
+            continue;
+        }
+        for (size_t i = 0; i < count; i++) {
+            group[i] = tests[i];
+            group[i].initial_state = (void *)row;
+        }
+        print_message("Row %s\n", row->name);
+        failures += _cmocka_run_group_tests(row->name, group, count, folder_enter, folder_leave);
+        has_run = true;
+    }
+    free(group);
+    return has_run ? failures : 1;
+}
+
+rig rig_new(const rig_row *row) {
+    rig r = {.row = row, .context = cgen_context_new(row->target, NULL)};
+    assert_no_error(r.context);
+    if (row->adjust) {
+        row->adjust(&r.context->target);
+        assert_true(ir_types_start(r.context));
+    }
+    r.is_big_endian = r.context->target.layout.is_big_endian;
+    r.module = cgen_module_new(r.context, row->name);
+    cgen_type signature = cgen_signature(r.context, cgen_void(r.context), NULL, 0, 0);
+    r.entry = cgen_declare_function(r.module, "rig_main", signature, CGEN_EXPORT);
+    r.output = cgen_declare_data(r.module, "rig_output", CGEN_EXPORT | cgen_align(16));
+    assert_no_error(r.context);
+    return r;
+}
+
+void rig_free(rig *r) {
+    free(r->results);
+    cgen_context_free(r->context);
+}
+
+cgen_builder *rig_begin(rig *r) {
+    return cgen_function_begin(r->module, r->entry);
+}
+
+void rig_end(cgen_builder *builder) {
+    const cgen_context *context = cgen_builder_context(builder);
+    cgen_ret_void(builder);
+    cgen_function_end(builder);
+    assert_no_error(context);
+}
+
+cgen_symbol rig_data(rig *r, const void *bytes, size_t size) {
+    cgen_symbol data = cgen_declare_data(r->module, NULL, cgen_align(16));
+    cgen_define_data(r->module, data, bytes, size);
+    return data;
+}
+
+const uint8_t *rig_try(rig *r, size_t size) {
+    cgen_define_data(r->module, r->output, NULL, size);
+    assert_no_error(r->context);
+    r->results = malloc(size + 1);
+    assert_non_null(r->results);
+    return r->row->run(r, size) ? r->results : NULL;
+}
+
+const uint8_t *rig_run(rig *r, size_t size) {
+    const uint8_t *results = rig_try(r, size);
+    if (!results) {
+        fail_msg("the module trapped on %s", r->row->name);
+    }
+    return results;
+}
+
+/* Where byte `rank` of an integer, counting from the least significant, lies. */
+static size_t byte_place(const rig *r, size_t rank, size_t size) {
+    return r->is_big_endian ? size - 1 - rank : rank;
+}
+
+uint64_t rig_read(const rig *r, const uint8_t *bytes, size_t size) {
+    uint64_t value = 0;
+    for (size_t rank = 0; rank < size; rank++) {
+        value |= (uint64_t)bytes[byte_place(r, rank, size)] << 8 * rank;
+    }
+    return value;
+}
+
+bool rig_evaluate(rig *r, size_t size, const cgen_eval_options *options) {
+    cgen_evaluator *evaluator = cgen_evaluator_new(r->module, options);
+    cgen_eval_status status = cgen_eval(evaluator, r->entry, NULL, 0, NULL);
+    assert_no_error(r->context);
+    if (status == CGEN_EVAL_OK) {
+        uint64_t output = cgen_eval_address(evaluator, r->output);
+        assert_true(cgen_eval_read(evaluator, output, r->results, size));
+    } else if (status != CGEN_EVAL_TRAP) {
+        const cgen_eval_trap *trap = cgen_eval_last_trap(evaluator);
+        fail_msg("in %s: %s", trap->function_name ? trap->function_name : "?", trap->message);
+    }
+    cgen_evaluator_free(evaluator);
+    return status == CGEN_EVAL_OK;
+}
+
+bool rig_run_evaluator(rig *r, size_t size) {
+    return rig_evaluate(r, size,
+                        &(cgen_eval_options){sizeof(cgen_eval_options), .fuel = UINT64_MAX});
+}
+
+static cgen_code *compile(rig *r) {
+    cgen_compile_options options = {
+        .size = sizeof options, .flags = CGEN_COMPILE_CHECK, .level = r->row->level};
+    cgen_code *code = cgen_compile(r->module, &options);
+    assert_no_error(r->context);
+    return code;
+}
+
+static int64_t divide(int64_t left, int64_t right) {
+    return left / right;
+}
+
+static int64_t divide_remainder(int64_t left, int64_t right) {
+    return left % right;
+}
+
+static uint64_t divide_unsigned(uint64_t left, uint64_t right) {
+    return left / right;
+}
+
+static uint64_t divide_unsigned_remainder(uint64_t left, uint64_t right) {
+    return left % right;
+}
+
+static uint64_t multiply(uint64_t left, uint64_t right) {
+    return left * right;
+}
+
+/* The helpers that a 64-bit host's run-time library lacks, since only an adjusted target calls
+ * them. */
+static bool resolve_word_helper(void *user, const char *name, uint64_t *address) {
+    (void)user;
+    static const struct {
+        const char *name;
+        cgen_function function;
+    } helpers[] = {
+        {"__divdi3", (cgen_function)divide},
+        {"__moddi3", (cgen_function)divide_remainder},
+        {"__udivdi3", (cgen_function)divide_unsigned},
+        {"__umoddi3", (cgen_function)divide_unsigned_remainder},
+        {"__muldi3", (cgen_function)multiply},
+    };
+    for (size_t i = 0; i < COUNT_OF(helpers); i++) {
+        if (strcmp(name, helpers[i].name) == 0) {
+            *address = (uintptr_t)helpers[i].function;
+            return true;
+        }
+    }
+    return false;
+}
+
+static sigjmp_buf trap_landing;
+
+static void land(int signal_number) {
+    siglongjmp(trap_landing, signal_number);
+}
+
+/* Whether `function` returns rather than traps. */
+static bool call_guarded(cgen_function function) {
+    static const int signals[] = {SIGILL, SIGTRAP};
+    struct sigaction previous[COUNT_OF(signals)];
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        sigaction(signals[i], &(struct sigaction){.sa_handler = land}, &previous[i]);
+    }
+    volatile bool has_returned = false;
+    if (sigsetjmp(trap_landing, 1) == 0) {
+        function();
+        has_returned = true;
+    }
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        sigaction(signals[i], &previous[i], NULL);
+    }
+    return has_returned;
+}
+
+bool rig_run_jit(rig *r, size_t size) {
+    cgen_code *code = compile(r);
+    cgen_error error;
+    cgen_load_options options = {.size = sizeof options,
+                                 .resolve = r->row->adjust ? resolve_word_helper : NULL};
+    cgen_jit *jit = cgen_jit_new(NULL, &error);
+    cgen_unit *unit = jit ? cgen_jit_load(jit, code, &options, &error) : NULL;
+    cgen_code_free(code);
+    if (!unit) {
+        fail_msg("cannot load the module: %s", error.message);
+    }
+    bool has_returned = call_guarded(cgen_unit_function(unit, "rig_main"));
+    memcpy(r->results, cgen_unit_data(unit, "rig_output"), size);
+    cgen_jit_free(jit);
+    return has_returned;
+}
+
+static void write_object(rig *r, const char *path) {
+    cgen_code *code = compile(r);
+    cgen_error error;
+    size_t size = cgen_code_object_size(code, 0, &error);
+    void *object = malloc(size + 1);
+    if (!cgen_code_copy_object(code, object, size, 0, &error)) {
+        fail_msg("cannot write the object: %s", error.message);
+    }
+    file_write(path, object, size);
+    free(object);
+    cgen_code_free(code);
+}
+
+bool rig_run_program(rig *r, size_t size) {
+    uint8_t size_bytes[4];
+    for (size_t rank = 0; rank < sizeof size_bytes; rank++) {
+        size_bytes[byte_place(r, rank, sizeof size_bytes)] = (uint8_t)(size >> 8 * rank);
+    }
+    cgen_define_data(r->module, cgen_declare_data(r->module, "rig_output_size", CGEN_EXPORT),
+                     size_bytes, sizeof size_bytes);
+    write_object(r, "module.o");
+    command_quiet("%s", r->row->link);
+
+    char *messages = NULL;
+    int status = command_run(&messages, "ulimit -c 0; timeout 120 %s > output", r->row->launch);
+    if (status != 0 && status != r->row->trap_status) {
+        fail_msg("%s ended with status %d: %s", r->row->launch, status, messages);
+    }
+    free(messages);
+    if (status == 0) {
+        size_t length = 0;
+        char *output = file_read("output", &length);
+        assert_int_equal(length, size);
+        memcpy(r->results, output, size);
+        free(output);
+    }
+    return status == 0;
+}

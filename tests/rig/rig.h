@@ -1,0 +1,95 @@
+/* Runs a self-contained module on each target, level and engine: the rows of rows.c.
+ *
+ *     static void test_answer(void **state) {
+ *         rig r = rig_new(*state);
+ *         cgen_builder *b = rig_begin(&r);
+ *         cgen_store(b, u32, cgen_address(b, r.output), cgen_const_int(b, u32, 42), 0);
+ *         rig_end(b);
+ *         const uint8_t *output = rig_run(&r, 4);
+ *         assert_int_equal(rig_read(&r, output, 4), 42);
+ *         rig_free(&r);
+ *     }
+ *
+ * The module imports nothing but standard helpers, and hands its results back in `output`. Any
+ * error of the library or of a tool fails the test. */
+#ifndef TESTS_RIG_RIG_H
+#define TESTS_RIG_RIG_H
+
+#include "support/test.h"
+
+#include <cgen/cgen.h>
+
+struct ir_target;
+struct rig;
+
+/* Runs the module's `rig_main`, and copies `size` bytes of its output to the rig's `results`.
+ * False if it trapped. */
+typedef bool rig_runner(struct rig *r, size_t size);
+
+typedef struct rig_row {
+    const char *name;
+    const char *target;
+    uint64_t level;
+    rig_runner *run;
+    /* May be NULL. Changes the target's description, before any type is made. */
+    void (*adjust)(struct ir_target *target);
+
+    /* For rig_run_program(): shell commands, run in a temporary folder with $RIG set to this one.
+     * `link` makes `program` from `module.o` and $RIG/program/main.c or the like; `launch` runs it
+     * with the output on stdout. A trap must give `trap_status`. */
+    const char *link, *launch;
+    int trap_status;
+
+    size_t memory;     /* about how much data a module may have; 0 for RIG_DEFAULT_MEMORY */
+    uint32_t thinning; /* a quick sweep need only take one case in this many; 0 for all */
+    bool lacks_floats;
+} rig_row;
+
+enum {
+    RIG_DEFAULT_MEMORY = 8 << 20
+};
+
+typedef struct rig {
+    const rig_row *row;
+    cgen_context *context;
+    cgen_module *module;
+    cgen_symbol entry;  /* `void rig_main(void)` */
+    cgen_symbol output; /* zeros at the start, aligned to 16 */
+    bool is_big_endian;
+    uint8_t *results;
+} rig;
+
+/* Row `index`, or NULL past the last. */
+const rig_row *rig_row_at(size_t index);
+
+/* Runs `tests` once for each row, which they receive as their state, in a temporary folder.
+ * `pattern`, a shell wildcard, chooses rows by name. Gives how many tests failed, or 1 if no row
+ * matches. */
+int rig_run_tests(const struct CMUnitTest *tests, size_t count, const char *pattern);
+
+rig rig_new(const rig_row *row);
+void rig_free(rig *r);
+
+/* Opens the function that rig_run() calls. */
+cgen_builder *rig_begin(rig *r);
+/* Returns from a function without a result, and ends it. */
+void rig_end(cgen_builder *builder);
+/* Anonymous writable data, aligned to 16. */
+cgen_symbol rig_data(rig *r, const void *bytes, size_t size);
+
+/* Compiles in checking mode and runs, once. Gives the `size` bytes of output, which the rig owns,
+ * or NULL if the module trapped. */
+const uint8_t *rig_try(rig *r, size_t size);
+/* The same, but a trap fails the test. */
+const uint8_t *rig_run(rig *r, size_t size);
+/* The unsigned integer in `size` bytes, up to 8, in the target's byte order. */
+uint64_t rig_read(const rig *r, const uint8_t *bytes, size_t size);
+
+/* For rows. */
+rig_runner rig_run_evaluator, rig_run_jit, rig_run_program, rig_run_simulated;
+/* Evaluates the module with `options`. */
+bool rig_evaluate(rig *r, size_t size, const cgen_eval_options *options);
+/* Describes a 32-bit machine with few instructions, for rig_run_simulated(). */
+void rig_describe_simulated(struct ir_target *target);
+
+#endif

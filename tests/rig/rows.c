@@ -1,0 +1,69 @@
+/* The rows of the rig. A new target or level joins every test that uses it by one row here. */
+#include "rig/rig.h"
+
+#include "ir/target.h"
+
+#include <signal.h>
+
+/* Leaves only the integer operations that every target has, so that all expansions run. */
+static void remove_all_extras(ir_target *target) {
+    for (ir_opcode opcode = IR_MUL; opcode <= IR_BIT_REVERSE; opcode++) {
+        bool is_required =
+            (opcode >= IR_AND && opcode <= IR_ASHR) || opcode == IR_NEG || opcode == IR_NOT;
+        target->native[opcode] &= is_required ? UINT16_MAX : 0;
+    }
+    target->chain_words = 0;
+    target->has_unaligned_access = false;
+}
+
+/* Takes the expansions' middle ways: each builds on an operation that the target does have. */
+static void remove_some_extras(ir_target *target) {
+    const ir_target full = *target;
+    remove_all_extras(target);
+    static const ir_opcode kept[] = {IR_MUL, IR_SDIV, IR_UDIV, IR_ROTR, IR_CLZ, IR_UMULH};
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        ir_class_set words = IR_CLASS_BIT(IR_U32) | IR_CLASS_BIT(IR_U64);
+        target->native[kept[i]] = full.native[kept[i]] & words;
+    }
+    target->chain_words = min_u32(full.chain_words, 2);
+}
+
+static void simulate_big_endian(ir_target *target) {
+    rig_describe_simulated(target);
+    target->layout.is_big_endian = true;
+}
+
+static const rig_row rows[] = {
+    {.name = "evaluator", .target = "native", .run = rig_run_evaluator},
+    {.name = "jit", .target = "native", .run = rig_run_jit},
+    {.name = "jit-O2", .target = "native", .level = 2, .run = rig_run_jit, .thinning = 2},
+    {.name = "jit-poorest", .target = "native", .run = rig_run_jit, .adjust = remove_all_extras},
+    {.name = "jit-poor",
+     .target = "native",
+     .run = rig_run_jit,
+     .adjust = remove_some_extras,
+     .thinning = 2},
+    {.name = "simulated-32",
+     .target = "native",
+     .run = rig_run_simulated,
+     .adjust = rig_describe_simulated,
+     .thinning = 4,
+     .lacks_floats = true},
+    {.name = "simulated-32-big-endian",
+     .target = "native",
+     .run = rig_run_simulated,
+     .adjust = simulate_big_endian,
+     .thinning = 4,
+     .lacks_floats = true},
+    {.name = "x86_64-linux",
+     .target = "x86_64-linux",
+     .run = rig_run_program,
+     .link = "cc $RIG/program/main.c module.o -lm -o program",
+     .launch = "./program",
+     .trap_status = 128 + SIGILL,
+     .thinning = 4},
+};
+
+const rig_row *rig_row_at(size_t index) {
+    return index < COUNT_OF(rows) ? &rows[index] : NULL;
+}

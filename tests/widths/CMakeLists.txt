@@ -1,0 +1,5 @@
+cgen_add_test_program(widths main.c sweep.c operands.c arithmetic.c conversions.c memory.c flow.c)
+target_link_libraries(widths PRIVATE cgen_rig)
+cgen_add_test(widths_jit LABELS widths COMMAND widths "jit*")
+cgen_add_test(widths_others LABELS widths COMMAND widths "!(jit*)")
+cgen_add_test(widths_soak SOAK LABELS widths COMMAND widths "*" soak)
