@@ -101,7 +101,7 @@ cgen_value call_library(importer *in, const char *name, cgen_type result, const 
                               arguments, count, flags);
 }
 
-/* `function` is NULL unless the callee is one. */
+/* `function` is NULL if the callee is computed. */
 static cgen_value import_real_call(importer *in, LLVMValueRef call, LLVMValueRef callee,
                                    const global_info *function) {
     if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail) {
@@ -130,11 +130,13 @@ static cgen_value import_real_call(importer *in, LLVMValueRef call, LLVMValueRef
 
 cgen_value import_call(importer *in, LLVMValueRef call) {
     LLVMValueRef callee = LLVMGetCalledValue(call);
-    if (!LLVMIsAFunction(callee)) {
+    const map_entry *entry = map_probe(&in->globals, callee);
+    bool is_declared = map_holds(&in->globals, entry);
+    if (!is_declared && !LLVMIsAFunction(callee)) {
         return LLVMIsAInlineAsm(callee) ? import_assembly(in, call, callee)
                                         : import_real_call(in, call, callee, NULL);
     }
-    const global_info *function = global_of(in, callee);
+    const global_info *function = is_declared ? entry->pointer : declare_global(in, callee);
     return function->intrinsic ? function->intrinsic->import(in, call, function->intrinsic)
                                : import_real_call(in, call, callee, function);
 }

@@ -298,8 +298,18 @@ cgen_value import_expression(importer *in, LLVMValueRef expression) {
     return import_operation(in, expression, LLVMGetConstOpcode(expression));
 }
 
+/* Instructions mostly lie in memory in their order, about three cache lines apart, and far more of
+ * them than a cache holds. A prefetch of anything else does no harm. */
+static inline void prefetch_after(LLVMValueRef instruction) {
+#pragma GCC unroll 3
+    for (uintptr_t line = 0; line < 3; line++) {
+        __builtin_prefetch((const void *)((uintptr_t)instruction + 2048 + line * 64));
+    }
+}
+
 void import_instructions(importer *in, LLVMValueRef first, LLVMValueRef terminator) {
     for (LLVMValueRef each = first; each != terminator; each = LLVMGetNextInstruction(each)) {
+        prefetch_after(each);
         cgen_value value = import_operation(in, each, LLVMGetInstructionOpcode(each));
         if (value.id) {
             define_value(in, each, value);

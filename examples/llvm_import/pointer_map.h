@@ -34,15 +34,18 @@ static inline bool map_holds(const pointer_map *map, const map_entry *entry) {
     return entry->epoch == map->epoch;
 }
 
-/* The entry that holds `key`, or the free one where it would go. */
+/* The entry that holds `key`, or the free one where it would go. LLVM's readers allocate objects
+ * one after another, so the first try keeps their order: neighbours then share cache lines and
+ * never collide. Further tries are scattered, which keeps any pattern of addresses from piling up.
+ */
 static inline map_entry *map_probe(const pointer_map *map, const void *key) {
-    size_t index = (size_t)(((uint64_t)(uintptr_t)key * UINT64_C(0x9E3779B97F4A7C15)) >> 32);
-    for (;; index++) {
-        map_entry *entry = &map->entries[index & map->mask];
-        if (!map_holds(map, entry) || entry->key == key) {
-            return entry;
-        }
+    size_t index = (uintptr_t)key >> 5;
+    map_entry *entry = &map->entries[index & map->mask];
+    while (map_holds(map, entry) && __builtin_expect(entry->key != key, 0)) {
+        index += (size_t)(((uint64_t)(uintptr_t)key * UINT64_C(0x9E3779B97F4A7C15)) >> 32) | 1;
+        entry = &map->entries[index & map->mask];
     }
+    return entry;
 }
 
 /* Gives `key` the free `entry` that map_probe() found. The map must have room. */
