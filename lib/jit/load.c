@@ -125,6 +125,13 @@ static cgen_unit *new_unit(cgen_jit *jit, const heap *memory, const cgen_code *c
     return jit_unit_new(jit, memory, count, name_size);
 }
 
+/* Whether defined symbol `index` was bound to another unit's definition. */
+static bool has_yielded(const loader *load, uint32_t index) {
+    code_binding own = own_binding(load, &load->code->symbols[index]);
+    return own.address != load->bindings[index].address ||
+           own.thread_module != load->bindings[index].thread_module;
+}
+
 static void copy_symbols(const loader *load) {
     const cgen_code *code = load->code;
     jit_symbol *next = load->unit->symbols;
@@ -134,15 +141,13 @@ static void copy_symbols(const loader *load) {
         if (!is_named_definition(symbol)) {
             continue;
         }
-        code_binding own = own_binding(load, symbol), bound = load->bindings[i];
         memcpy(name, code_name(code, symbol->name), symbol->name_length + 1);
         *next++ = (jit_symbol){
             .key = string_key_of(name, symbol->name_length),
-            .binding = bound,
+            .binding = load->bindings[i],
             .unit = load->unit,
             .is_function = symbol->kind == CGEN_SYMBOL_FUNCTION,
-            .is_exported = i >= code->local_count && own.address == bound.address &&
-                           own.thread_module == bound.thread_module,
+            .is_exported = i >= code->local_count && !has_yielded(load, i),
             .is_weak = jit_may_yield(code, symbol),
         };
         name += symbol->name_length + 1;
@@ -157,11 +162,18 @@ static int compare_initializers(const void *left, const void *right) {
     return (first->section > second->section) - (first->section < second->section);
 }
 
+/* Whether a linker would drop the section, because another copy of its group came first. */
+static bool is_duplicate(const loader *load, const code_section *section) {
+    uint32_t symbol =
+        section->group == CODE_NONE ? CODE_NONE : load->code->groups.items[section->group].symbol;
+    return symbol != CODE_NONE && has_yielded(load, symbol);
+}
+
 static bool list_initializers(const loader *load) {
     cgen_unit *unit = load->unit;
     for (uint32_t i = 0; i < load->code->sections.count; i++) {
         const code_section *section = &load->code->sections.items[i];
-        if (!code_is_initializers(section->kind)) {
+        if (!code_is_initializers(section->kind) || is_duplicate(load, section)) {
             continue;
         }
         jit_initializers list = {(const uint8_t *)(uintptr_t)load->placements[i].address,
