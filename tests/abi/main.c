@@ -1,0 +1,264 @@
+/* The calling convention test: the targets, the random cases, cgen's side of them, and the run.
+ *
+ *     abi_test TARGET LEVEL CASES [SEED]
+ *
+ * With ABI_KEEP set to a folder, the generated files are copied there. */
+#include "abi.h"
+
+#include "support/command.h"
+#include "support/test.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const abi_target targets[] = {
+    {.name = "x86_64-linux",
+     .gcc = "gcc",
+     .clang = CLANG " --target=x86_64-linux-gnu",
+     .linker = "gcc",
+     .runner = "",
+     .int128 = "__int128",
+     .f16 = "_Float16",
+     .f80 = "long double",
+     .f128 = "__float128"},
+};
+
+enum {
+    VALUE_ALIGNMENT = 64,
+    MAX_BUFFER = (MAX_PARAMS + 1) * MAX_TYPE_SIZE
+};
+
+static struct {
+    const abi_target *target;
+    uint64_t level, seed;
+    uint32_t cases;
+} settings;
+
+static abi_value pick_value(abi_world *world, abi_case *test, bool may_be_promoted) {
+    abi_value value = {.offset = test->size};
+    const abi_type *type;
+    do {
+        /* Plain floats come first in the pool. They must often use up their registers too. */
+        uint32_t bounds[] = {2, world->scalar_count, world->type_count, world->type_count};
+        value.type = pick(world, bounds[pick(world, 4)]);
+        type = &world->types[value.type];
+    } while (!type->is_argument || (type->is_promoted && !may_be_promoted));
+    test->size += (type->size + VALUE_ALIGNMENT - 1) / VALUE_ALIGNMENT * VALUE_ALIGNMENT;
+    return value;
+}
+
+static abi_case make_case(abi_world *world, uint32_t number) {
+    abi_case test = {.number = number, .count = pick(world, MAX_PARAMS + 1)};
+    bool is_variadic = test.count > 1 && world->language != DIALECT_LLVM && pick(world, 3) == 0;
+    test.fixed_count = is_variadic ? 1 + pick(world, test.count - 1) : test.count;
+    for (uint32_t i = 0; i < test.count; i++) {
+        test.params[i] = pick_value(world, &test, !is_variadic || i + 1 < test.fixed_count);
+        test.params[i].by_address = pick(world, 8) == 0;
+    }
+    test.has_result = pick(world, 8) != 0;
+    if (test.has_result) {
+        test.result = pick_value(world, &test, true);
+    }
+    return test;
+}
+
+static cgen_symbol declare(abi_world *world, const char *stem, const abi_case *test,
+                           cgen_type signature) {
+    char name[32];
+    snprintf(name, sizeof name, "%s_%u", stem, test->number);
+    return cgen_declare_function(world->fixture.module, name, signature,
+                                 strncmp(stem, "cgen", 4) == 0 ? CGEN_EXPORT : 0);
+}
+
+/* The callee's signature, or with `is_call` that of the call, with its extra arguments. */
+static cgen_type signature_of(abi_world *world, const abi_case *test, bool is_call) {
+    cgen_context *context = world->fixture.context;
+    cgen_type types[MAX_PARAMS] = {{0}};
+    uint64_t attributes[MAX_PARAMS] = {0};
+    for (uint32_t i = 0; i < test->count; i++) {
+        types[i] = world->types[test->params[i].type].type;
+        attributes[i] = test->params[i].by_address ? CGEN_BY_ADDRESS : 0;
+    }
+    uint32_t fixed = test->fixed_count;
+    cgen_type result = test->has_result ? world->types[test->result.type].type : cgen_void(context);
+    uint64_t flags = (fixed < test->count ? CGEN_VARIADIC : 0) |
+                     (world->language == DIALECT_LLVM ? CGEN_LOWERED : 0);
+    cgen_type signature = cgen_signature_with(context, result, types, attributes, fixed, flags);
+    return is_call && fixed < test->count
+               ? cgen_signature_extend(context, signature, types + fixed, attributes + fixed,
+                                       test->count - fixed)
+               : signature;
+}
+
+static cgen_value address_in(abi_world *world, cgen_builder *b, const char *buffer,
+                             abi_value value) {
+    cgen_value start = cgen_address(b, cgen_module_find(world->fixture.module, buffer));
+    return cgen_ptr_offset(b, start, value.offset);
+}
+
+static cgen_value read_given(abi_world *world, cgen_builder *b, abi_value value) {
+    cgen_value address = address_in(world, b, "given", value);
+    return value.by_address ? address : cgen_load(b, world->types[value.type].type, address, 0);
+}
+
+static void keep(abi_world *world, cgen_builder *b, abi_value place, cgen_value value) {
+    cgen_store(b, world->types[place.type].type, address_in(world, b, "seen", place), value, 0);
+}
+
+static void build_callee(abi_world *world, const abi_case *test) {
+    cgen_symbol callee = declare(world, "cgen_callee", test, signature_of(world, test, false));
+    cgen_builder *b = cgen_function_begin(world->fixture.module, callee);
+    cgen_value list = cgen_slot(b, cgen_va_list(world->fixture.context), 0);
+    if (test->fixed_count < test->count) {
+        cgen_va_start(b, list);
+    }
+    for (uint32_t i = 0; i < test->count; i++) {
+        abi_value param = test->params[i];
+        cgen_type type = world->types[param.type].type;
+        keep(world, b, param,
+             i >= test->fixed_count ? cgen_va_arg(b, type, list)
+             : param.by_address     ? cgen_load(b, type, cgen_param(b, i), 0)
+                                    : cgen_param(b, i));
+    }
+    if (test->has_result) {
+        cgen_ret(b, read_given(world, b, test->result));
+    } else {
+        cgen_ret_void(b);
+    }
+    cgen_function_end(b);
+}
+
+static cgen_symbol build_caller(abi_world *world, const abi_case *test, cgen_type plain) {
+    cgen_symbol callee = declare(world, "peer_callee", test, signature_of(world, test, false));
+    cgen_symbol caller = declare(world, "cgen_caller", test, plain);
+    cgen_builder *b = cgen_function_begin(world->fixture.module, caller);
+    cgen_value arguments[MAX_PARAMS] = {{0}};
+    for (uint32_t i = 0; i < test->count; i++) {
+        arguments[i] = read_given(world, b, test->params[i]);
+    }
+    cgen_value result = cgen_call_indirect(b, signature_of(world, test, true),
+                                           cgen_address(b, callee), arguments, test->count, 0);
+    if (test->has_result) {
+        keep(world, b, test->result, result);
+    }
+    cgen_ret_void(b);
+    cgen_function_end(b);
+    return caller;
+}
+
+static cgen_symbol mask_of(abi_world *world, const abi_case *test) {
+    char mask[MAX_BUFFER] = {0};
+    for (uint32_t i = 0; i < test->count + test->has_result; i++) {
+        abi_value value = i < test->count ? test->params[i] : test->result;
+        memcpy(&mask[value.offset], world->types[value.type].mask, world->types[value.type].size);
+    }
+    return cgen_string(world->fixture.module, mask, test->size);
+}
+
+static void build_cases(abi_world *world, uint32_t count) {
+    cgen_context *context = world->fixture.context;
+    cgen_module *module = world->fixture.module;
+    cgen_type pointer = cgen_ptr(context);
+    cgen_type u32 = cgen_uint(context, 32);
+    cgen_type plain = cgen_signature(context, cgen_void(context), NULL, 0, 0);
+    cgen_type check_params[] = {pointer, pointer, pointer, u32};
+    cgen_symbol check = cgen_declare_function(
+        module, "check_call", cgen_signature(context, cgen_void(context), check_params, 4, 0), 0);
+    cgen_declare_data(module, "given", 0);
+    cgen_declare_data(module, "seen", 0);
+    cgen_builder *b = fixture_begin(&world->fixture, "run_cases", cgen_void(context), NULL, 0);
+    for (uint32_t number = 0; number < count; number++) {
+        abi_case test = make_case(world, number);
+        write_case(world, &test);
+        build_callee(world, &test);
+        cgen_symbol callers[] = {build_caller(world, &test, plain),
+                                 declare(world, "peer_caller", &test, plain)};
+        cgen_value mask = cgen_address(b, mask_of(world, &test));
+        for (uint32_t side = 0; side < 2; side++) {
+            char name[32];
+            snprintf(name, sizeof name, "%s_callee_%u", side ? "cgen" : "peer", number);
+            cgen_value arguments[] = {cgen_address(b, cgen_string(module, name, strlen(name))),
+                                      cgen_address(b, callers[side]), mask,
+                                      cgen_const_uint(b, u32, test.size)};
+            cgen_call(b, check, arguments, 4, 0);
+        }
+    }
+    cgen_ret_void(b);
+    cgen_function_end(b);
+}
+
+static void write_object(abi_world *world) {
+    world->fixture.options.level = settings.level;
+    cgen_code *code = fixture_compile(&world->fixture);
+    FILE *object = fopen("cgen.o", "wb");
+    assert_non_null(object);
+    assert_true(cgen_code_write_object(code, cgen_write_to_file, object, 0, NULL));
+    assert_int_equal(fclose(object), 0);
+    cgen_code_free(code);
+}
+
+static void run_against(dialect language, const char *compiler, const char *flags, uint32_t count) {
+    const abi_target *target = settings.target;
+    const char *source = language == DIALECT_LLVM ? "peer.ll" : "peer.c";
+    abi_world *world = malloc(sizeof *world);
+    assert_non_null(world);
+    *world = (abi_world){.target = target,
+                         .language = language,
+                         .fixture = fixture_new(target->name),
+                         .random = {settings.seed},
+                         .source = fopen(source, "w")};
+    assert_non_null(world->source);
+    write_preamble(world);
+    make_types(world);
+    build_cases(world, count);
+    assert_int_equal(fclose(world->source), 0);
+    write_object(world);
+    fixture_free(&world->fixture);
+    free(world);
+
+    command_quiet("[ -z \"$ABI_KEEP\" ] || cp %s cgen.o \"$ABI_KEEP\"", source);
+    command_quiet("%s %s -w -Wno-psabi -fPIE -fno-strict-aliasing -c %s -o peer.o", compiler, flags,
+                  source);
+    command_quiet("%s '%s/abi/program/driver.c' peer.o cgen.o -o program", target->linker,
+                  TEST_SOURCE_DIR);
+    char *output = command_output("%s ./program", target->runner);
+    char expected[32];
+    snprintf(expected, sizeof expected, "%u calls passed\n", 2 * count);
+    assert_string_equal(output, expected);
+    free(output);
+}
+
+static void agrees_with_gcc(void **state) {
+    (void)state;
+    run_against(DIALECT_C, settings.target->gcc, "-O0", settings.cases);
+}
+
+/* Optimized, so that clang relies on arguments being extended. */
+static void agrees_with_clang_on_bit_ints(void **state) {
+    (void)state;
+    run_against(DIALECT_BIT_INT, settings.target->clang, "-O1", settings.cases / 8);
+}
+
+static void lowered_signatures_agree_with_llvm(void **state) {
+    (void)state;
+    run_against(DIALECT_LLVM, settings.target->clang, "-O0", settings.cases / 8);
+}
+
+int main(int argc, char **argv) {
+    for (size_t i = 0; argc >= 4 && i < sizeof targets / sizeof *targets; i++) {
+        if (strcmp(argv[1], targets[i].name) == 0) {
+            settings.target = &targets[i];
+        }
+    }
+    if (!settings.target) {
+        fputs("usage: abi_test TARGET LEVEL CASES [SEED]\n", stderr);
+        return 2;
+    }
+    settings.level = strtoull(argv[2], NULL, 10);
+    settings.cases = (uint32_t)strtoul(argv[3], NULL, 10);
+    settings.seed = argc > 4 ? strtoull(argv[4], NULL, 10) : 1;
+    const struct CMUnitTest tests[] = {cmocka_unit_test(agrees_with_gcc),
+                                       cmocka_unit_test(agrees_with_clang_on_bit_ints),
+                                       cmocka_unit_test(lowered_signatures_agree_with_llvm)};
+    return cmocka_run_group_tests(tests, folder_enter, folder_leave);
+}
