@@ -28,7 +28,8 @@ enum {
 typedef struct ir_part {
     uint8_t kind;      /* ir_part_kind */
     uint8_t type;      /* of its IR value: one that the target keeps in registers. It may be wider
-                        * than `size`, and then holds the bytes in its low bits. */
+                        * than `size`, and then holds the bytes in its low bits; but an f80 holds
+                        * the value of an f32 or f64, which the passes convert. */
     uint8_t extension; /* how the sender fills the rest of the word. Receivers never trust it. */
     uint8_t location;  /* a machine register, or IR_ON_STACK */
     uint32_t param;    /* which parameter; parts are in parameter order, after any hidden one */

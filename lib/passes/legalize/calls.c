@@ -54,8 +54,27 @@ static bool stays_in_registers(const legalizer *pass, const shape *whole, const 
     return true;
 }
 
+static bool is_converted_float(const ir_part *part) {
+    return part->type == IR_F80 && part->size <= 8;
+}
+
+static ir_type_id original_float(const ir_part *part) {
+    return part->size == 4 ? IR_F32 : IR_F64;
+}
+
+/* A piece whose low bits are the bytes of `part`. */
+static ir_ref part_contents(legalizer *pass, const ir_part *part, ir_ref value) {
+    return is_converted_float(part)
+               ? ir_emit(pass->builder, IR_FLOAT_CONVERT, original_float(part), value, 0, 0)
+               : value;
+}
+
 /* The value of `part` from an integer of its bytes. */
 static ir_ref part_from_bits(legalizer *pass, const ir_part *part, ir_ref bits) {
+    if (is_converted_float(part)) {
+        ir_ref value = legal_from_bits(pass, original_float(part), bits);
+        return ir_emit(pass->builder, IR_FLOAT_CONVERT, part->type, value, 0, 0);
+    }
     ir_type_id type = unsigned_type(pass, type_of(pass, part->type)->bits);
     bits = ir_resize(pass->builder, type, bits, part->extension == IR_EXTEND_SIGN);
     return legal_from_bits(pass, part->type, bits);
@@ -90,7 +109,7 @@ static held join_pieces(legalizer *pass, const passed *from) {
     for (uint32_t i = 0; i < from->count; i++) {
         const ir_part *part = &from->parts[i];
         fields[i] = (bit_field){bit_position(pass, whole, part->offset, part->size), 8 * part->size,
-                                false, from->values[i]};
+                                false, part_contents(pass, part, from->values[i])};
         uint32_t leaf = leaf_of_part(pass, whole, part);
         if (leaf < whole->count) {
             value.pieces[leaf] = from->values[i];
@@ -131,7 +150,8 @@ static void store_part(legalizer *pass, place whole, const ir_part *part, ir_ref
     place at = part_place(pass, whole, part);
     if (!fills_its_type(pass, part)) {
         ir_type_id bytes = unsigned_type(pass, 8 * part->size);
-        value = ir_resize(pass->builder, bytes, legal_to_bits(pass, value), false);
+        value = legal_to_bits(pass, part_contents(pass, part, value));
+        value = ir_resize(pass->builder, bytes, value, false);
     }
     ir_store(pass->builder, at.address, value, at.flags);
 }
@@ -153,6 +173,9 @@ static void cut_image(legalizer *pass, const passed *to, const held *argument) {
     if (declared.offset & CGEN_BY_ADDRESS) {
         place object = {argument->pieces[0], ir_aligned(declared_alignment(pass, declared))};
         value = legal_in_memory(pass, declared.type, object, HELD_SHARED);
+        if (ir_is_integer_kind(type_of(pass, declared.type))) {
+            value = legal_settle(pass, &value); /* its spare bits are not to be passed on */
+        }
     }
     /* The callee may change what it gets by reference. */
     if ((to->parts[0].kind == IR_PART_REFERENCE && value.how != HELD_OWNED) ||

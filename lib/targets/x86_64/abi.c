@@ -307,7 +307,7 @@ static bool assign_c_value(assignment *state, ir_member param, bool is_result) {
         return false;
     }
     uint32_t alignment = max_u32(type->alignment, ir_stated_alignment(param.offset));
-    if (is_memory || has_fields_or_elements(type) || param.offset & CGEN_BY_ADDRESS) {
+    if (is_memory || has_fields_or_elements(type)) {
         add_copy(state, type->size, alignment);
         return true;
     }
@@ -327,8 +327,19 @@ static bool assign_lowered_part(assignment *state, ir_part part, uint32_t slot, 
     return !is_result;
 }
 
+/* LLVM returns vectors in up to four registers, an f16 only in the first three, and other floats
+ * only in the first two. A later f32 or f64 goes on the x87 stack. */
+static bool assign_late_float_result(assignment *state, ir_member leaf, const ir_type *type) {
+    if (type->type_class == IR_F16) {
+        return state->floats < 3 && add_in_register(state, sse_part(leaf.offset, type->size));
+    }
+    ir_part part = x87_part(leaf.offset);
+    part.size = (uint32_t)type->size;
+    return type->type_class != IR_F128 && add_in_register(state, part);
+}
+
 /* LLVM widens a short vector to one register, and splits a long one into several. It splits a wide
- * integer into words, and keeps only those of an i128 argument together. */
+ * integer into words. */
 static bool assign_lowered_leaf(assignment *state, ir_member leaf, bool is_result) {
     const ir_type *type = ir_type_of(state->context, leaf.type);
     if (type->kind == CGEN_KIND_VECTOR && type->count == 1) {
@@ -339,14 +350,8 @@ static bool assign_lowered_leaf(assignment *state, ir_member leaf, bool is_resul
     }
     bool is_vector = type->kind == CGEN_KIND_VECTOR;
     bool is_sse = is_vector || type->kind == CGEN_KIND_FLOAT;
-    if (!is_sse && !is_result && type->bits > 64 && type->bits <= 128) {
-        ir_part words[] = {integer_part(type, leaf.offset, EIGHTBYTE),
-                           integer_part(type, leaf.offset + EIGHTBYTE, EIGHTBYTE)};
-        if (!add_in_registers(state, words, 2)) {
-            add_on_stack(state, words[0], EIGHTBYTE, 2 * EIGHTBYTE);
-            add_on_stack(state, words[1], EIGHTBYTE, EIGHTBYTE);
-        }
-        return true;
+    if (is_result && type->kind == CGEN_KIND_FLOAT && state->floats >= 2) {
+        return assign_late_float_result(state, leaf, type);
     }
     uint32_t step = is_vector || type->type_class == IR_F128 ? 2 * EIGHTBYTE : EIGHTBYTE;
     for (uint64_t at = 0; at < type->size && !ir_failed(state->context); at += step) {
@@ -367,6 +372,10 @@ static bool assign_lowered_value(assignment *state, ir_member param, bool is_res
         uint32_t stated = ir_stated_alignment(param.offset);
         add_copy(state, whole->size, stated ? stated : whole->alignment);
         return true;
+    }
+    /* Only an argument that is an i128 itself keeps its words together, as in C. */
+    if (!is_result && ir_is_integer_kind(whole) && whole->bits == 128) {
+        return assign_c_value(state, param, false);
     }
     if (is_result && whole->size > MAX_LOWERED_MEMBERS) {
         return false;
