@@ -42,11 +42,11 @@ static void load(fixture *f) {
     }
 }
 
-fixture_entry fixture_function(fixture *f, const char *name) {
+cgen_function fixture_function(fixture *f, const char *name) {
     if (!f->unit) {
         load(f);
     }
-    fixture_entry entry = (fixture_entry)cgen_unit_function(f->unit, name);
+    cgen_function entry = cgen_unit_function(f->unit, name);
     if (!entry) {
         fail_msg("the module exports no function %s", name);
     }

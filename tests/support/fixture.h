@@ -18,12 +18,9 @@ typedef struct fixture {
     cgen_context *context;
     cgen_module *module;
     cgen_compile_options options; /* may be changed until the module is loaded */
-    struct cgen_jit *jit;         /* NULL until the module is loaded */
-    struct cgen_unit *unit;       /* likewise */
+    cgen_jit *jit;                /* NULL until the module is loaded */
+    cgen_unit *unit;              /* likewise */
 } fixture;
-
-/* Cast it to the function's real type. */
-typedef void (*fixture_entry)(void);
 
 fixture fixture_new(const char *target);
 void fixture_free(fixture *f);
@@ -36,6 +33,6 @@ cgen_builder *fixture_begin(fixture *f, const char *name, cgen_type result,
 cgen_code *fixture_compile(fixture *f);
 
 /* The exported function `name`. The first call compiles and loads the module. */
-fixture_entry fixture_function(fixture *f, const char *name);
+cgen_function fixture_function(fixture *f, const char *name);
 
 #endif
