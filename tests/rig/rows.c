@@ -55,6 +55,7 @@ static const rig_row rows[] = {
      .adjust = simulate_big_endian,
      .thinning = 4,
      .lacks_floats = true},
+#ifdef CGEN_TARGET_X86_64
     {.name = "x86_64-linux",
      .target = "x86_64-linux",
      .run = rig_run_program,
@@ -62,6 +63,7 @@ static const rig_row rows[] = {
      .launch = "./program",
      .trap_status = 128 + SIGILL,
      .thinning = 4},
+#endif
 };
 
 const rig_row *rig_row_at(size_t index) {

@@ -1,0 +1,290 @@
+/* Kinds of fault in integers, bit casts and atomics that other code generators have had. Each runs
+ * on every row of the rig twice: on constants, and on values that are cut at run time from wider
+ * ones whose upper bits are set. */
+#include "rig/rig.h"
+
+#include "support/bits.h"
+
+#include <string.h>
+
+enum {
+    MAX_RESULTS = 48
+};
+
+typedef struct scene {
+    rig rig;
+    cgen_builder *b;
+    bool uses_constants;
+    uint64_t expected[MAX_RESULTS];
+    size_t count;
+} scene;
+
+static cgen_type u(const scene *s, uint32_t bits) {
+    return cgen_uint(s->rig.context, bits);
+}
+
+static cgen_type i(const scene *s, uint32_t bits) {
+    return cgen_int(s->rig.context, bits);
+}
+
+static cgen_value operand(scene *s, uint32_t bits, uint64_t value) {
+    if (s->uses_constants) {
+        return cgen_const_uint(s->b, u(s, bits), value);
+    }
+    cgen_value slot = cgen_slot(s->b, u(s, 64), 0);
+    cgen_value dirty = cgen_const_uint(s->b, u(s, 64), value | ~low_mask(bits));
+    cgen_store(s->b, u(s, 64), slot, dirty, CGEN_VOLATILE);
+    return cgen_trunc(s->b, u(s, bits), cgen_load(s->b, u(s, 64), slot, CGEN_VOLATILE));
+}
+
+/* Eight bytes of memory, each of them `byte`. */
+static cgen_value filled_memory(scene *s, uint8_t byte) {
+    uint8_t bytes[8];
+    memset(bytes, byte, sizeof bytes);
+    return cgen_address(s->b, rig_data(&s->rig, bytes, sizeof bytes));
+}
+
+/* Memory of ones that holds `value` as a `type`. */
+static cgen_value memory_holding(scene *s, cgen_type type, uint64_t value) {
+    cgen_value memory = filled_memory(s, 0xFF);
+    uint32_t bits = (uint32_t)cgen_type_bits(s->rig.context, type);
+    cgen_store(s->b, type, memory, operand(s, bits, value), 0);
+    return memory;
+}
+
+static void expect(scene *s, cgen_value value, uint64_t expected) {
+    assert_true(s->count < MAX_RESULTS);
+    cgen_value output = cgen_address(s->b, s->rig.output);
+    cgen_value place = cgen_ptr_offset(s->b, output, (int64_t)(8 * s->count));
+    cgen_store(s->b, u(s, 64), place, cgen_zext(s->b, u(s, 64), value), 0);
+    s->expected[s->count++] = expected;
+}
+
+static void expect_signed(scene *s, cgen_value value, int64_t expected) {
+    expect(s, cgen_sext(s->b, u(s, 64), value), (uint64_t)expected);
+}
+
+static void expect_stored(scene *s, cgen_type type, cgen_value memory, uint64_t expected) {
+    expect(s, cgen_load(s->b, type, memory, 0), expected);
+}
+
+static cgen_value update(scene *s, cgen_rmw operation, cgen_type type, cgen_value memory,
+                         cgen_value value) {
+    return cgen_atomicrmw(s->b, operation, type, memory, value, CGEN_SEQ_CST, 0);
+}
+
+static void play(void **state, void (*build)(scene *s)) {
+    for (int uses_constants = 0; uses_constants < 2; uses_constants++) {
+        scene s = {.rig = rig_new(*state), .uses_constants = uses_constants};
+        s.b = rig_begin(&s.rig);
+        build(&s);
+        rig_end(s.b);
+        const uint8_t *output = rig_run(&s.rig, 8 * s.count);
+        for (size_t index = 0; index < s.count; index++) {
+            assert_int_equal(rig_read(&s.rig, output + 8 * index, 8), s.expected[index]);
+        }
+        rig_free(&s.rig);
+    }
+}
+
+/* Defines the test test_NAME. The body that follows builds it. */
+#define CASE(name)                                                                                 \
+    static void name(scene *s);                                                                    \
+    static void test_##name(void **state) {                                                        \
+        play(state, name);                                                                         \
+    }                                                                                              \
+    static void name(scene *s)
+
+CASE(narrow_difference_is_compared_unsigned) {
+    cgen_value one = operand(s, 4, 1);
+    cgen_value difference = cgen_sub(s->b, one, operand(s, 4, 14), 0);
+    expect(s, cgen_compare(s->b, CGEN_ULT, difference, operand(s, 4, 4)), 1);
+}
+
+CASE(unsigned_result_is_not_sign_extended) {
+    if (s->rig.row->run == rig_run_simulated) {
+        /* It cannot return in parts. */
+        expect(s, operand(s, 33, UINT64_MAX), 0x1FFFFFFFF);
+        return;
+    }
+    cgen_builder *caller = s->b;
+    cgen_type signature = cgen_signature(s->rig.context, u(s, 33), NULL, 0, 0);
+    cgen_symbol ones = cgen_declare_function(s->rig.module, "ones", signature, 0);
+    s->b = cgen_function_begin(s->rig.module, ones);
+    cgen_ret(s->b, operand(s, 33, UINT64_MAX));
+    cgen_function_end(s->b);
+    s->b = caller;
+    expect(s, cgen_call(s->b, ones, NULL, 0, 0), 0x1FFFFFFFF);
+}
+
+CASE(load_ignores_spare_bits) {
+    expect_stored(s, u(s, 4), memory_holding(s, u(s, 8), 0xA5), 5);
+    expect_signed(s, cgen_load(s->b, i(s, 4), memory_holding(s, u(s, 8), 0x0E), 0), -2);
+}
+
+CASE(reloaded_sum_keeps_its_sign) {
+    cgen_value slot = cgen_slot(s->b, i(s, 32), 0);
+    cgen_value left = operand(s, 32, (uint64_t)-3000);
+    cgen_store(s->b, i(s, 32), slot, cgen_add(s->b, left, operand(s, 32, 1000), 0), 0);
+    expect_signed(s, cgen_load(s->b, i(s, 32), slot, 0), -2000);
+}
+
+CASE(packed_flags_leave_rubbish_behind) {
+    cgen_type flag = u(s, 1);
+    cgen_type flags = cgen_packed_struct(s->rig.context, (cgen_type[]){flag, flag, flag}, 3);
+    cgen_value slot = cgen_slot(s->b, flags, 0);
+    cgen_store(s->b, u(s, 8), slot, operand(s, 8, 0xAA), 0);
+    for (uint32_t bit = 0; bit < 3; bit++) {
+        cgen_store_bits(s->b, u(s, 8), slot, bit, operand(s, 1, bit != 1), 0);
+    }
+    expect(s, cgen_bitcast(s->b, u(s, 3), cgen_load(s->b, flags, slot, 0)), 5);
+}
+
+static cgen_value pair(scene *s, cgen_type type, cgen_value first, cgen_value second) {
+    return cgen_aggregate(s->b, type, (cgen_value[]){first, second}, 2);
+}
+
+CASE(padded_arrays_cast_without_their_padding) {
+    cgen_type row = cgen_array(s->rig.context, u(s, 3), 2);
+    cgen_type square = cgen_array(s->rig.context, row, 2);
+    for (uint64_t step = 0; step < 2; step++) {
+        cgen_value elements[4];
+        for (size_t index = 0; index < 4; index++) {
+            elements[index] = operand(s, 3, step * (index + 1));
+        }
+        cgen_value first = pair(s, row, elements[0], elements[1]);
+        cgen_value whole = pair(s, square, first, pair(s, row, elements[2], elements[3]));
+        expect(s, cgen_bitcast(s->b, u(s, 12), whole), step * 0x8D1);
+    }
+}
+
+CASE(integer_is_cut_into_lanes) {
+    static const int64_t lanes[] = {7, -1, -8};
+    cgen_type type = cgen_vector(s->rig.context, i(s, 4), 3);
+    cgen_value vector = cgen_bitcast(s->b, type, operand(s, 12, 0x8F7));
+    for (size_t lane = 0; lane < 3; lane++) {
+        expect_signed(s, cgen_extract(s->b, vector, lane), lanes[lane]);
+    }
+}
+
+static void expect_round_trip(scene *s, uint32_t bits, uint64_t value) {
+    cgen_type type = cgen_float(s->rig.context, bits);
+    cgen_value slot = cgen_slot(s->b, type, 0);
+    cgen_value number = cgen_bitcast(s->b, type, operand(s, bits, value));
+    expect(s, cgen_bitcast(s->b, u(s, bits), number), value);
+    cgen_store(s->b, type, slot, number, CGEN_VOLATILE);
+    expect(s, cgen_bitcast(s->b, u(s, bits), cgen_load(s->b, type, slot, CGEN_VOLATILE)), value);
+}
+
+CASE(signalling_nan_keeps_its_bits) {
+    expect_round_trip(s, 32, 0x7FA00001);
+    expect_round_trip(s, 16, 0x7D01);
+}
+
+CASE(packed_fields_start_at_the_lowest_bit) {
+    cgen_type type = cgen_packed_struct(s->rig.context, (cgen_type[]){u(s, 3), u(s, 2)}, 2);
+    cgen_value first = operand(s, 3, 5);
+    cgen_value bits = cgen_bitcast(s->b, u(s, 5), pair(s, type, first, operand(s, 2, 2)));
+    expect(s, bits, 21);
+    cgen_value back = cgen_bitcast(s->b, type, bits);
+    expect(s, cgen_extract(s->b, back, 0), 5);
+    expect(s, cgen_extract(s->b, back, 1), 2);
+}
+
+static void expect_exchange(scene *s, uint32_t bits, cgen_value memory, uint64_t expected,
+                            uint64_t found) {
+    cgen_value succeeded;
+    cgen_value wanted = operand(s, bits, expected);
+    cgen_value old = cgen_cmpxchg(s->b, u(s, bits), memory, wanted, operand(s, bits, 5),
+                                  CGEN_SEQ_CST, CGEN_SEQ_CST, &succeeded, 0);
+    expect(s, succeeded, found == expected);
+    expect(s, old, found);
+    expect_stored(s, u(s, bits), memory, found == expected ? 5 : found);
+}
+
+CASE(compare_exchange_ignores_spare_bits) {
+    static const uint32_t widths[] = {4, 17};
+    for (size_t index = 0; index < COUNT_OF(widths); index++) {
+        uint32_t bits = widths[index];
+        cgen_value memory = memory_holding(s, u(s, bits), low_mask(bits));
+        update(s, CGEN_RMW_ADD, u(s, bits), memory, operand(s, bits, 1));
+        expect_exchange(s, bits, memory, 0, 0);
+        expect_exchange(s, bits, filled_memory(s, 0xFF), low_mask(bits), low_mask(bits));
+    }
+}
+
+CASE(failed_compare_exchange_reports_the_old_value) {
+    expect_exchange(s, 32, memory_holding(s, u(s, 32), 7), 8, 7);
+}
+
+CASE(signed_byte_maximum_extends_both_sides) {
+    for (int64_t offset = 0; offset < 4; offset++) {
+        cgen_value word = filled_memory(s, 0xF0);
+        cgen_value byte = cgen_ptr_offset(s->b, word, offset);
+        expect(s, update(s, CGEN_RMW_MAX, i(s, 8), byte, operand(s, 8, 0x3C)), 0xF0);
+        for (int64_t other = 0; other < 4; other++) {
+            expect_stored(s, u(s, 8), cgen_ptr_offset(s->b, word, other),
+                          other == offset ? 0x3C : 0xF0);
+        }
+    }
+}
+
+CASE(unsigned_byte_minimum_ignores_upper_bits) {
+    cgen_value memory = filled_memory(s, 9);
+    update(s, CGEN_RMW_UMIN, u(s, 8), memory, cgen_trunc(s->b, u(s, 8), operand(s, 16, 0x7705)));
+    expect_stored(s, u(s, 8), memory, 5);
+}
+
+CASE(atomic_subtraction_gives_the_old_value) {
+    cgen_value memory = memory_holding(s, u(s, 32), 10);
+    expect(s, update(s, CGEN_RMW_SUB, u(s, 32), memory, operand(s, 32, 3)), 10);
+    expect_stored(s, u(s, 32), memory, 7);
+}
+
+CASE(nand_works_with_no_register_to_spare) {
+    cgen_value live[40];
+    for (size_t index = 0; index < COUNT_OF(live); index++) {
+        live[index] = operand(s, 32, 1000 + index);
+    }
+    cgen_value memory = filled_memory(s, 0xF0);
+    update(s, CGEN_RMW_NAND, u(s, 8), memory, operand(s, 8, 0x3C));
+    expect_stored(s, u(s, 8), memory, 0xCF);
+    for (size_t index = 0; index < COUNT_OF(live); index++) {
+        expect(s, live[index], 1000 + index);
+    }
+}
+
+CASE(bit_is_set_and_tested_at_a_computed_index) {
+    cgen_value memory = memory_holding(s, u(s, 32), 0x01);
+    for (uint64_t round = 0; round < 2; round++) {
+        cgen_value index = cgen_zext(s->b, u(s, 32), operand(s, 8, 5));
+        cgen_value bit =
+            cgen_binary(s->b, CGEN_OP_SHL, cgen_const_uint(s->b, u(s, 32), 1), index, 0);
+        cgen_value old = update(s, CGEN_RMW_OR, u(s, 32), memory, bit);
+        old = cgen_binary(s->b, CGEN_OP_AND, old, bit, 0);
+        expect(s, cgen_compare(s->b, CGEN_NE, old, cgen_const_zero(s->b, u(s, 32))), round);
+        expect_stored(s, u(s, 32), memory, 0x21);
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_narrow_difference_is_compared_unsigned),
+        cmocka_unit_test(test_unsigned_result_is_not_sign_extended),
+        cmocka_unit_test(test_load_ignores_spare_bits),
+        cmocka_unit_test(test_reloaded_sum_keeps_its_sign),
+        cmocka_unit_test(test_packed_flags_leave_rubbish_behind),
+        cmocka_unit_test(test_padded_arrays_cast_without_their_padding),
+        cmocka_unit_test(test_integer_is_cut_into_lanes),
+        cmocka_unit_test(test_signalling_nan_keeps_its_bits),
+        cmocka_unit_test(test_packed_fields_start_at_the_lowest_bit),
+        cmocka_unit_test(test_compare_exchange_ignores_spare_bits),
+        cmocka_unit_test(test_failed_compare_exchange_reports_the_old_value),
+        cmocka_unit_test(test_signed_byte_maximum_extends_both_sides),
+        cmocka_unit_test(test_unsigned_byte_minimum_ignores_upper_bits),
+        cmocka_unit_test(test_atomic_subtraction_gives_the_old_value),
+        cmocka_unit_test(test_nand_works_with_no_register_to_spare),
+        cmocka_unit_test(test_bit_is_set_and_tested_at_a_computed_index),
+    };
+    return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
+}
