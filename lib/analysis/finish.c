@@ -36,6 +36,7 @@ typedef struct finisher {
     const ir_builder *builder;
     flow_graph graph;
     ir_ref *renamed; /* set for the leaves, and for each instruction once it is placed */
+    ir_ref *list_users;
     ir_function *function;
     /* The function's arrays, while they can be written. */
     ir_instruction *instructions;
@@ -149,11 +150,12 @@ static bool allocate(finisher *self) {
     if (size > SIZE_MAX / 2 || list_count > UINT32_MAX) {
         return error_set(&builder->context->error, CGEN_ERROR_MEMORY, "out of memory");
     }
-    self->renamed = ARENA_ARRAY(self->graph.scratch, ir_ref, count);
+    self->renamed = ARENA_ARRAY(self->graph.scratch, ir_ref, 2 * count);
     char *next = self->renamed ? heap_allocate(&builder->context->memory, (size_t)size) : NULL;
     if (!next) {
         return false;
     }
+    self->list_users = self->renamed + count;
     self->function = take(&next, header);
     uint64_t *word_array = take(&next, words);
     if (words) {
@@ -190,7 +192,7 @@ static bool allocate(finisher *self) {
 }
 
 /* Everything of the blocks but where their instructions start. */
-static void write_blocks(const finisher *self) {
+static NEVER_INLINE void write_blocks(const finisher *self) {
     const flow_graph *graph = &self->graph;
     ir_block *block = self->blocks;
     uint32_t predecessor_count = 0, successor_count = 0;
@@ -210,8 +212,8 @@ static void write_blocks(const finisher *self) {
         for (uint32_t i = 0; i < targets.count; i++) {
             flow_node *target = graph->node_of[targets.items[i]];
             self->successors[successor_count++] = target->position;
-            if (target->visitor != node) {
-                target->visitor = node;
+            if (target->last_predecessor != position + 1) {
+                target->last_predecessor = position + 1;
                 self->predecessors[target->cursor++] = position;
             }
         }
@@ -239,96 +241,117 @@ static ALWAYS_INLINE bool use(renamer with, uint32_t number, ir_ref *operand) {
         return false;
     }
     *operand = with.renamed[*operand];
-    uint16_t *count = &with.use_counts[*operand];
-    if (UNLIKELY(++*count == 0)) {
-        *count = IR_MANY_USES;
-    }
+    with.use_counts[*operand]++; /* may wrap: see recount_uses() */
     return true;
 }
 
-static ALWAYS_INLINE void place(renamer with, ir_ref made, ir_ref next) {
-    with.renamed[made] = next;
+static ALWAYS_INLINE void place(renamer with, size_t made, size_t next) {
+    with.renamed[made] = (ir_ref)next;
     with.use_counts[next] = 0;
 }
 
-static NEVER_INLINE bool copy_list(const finisher *self, const flow_node *node, ir_ref user) {
+static NEVER_INLINE bool copy_lists(const finisher *self, const ir_ref *users_end) {
+    const ir_builder *builder = self->builder;
     const renamer with = renamer_of(self);
-    uint32_t list = ir_at(self->builder, user)->b;
-    const uint32_t *from = &self->builder->lists.items[list];
-    uint32_t *to = &self->lists[list];
-    uint32_t count = to[0] = from[0];
-    for (uint32_t i = 1; i <= count; i++) {
-        ir_ref value = from[i];
-        if (!use(with, node->number, &value)) {
-            return fail_dominance(self->builder, user, value, node->block);
+    for (const ir_ref *user = self->list_users; user != users_end; user++) {
+        uint32_t number = with.node_of[with.origins[*user].block]->number;
+        uint32_t list = ir_at(builder, *user)->b;
+        const uint32_t *from = &builder->lists.items[list], *end = from + *from;
+        uint32_t *to = &self->lists[list];
+        *to = *from;
+        while (from != end) {
+            *++to = *++from;
+            if (!use(with, number, to)) {
+                return fail_dominance(builder, *user, *to, with.origins[*user].block);
+            }
         }
-        to[i] = value;
     }
     return true;
 }
 
-/* Gives the next free place, or 0 with an error. */
-static ALWAYS_INLINE ir_ref copy_run(const finisher *self, renamer with, const flow_node *node,
-                                     const ir_run *run, ir_ref next) {
-    const ir_instruction *from = self->builder->instructions.items;
-    uint32_t number = node->number;
-    for (ir_ref made = run->first, end = run->end; made != end; made++) {
+/* Where the sweep writes next. */
+typedef struct sweep {
+    ir_instruction *to;
+    size_t next;
+    ir_ref *list_user; /* lists are left for later, which keeps this loop within the registers */
+} sweep;
+
+/* Gives NULL, or the operand that is not dominated, in the instruction at `at->to`. */
+static ALWAYS_INLINE const ir_ref *copy_run(const ir_instruction *from, renamer with,
+                                            uint32_t number, const ir_run *run, sweep *at) {
+    for (size_t made = run->first, end = run->end; made != end; made++) {
         uint32_t shape = shapes[from[made].opcode];
         if (shape & SHAPE_APART) {
             continue;
         }
-        ir_instruction *to = &self->instructions[next];
+        ir_instruction *to = at->to;
         *to = from[made];
-        place(with, made, next++);
         if ((shape & SHAPE_A) && !use(with, number, &to->a)) {
-            return fail_dominance(self->builder, made, to->a, node->block);
+            return &to->a;
         }
-        if ((shape & SHAPE_B) && !use(with, number, &to->b)) {
-            return fail_dominance(self->builder, made, to->b, node->block);
+        if (shape > SHAPE_A) {
+            if ((shape & SHAPE_B) && !use(with, number, &to->b)) {
+                return &to->b;
+            }
+            if (shape & SHAPE_LIST) {
+                *at->list_user++ = (ir_ref)made;
+            } else if (UNLIKELY(shape & SHAPE_C) && !use(with, number, &to->c)) {
+                return &to->c;
+            }
         }
-        if (shape < SHAPE_C) {
-            continue;
-        }
-        if ((shape & SHAPE_C) && !use(with, number, &to->c)) {
-            return fail_dominance(self->builder, made, to->c, node->block);
-        }
-        if ((shape & SHAPE_LIST) && !copy_list(self, node, made)) {
-            return 0;
-        }
+        place(with, made, at->next++);
+        at->to++;
     }
-    return next;
+    return NULL;
 }
 
-static bool copy_instructions(const finisher *self) {
-    const ir_builder *builder = self->builder;
-    const renamer with = renamer_of(self);
-    ir_ref next = 0;
-    for (uint32_t count = builder->leaf_count; next < count; next++) {
-        self->instructions[next] = *ir_at(builder, builder->leaves[next]);
-        place(with, builder->leaves[next], next);
-    }
-    for (uint32_t position = 0; position < self->graph.node_count; position++) {
-        const flow_node *node = self->graph.order[position];
-        const ir_draft_block *draft = &builder->blocks.items[node->block];
-        if (UNLIKELY(!draft->terminator)) {
-            return check_terminated(builder, node->block);
+/* Finds the first user of `value` among the single operands of `block`, to report it. */
+__attribute__((cold)) static bool fail_in_block(const ir_builder *builder, uint32_t block,
+                                                ir_ref value) {
+    ir_ref user = value + 1;
+    for (;; user++) {
+        const ir_instruction *it = ir_at(builder, user);
+        uint32_t shape = builder->origins[user].block == block ? shapes[it->opcode] : 0;
+        if (((shape & SHAPE_A) && it->a == value) || ((shape & SHAPE_B) && it->b == value) ||
+            ((shape & SHAPE_C) && it->c == value)) {
+            return fail_dominance(builder, user, value, block);
         }
-        self->blocks[position].first = next;
-        for (ir_ref phi = draft->first_phi; phi; phi = ir_at(builder, phi)->c) {
-            place(with, phi, next++);
+    }
+}
+
+static NEVER_INLINE bool copy_instructions(const finisher *self) {
+    const ir_builder *builder = self->builder;
+    const ir_instruction *from = builder->instructions.items;
+    const renamer with = renamer_of(self);
+    sweep at = {self->instructions, 0, self->list_users};
+    for (const ir_ref *leaf = builder->leaves, *end = leaf + builder->leaf_count; leaf != end;
+         leaf++) {
+        *at.to++ = from[*leaf];
+        place(with, *leaf, at.next++);
+    }
+    ir_block *block = self->blocks;
+    for (flow_node **node = self->graph.order, **end = node + self->graph.node_count; node != end;
+         node++) {
+        const ir_draft_block *draft = &builder->blocks.items[(*node)->block];
+        if (UNLIKELY(!draft->terminator)) {
+            return check_terminated(builder, (*node)->block);
+        }
+        block++->first = (ir_ref)at.next;
+        for (ir_ref phi = draft->first_phi; phi; phi = from[phi].c, at.to++) {
+            place(with, phi, at.next++);
         }
         for (const ir_run *run = &draft->run;; run = &builder->runs.items[run->next]) {
-            next = copy_run(self, with, node, run, next);
-            if (!next) {
-                return false;
+            const ir_ref *stray = copy_run(from, with, (*node)->number, run, &at);
+            if (UNLIKELY(stray)) {
+                return fail_in_block(builder, (*node)->block, *stray);
             }
             if (LIKELY(!run->next)) {
                 break;
             }
         }
     }
-    self->function->instruction_count = self->blocks[self->graph.node_count].first = next;
-    return true;
+    self->function->instruction_count = block->first = (ir_ref)at.next;
+    return copy_lists(self, at.list_user);
 }
 
 /* Whether `value` is the same as the one that was renumbered to `earlier`. */
@@ -385,7 +408,10 @@ static bool write_phi(finisher *self, const flow_node *node, ir_ref phi) {
     if (!inputs) {
         return false;
     }
-    memset(inputs, 0, count * sizeof *inputs);
+    inputs[0] = inputs[count - 1] = 0;
+    if (count > 2) {
+        memset(inputs, 0, count * sizeof *inputs);
+    }
     if (!gather_inputs(self, node, phi, inputs)) {
         return false;
     }
@@ -405,15 +431,12 @@ static bool write_phi(finisher *self, const flow_node *node, ir_ref phi) {
     return true;
 }
 
-static bool write_phis(finisher *self) {
+static NEVER_INLINE bool write_phis(finisher *self) {
     const ir_builder *builder = self->builder;
     const flow_graph *graph = &self->graph;
     if (builder->blocks.items[0].first_phi) {
         return fail(builder, builder->blocks.items[0].first_phi,
                     "block 0 has a phi, but no predecessors");
-    }
-    for (flow_node *node = graph->nodes; node != graph->end; node++) {
-        node->visitor = NULL;
     }
     for (const flow_node *node = graph->nodes; node != graph->end; node++) {
         ir_ref phi = builder->blocks.items[node->block].first_phi;
@@ -432,6 +455,30 @@ static bool write_phis(finisher *self) {
         }
     }
     return true;
+}
+
+static void count_use(uint16_t *counts, ir_ref value) {
+    counts[value] += counts[value] != IR_MANY_USES;
+}
+
+/* The sweep lets counts wrap, so a function with enough operands for that is counted again. */
+static void recount_uses(const finisher *self) {
+    const ir_function *function = self->function;
+    memset(self->use_counts, 0, function->instruction_count * sizeof *self->use_counts);
+    for (ir_ref user = ir_leaf_count(function); user < function->instruction_count; user++) {
+        const ir_instruction *it = &self->instructions[user];
+        uint32_t shape = it->opcode == IR_PHI ? SHAPE_LIST : shapes[it->opcode];
+        const ir_ref fields[] = {it->a, it->b, it->c};
+        for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
+            if (shape & SHAPE_A << i) {
+                count_use(self->use_counts, fields[i]);
+            }
+        }
+        ir_span list = shape & SHAPE_LIST ? ir_list(function, it) : (ir_span){NULL, 0};
+        for (uint32_t i = 0; i < list.count; i++) {
+            count_use(self->use_counts, list.items[i]);
+        }
+    }
 }
 
 static void write_locations(const finisher *self) {
@@ -493,6 +540,9 @@ static bool write_function(finisher *self) {
     write_blocks(self);
     if (!copy_instructions(self) || (builder->phi_count && !write_phis(self))) {
         return false;
+    }
+    if (UINT64_C(3) * builder->instructions.count + self->list_count > IR_MANY_USES) {
+        recount_uses(self);
     }
     write_labels(self);
     if (self->locations) {

@@ -25,6 +25,7 @@ typedef struct flow_node {
     /* For ir_finish(): the node that last listed this one, and a place in that list. */
     const struct flow_node *visitor;
     uint32_t cursor;
+    uint32_t last_predecessor; /* the latest position in its own list, plus 1 */
 } flow_node;
 
 typedef struct flow_graph {

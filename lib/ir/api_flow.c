@@ -17,20 +17,22 @@ cgen_block cgen_block_new(cgen_builder *builder) {
     return checked_block_new(builder);
 }
 
-static NEVER_INLINE void checked_set_block(cgen_builder *shell, cgen_block handle) {
+static NEVER_INLINE void refuse_block(cgen_builder *shell, cgen_block handle) {
     api_call call;
     if (api_start(&call, shell, "cgen_set_block")) {
-        ir_set_block(call.builder, api_block(&call, handle));
+        api_block(&call, handle);
     }
 }
 
 void cgen_set_block(cgen_builder *builder, cgen_block block) {
     uint32_t found;
-    if (api_is_open(builder) && api_find_block(builder->open, block, &found) &&
-        LIKELY(ir_is_terminated(builder->open) && !builder->open->blocks.items[found].run.first)) {
+    if (!api_is_open(builder) || !api_find_block(builder->open, block, &found)) {
+        refuse_block(builder, block);
+    } else if (LIKELY(ir_is_terminated(builder->open) &&
+                      !builder->open->blocks.items[found].run.first)) {
         ir_enter_block(builder->open, found);
     } else {
-        checked_set_block(builder, block);
+        ir_set_block(builder->open, found);
     }
 }
 
@@ -172,8 +174,8 @@ void cgen_branch(cgen_builder *builder, cgen_value condition, cgen_block if_true
 static uint32_t hash_constant(const ir_builder *builder, ir_ref value) {
     const ir_instruction *constant = ir_at(builder, value);
     if (constant->opcode == IR_CONST) {
-        uint64_t bits = ir_constant_bits(constant);
-        return string_key_of(&bits, sizeof bits).hash;
+        uint64_t mixed = ir_constant_bits(constant) * UINT64_C(0x9E3779B97F4A7C15);
+        return (uint32_t)((mixed ^ mixed >> 32) * UINT64_C(0x9E3779B97F4A7C15) >> 32);
     }
     uint64_t count = (ir_type_of(builder->context, constant->type)->bits + 63) / 64;
     return string_key_of(&builder->words.items[constant->a], (size_t)count * sizeof(uint64_t)).hash;
@@ -223,36 +225,52 @@ void cgen_goto(cgen_builder *builder, cgen_value address, const cgen_block *targ
     }
 }
 
-static ir_type_id result_type(const api_call *call) {
-    return api_layout(call, call->builder->signature)->element;
+/* Ends the block with a terminator that has neither operands nor successors. */
+static void stop(cgen_builder *shell, const char *name, ir_opcode opcode) {
+    api_call call;
+    if (api_can_append(shell) ||
+        (api_start_in_block(&call, shell, name) && ir_make_room(call.builder))) {
+        ir_append_terminator(shell->open, opcode, 0, 0, 0, 0);
+    }
 }
 
-void cgen_ret(cgen_builder *builder, cgen_value value) {
+static ALWAYS_INLINE ir_type_id result_type(const ir_builder *builder) {
+    return ir_type_of(builder->context, builder->signature)->element;
+}
+
+static NEVER_INLINE void checked_ret(cgen_builder *shell, cgen_value value) {
     api_call call;
-    if (api_start_in_block(&call, builder, __func__)) {
-        ir_ref result = api_typed_value(&call, value, result_type(&call), "the result");
+    if (api_start_in_block(&call, shell, "cgen_ret")) {
+        ir_ref result = api_typed_value(&call, value, result_type(call.builder), "the result");
         uint32_t list = ir_emit_list(call.builder, &result, result ? 1 : 0);
         ir_terminate(call.builder, IR_RETURN, 0, list, 0, NULL, 0);
     }
 }
 
-void cgen_ret_void(cgen_builder *builder) {
-    api_call call;
-    if (!api_start_in_block(&call, builder, __func__)) {
-        return;
+void cgen_ret(cgen_builder *builder, cgen_value value) {
+    ir_ref result;
+    if (api_can_append(builder) && IR_HAS_SPACE(builder->open, lists, 2)) {
+        ir_builder *open = builder->open;
+        ir_type_id type = ir_type_of(open->context, result_type(open))->value_type;
+        if (type != IR_VOID && api_find_typed(open, value, type, &result)) {
+            uint32_t list = open->lists.count;
+            open->lists.count += 2;
+            open->lists.items[list] = 1;
+            open->lists.items[list + 1] = result;
+            ir_append_terminator(open, IR_RETURN, 0, list, 0, 0);
+            return;
+        }
     }
-    if (result_type(&call) != IR_VOID) {
-        api_fail(&call, CGEN_ERROR_TYPE, "the function must return %s",
-                 api_describe(&call, result_type(&call)).text);
-    }
-    ir_terminate(call.builder, IR_RETURN, 0, 0, 0, NULL, 0);
+    checked_ret(builder, value);
 }
 
-static void stop(cgen_builder *shell, const char *name, ir_opcode opcode) {
-    api_call call;
-    if (api_start_in_block(&call, shell, name)) {
-        ir_terminate(call.builder, opcode, 0, 0, 0, NULL, 0);
+void cgen_ret_void(cgen_builder *builder) {
+    if (api_is_open(builder) && UNLIKELY(result_type(builder->open) != IR_VOID)) {
+        const api_call call = {builder->open, __func__};
+        api_fail(&call, CGEN_ERROR_TYPE, "the function must return %s",
+                 api_describe(&call, result_type(call.builder)).text);
     }
+    stop(builder, __func__, IR_RETURN);
 }
 
 void cgen_unreachable(cgen_builder *builder) {

@@ -27,7 +27,12 @@ static ir_builder *open_function(cgen_module *module, uint32_t function) {
     }
     const ir_type *signature = ir_type_of(context, builder->signature);
     for (uint32_t i = 0; i < signature->count; i++) {
-        ir_emit(builder, IR_PARAM, ir_param_type(context, signature, i), i, 0, 0);
+        ir_type_id type = ir_param_type(context, signature, i);
+        if (ir_has_leaf_room(builder) && api_is_in_register(builder, type, API_SCALAR_CLASSES)) {
+            ir_append_leaf(builder, IR_PARAM, type, i, 0);
+        } else {
+            ir_emit(builder, IR_PARAM, type, i, 0, 0);
+        }
     }
     if (ir_failed(context)) {
         ir_builder_release(builder);
@@ -100,17 +105,20 @@ cgen_context *cgen_builder_context(const cgen_builder *builder) {
     return builder ? builder->module->context : NULL;
 }
 
+static size_t param_count(const ir_builder *builder) {
+    return (size_t)ir_type_of(builder->context, builder->signature)->count;
+}
+
 cgen_value cgen_param(cgen_builder *builder, size_t index) {
+    if (api_is_open(builder) && LIKELY(index < param_count(builder->open))) {
+        return api_handle(builder->open, (ir_ref)index + 1);
+    }
     api_call call;
-    if (!api_start(&call, builder, __func__)) {
-        return (cgen_value){0};
-    }
-    size_t count = (size_t)api_layout(&call, call.builder->signature)->count;
-    if (index >= count) {
+    if (api_start(&call, builder, __func__)) {
         api_fail(&call, CGEN_ERROR_ARGUMENT, "there is no parameter %zu, since it has %zu", index,
-                 count);
+                 param_count(call.builder));
     }
-    return api_result(&call, (ir_ref)index + 1);
+    return (cgen_value){0};
 }
 
 cgen_type cgen_value_type(cgen_builder *builder, cgen_value value) {
