@@ -1,9 +1,8 @@
-/* Copies a builder's instructions into their final order. One sweep over the blocks renumbers,
- * checks dominance and counts uses. Phis get their inputs afterwards, since those may come later
- * in the order. */
+/* The steps of finishing a function: analyse the flow, make one allocation, write the blocks, copy
+ * the instructions, and add what only some functions have. */
 #include "analysis/finish.h"
 
-#include "analysis/flow.h"
+#include "analysis/finisher.h"
 #include "ir/legality.h"
 
 #include <inttypes.h>
@@ -11,45 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Which fields the sweep renumbers. */
-enum shape {
-    SHAPE_A = 1 << 0,
-    SHAPE_B = 1 << 1,
-    SHAPE_C = 1 << 2,
-    SHAPE_LIST = 1 << 3,
-    SHAPE_APART = 1 << 4 /* a leaf or a phi, which is not placed where it was made */
-};
-
-static const uint8_t shapes[IR_OPCODE_COUNT] = {
-#define OPERATION(opcode, name, a, b, c, effects, rule)                                            \
-    ((effects) & IR_LEAF) || IR_##opcode == IR_PHI                                                 \
-        ? SHAPE_APART                                                                              \
-        : (IR_FIELD_##a == IR_FIELD_VALUE) * SHAPE_A |                                             \
-              (IR_FIELD_##b == IR_FIELD_VALUE) * SHAPE_B |                                         \
-              (IR_FIELD_##c == IR_FIELD_VALUE) * SHAPE_C |                                         \
-              (IR_FIELD_##b == IR_FIELD_LIST) * SHAPE_LIST,
-#include "ir/operations.def"
-#undef OPERATION
-};
-
-typedef struct finisher {
-    const ir_builder *builder;
-    flow_graph graph;
-    ir_ref *renamed; /* set for the leaves, and for each instruction once it is placed */
-    ir_ref *list_users;
-    ir_function *function;
-    /* The function's arrays, while they can be written. */
-    ir_instruction *instructions;
-    uint16_t *use_counts;
-    ir_block *blocks;
-    uint32_t *successors, *predecessors, *lists, *locations;
-    ir_label *labels;
-    uint32_t list_count, list_capacity;
-} finisher;
-
-/* Blocks are named as the front end knows them: by the order in which it made them. */
-__attribute__((cold, format(printf, 3, 4))) static bool fail(const ir_builder *builder, ir_ref near,
-                                                             const char *format, ...) {
+bool finish_fail(const ir_builder *builder, ir_ref near, const char *format, ...) {
     char cause[200], place[64] = "";
     va_list arguments;
     va_start(arguments, format);
@@ -66,20 +27,19 @@ __attribute__((cold, format(printf, 3, 4))) static bool fail(const ir_builder *b
                      ir_symbol_describe(builder->module, builder->symbol).text, place, cause);
 }
 
-__attribute__((cold)) static bool fail_dominance(const ir_builder *builder, ir_ref user,
-                                                 ir_ref value, uint32_t block) {
+bool finish_fail_dominance(const ir_builder *builder, ir_ref user, ir_ref value, uint32_t block) {
     const ir_instruction *definition = ir_at(builder, value);
-    return fail(builder, user,
-                "the %s in block %" PRIu32 " uses the %s %s of block %" PRIu32
-                ", which does not dominate block %" PRIu32,
-                ir_opcode_name(ir_at(builder, user)->opcode), builder->origins[user].block,
-                ir_type_describe(builder->context, definition->type).text,
-                ir_opcode_name(definition->opcode), builder->origins[value].block, block);
+    return finish_fail(builder, user,
+                       "the %s in block %" PRIu32 " uses the %s %s of block %" PRIu32
+                       ", which does not dominate block %" PRIu32,
+                       ir_opcode_name(ir_at(builder, user)->opcode), builder->origins[user].block,
+                       ir_type_describe(builder->context, definition->type).text,
+                       ir_opcode_name(definition->opcode), builder->origins[value].block, block);
 }
 
-static bool check_terminated(const ir_builder *builder, uint32_t block) {
+bool finish_check_terminated(const ir_builder *builder, uint32_t block) {
     return builder->blocks.items[block].terminator ||
-           fail(builder, 0, "block %" PRIu32 " has no terminator", block);
+           finish_fail(builder, 0, "block %" PRIu32 " has no terminator", block);
 }
 
 /* The sweep checks the terminators of reachable blocks. */
@@ -91,9 +51,9 @@ static bool check_unreachable_blocks(const flow_graph *graph) {
             continue;
         }
         ir_span targets = flow_targets(builder, block);
-        bool is_sound = check_terminated(builder, block);
+        bool is_sound = finish_check_terminated(builder, block);
         for (uint32_t i = 0; is_sound && i < targets.count; i++) {
-            is_sound = check_terminated(builder, targets.items[i]);
+            is_sound = finish_check_terminated(builder, targets.items[i]);
         }
         if (!is_sound) {
             return false;
@@ -108,8 +68,8 @@ static bool analyse(flow_graph *graph, const ir_builder *builder) {
         return false;
     }
     if (graph->nodes->incoming) {
-        return fail(builder, 0, "block %" PRIu32 " goes to the entry block",
-                    graph->nodes->incoming->source->block);
+        return finish_fail(builder, 0, "block %" PRIu32 " goes to the entry block",
+                           graph->nodes->incoming->source->block);
     }
     return flow_group_loops(graph);
 }
@@ -221,266 +181,6 @@ static NEVER_INLINE void write_blocks(const finisher *self) {
     *block = (ir_block){.first_successor = successor_count, .first_predecessor = predecessor_count};
 }
 
-/* What renumbering an operand needs, apart so that it stays in registers. */
-typedef struct renamer {
-    const ir_origin *origins;
-    flow_node *const *node_of;
-    ir_ref *renamed;
-    uint16_t *use_counts;
-} renamer;
-
-static ALWAYS_INLINE renamer renamer_of(const finisher *self) {
-    return (renamer){self->builder->origins, self->graph.node_of, self->renamed, self->use_counts};
-}
-
-/* Renumbers and counts `*operand`, or leaves it and gives false if it does not reach the node with
- * tree number `number`. Within a block, values are made before their users. */
-static ALWAYS_INLINE bool use(renamer with, uint32_t number, ir_ref *operand) {
-    const flow_node *home = with.node_of[with.origins[*operand].block];
-    if (UNLIKELY(number - home->number >= home->span)) {
-        return false;
-    }
-    *operand = with.renamed[*operand];
-    with.use_counts[*operand]++; /* may wrap: see recount_uses() */
-    return true;
-}
-
-static ALWAYS_INLINE void place(renamer with, size_t made, size_t next) {
-    with.renamed[made] = (ir_ref)next;
-    with.use_counts[next] = 0;
-}
-
-static NEVER_INLINE bool copy_lists(const finisher *self, const ir_ref *users_end) {
-    const ir_builder *builder = self->builder;
-    const renamer with = renamer_of(self);
-    for (const ir_ref *user = self->list_users; user != users_end; user++) {
-        uint32_t number = with.node_of[with.origins[*user].block]->number;
-        uint32_t list = ir_at(builder, *user)->b;
-        const uint32_t *from = &builder->lists.items[list], *end = from + *from;
-        uint32_t *to = &self->lists[list];
-        *to = *from;
-        while (from != end) {
-            *++to = *++from;
-            if (!use(with, number, to)) {
-                return fail_dominance(builder, *user, *to, with.origins[*user].block);
-            }
-        }
-    }
-    return true;
-}
-
-/* Where the sweep writes next. */
-typedef struct sweep {
-    ir_instruction *to;
-    size_t next;
-    ir_ref *list_user; /* lists are left for later, which keeps this loop within the registers */
-} sweep;
-
-/* Gives NULL, or the operand that is not dominated, in the instruction at `at->to`. */
-static ALWAYS_INLINE const ir_ref *copy_run(const ir_instruction *from, renamer with,
-                                            uint32_t number, const ir_run *run, sweep *at) {
-    for (size_t made = run->first, end = run->end; made != end; made++) {
-        uint32_t shape = shapes[from[made].opcode];
-        if (shape & SHAPE_APART) {
-            continue;
-        }
-        ir_instruction *to = at->to;
-        *to = from[made];
-        if ((shape & SHAPE_A) && !use(with, number, &to->a)) {
-            return &to->a;
-        }
-        if (shape > SHAPE_A) {
-            if ((shape & SHAPE_B) && !use(with, number, &to->b)) {
-                return &to->b;
-            }
-            if (shape & SHAPE_LIST) {
-                *at->list_user++ = (ir_ref)made;
-            } else if (UNLIKELY(shape & SHAPE_C) && !use(with, number, &to->c)) {
-                return &to->c;
-            }
-        }
-        place(with, made, at->next++);
-        at->to++;
-    }
-    return NULL;
-}
-
-/* Finds the first user of `value` among the single operands of `block`, to report it. */
-__attribute__((cold)) static bool fail_in_block(const ir_builder *builder, uint32_t block,
-                                                ir_ref value) {
-    ir_ref user = value + 1;
-    for (;; user++) {
-        const ir_instruction *it = ir_at(builder, user);
-        uint32_t shape = builder->origins[user].block == block ? shapes[it->opcode] : 0;
-        if (((shape & SHAPE_A) && it->a == value) || ((shape & SHAPE_B) && it->b == value) ||
-            ((shape & SHAPE_C) && it->c == value)) {
-            return fail_dominance(builder, user, value, block);
-        }
-    }
-}
-
-static NEVER_INLINE bool copy_instructions(const finisher *self) {
-    const ir_builder *builder = self->builder;
-    const ir_instruction *from = builder->instructions.items;
-    const renamer with = renamer_of(self);
-    sweep at = {self->instructions, 0, self->list_users};
-    for (const ir_ref *leaf = builder->leaves, *end = leaf + builder->leaf_count; leaf != end;
-         leaf++) {
-        *at.to++ = from[*leaf];
-        place(with, *leaf, at.next++);
-    }
-    ir_block *block = self->blocks;
-    for (flow_node **node = self->graph.order, **end = node + self->graph.node_count; node != end;
-         node++) {
-        const ir_draft_block *draft = &builder->blocks.items[(*node)->block];
-        if (UNLIKELY(!draft->terminator)) {
-            return check_terminated(builder, (*node)->block);
-        }
-        block++->first = (ir_ref)at.next;
-        for (ir_ref phi = draft->first_phi; phi; phi = from[phi].c, at.to++) {
-            place(with, phi, at.next++);
-        }
-        for (const ir_run *run = &draft->run;; run = &builder->runs.items[run->next]) {
-            const ir_ref *stray = copy_run(from, with, (*node)->number, run, &at);
-            if (UNLIKELY(stray)) {
-                return fail_in_block(builder, (*node)->block, *stray);
-            }
-            if (LIKELY(!run->next)) {
-                break;
-            }
-        }
-    }
-    self->function->instruction_count = block->first = (ir_ref)at.next;
-    return copy_lists(self, at.list_user);
-}
-
-/* Whether `value` is the same as the one that was renumbered to `earlier`. */
-static bool repeats(const finisher *self, ir_ref earlier, ir_ref value) {
-    const ir_builder *builder = self->builder;
-    if (earlier < builder->leaf_count) {
-        return ir_same_value(builder, builder->leaves[earlier], value);
-    }
-    const flow_node *home = self->graph.node_of[builder->origins[value].block];
-    return home != &self->graph.unreachable && self->renamed[value] == earlier;
-}
-
-/* Each predecessor of `node` has it as its visitor, and its own place in `inputs` as its cursor.
- * `inputs` starts as zeros. */
-static bool gather_inputs(const finisher *self, const flow_node *node, ir_ref phi, ir_ref *inputs) {
-    const ir_builder *builder = self->builder;
-    const renamer with = renamer_of(self);
-    for (uint32_t link = ir_at(builder, phi)->a; link;) {
-        const ir_draft_input *input = &builder->inputs.items[link - 1];
-        const flow_node *source = with.node_of[input->predecessor];
-        ir_ref value = input->value;
-        link = input->previous;
-        if (UNLIKELY(source->visitor != node)) {
-            if (source == &self->graph.unreachable) {
-                continue;
-            }
-            return fail(builder, phi,
-                        "a phi in block %" PRIu32 " has an input from block %" PRIu32
-                        ", which is not a predecessor",
-                        node->block, source->block);
-        }
-        if (UNLIKELY(inputs[source->cursor])) {
-            if (repeats(self, inputs[source->cursor], value)) {
-                continue;
-            }
-            return fail(builder, phi,
-                        "a phi in block %" PRIu32 " has two different inputs from block %" PRIu32,
-                        node->block, source->block);
-        }
-        if (!use(with, source->number, &value)) {
-            return fail_dominance(builder, phi, value, source->block);
-        }
-        inputs[source->cursor] = value;
-    }
-    return true;
-}
-
-static bool write_phi(finisher *self, const flow_node *node, ir_ref phi) {
-    uint32_t count = node->predecessor_count, list = self->list_count;
-    /* Only a phi that lacks inputs can overrun the lists; it is gathered to say which. */
-    uint32_t *inputs = count < self->list_capacity - list
-                           ? &self->lists[list + 1]
-                           : ARENA_ARRAY(self->graph.scratch, uint32_t, count);
-    if (!inputs) {
-        return false;
-    }
-    inputs[0] = inputs[count - 1] = 0;
-    if (count > 2) {
-        memset(inputs, 0, count * sizeof *inputs);
-    }
-    if (!gather_inputs(self, node, phi, inputs)) {
-        return false;
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        if (UNLIKELY(!inputs[i])) {
-            uint32_t position = ir_predecessors(self->function, node->position).items[i];
-            return fail(self->builder, phi,
-                        "a phi in block %" PRIu32
-                        " has no input from its predecessor, block %" PRIu32,
-                        node->block, self->graph.order[position]->block);
-        }
-    }
-    self->lists[list] = count;
-    self->list_count += count + 1;
-    self->instructions[self->renamed[phi]] =
-        (ir_instruction){IR_PHI, ir_value_type(self->builder, phi), 0, list, 0};
-    return true;
-}
-
-static NEVER_INLINE bool write_phis(finisher *self) {
-    const ir_builder *builder = self->builder;
-    const flow_graph *graph = &self->graph;
-    if (builder->blocks.items[0].first_phi) {
-        return fail(builder, builder->blocks.items[0].first_phi,
-                    "block 0 has a phi, but no predecessors");
-    }
-    for (const flow_node *node = graph->nodes; node != graph->end; node++) {
-        ir_ref phi = builder->blocks.items[node->block].first_phi;
-        if (!phi) {
-            continue;
-        }
-        ir_span sources = ir_predecessors(self->function, node->position);
-        for (uint32_t i = 0; i < sources.count; i++) {
-            graph->order[sources.items[i]]->visitor = node;
-            graph->order[sources.items[i]]->cursor = i;
-        }
-        for (; phi; phi = ir_at(builder, phi)->c) {
-            if (!write_phi(self, node, phi)) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-static void count_use(uint16_t *counts, ir_ref value) {
-    counts[value] += counts[value] != IR_MANY_USES;
-}
-
-/* The sweep lets counts wrap, so a function with enough operands for that is counted again. */
-static void recount_uses(const finisher *self) {
-    const ir_function *function = self->function;
-    memset(self->use_counts, 0, function->instruction_count * sizeof *self->use_counts);
-    for (ir_ref user = ir_leaf_count(function); user < function->instruction_count; user++) {
-        const ir_instruction *it = &self->instructions[user];
-        uint32_t shape = it->opcode == IR_PHI ? SHAPE_LIST : shapes[it->opcode];
-        const ir_ref fields[] = {it->a, it->b, it->c};
-        for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
-            if (shape & SHAPE_A << i) {
-                count_use(self->use_counts, fields[i]);
-            }
-        }
-        ir_span list = shape & SHAPE_LIST ? ir_list(function, it) : (ir_span){NULL, 0};
-        for (uint32_t i = 0; i < list.count; i++) {
-            count_use(self->use_counts, list.items[i]);
-        }
-    }
-}
-
 static void write_locations(const finisher *self) {
     const ir_builder *builder = self->builder;
     for (ir_ref made = 0; made < builder->instructions.count; made++) {
@@ -538,11 +238,11 @@ static bool note_own_abi(const finisher *self) {
 static bool write_function(finisher *self) {
     const ir_builder *builder = self->builder;
     write_blocks(self);
-    if (!copy_instructions(self) || (builder->phi_count && !write_phis(self))) {
+    if (!finish_copy_instructions(self) || (builder->phi_count && !finish_write_phis(self))) {
         return false;
     }
     if (UINT64_C(3) * builder->instructions.count + self->list_count > IR_MANY_USES) {
-        recount_uses(self);
+        finish_recount_uses(self);
     }
     write_labels(self);
     if (self->locations) {

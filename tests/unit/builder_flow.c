@@ -378,10 +378,38 @@ static void every_allocation_may_fail(void **state) {
     }
 }
 
+static void finished_code_takes_at_most_40_bytes_an_instruction(void **state) {
+    (void)state;
+    enum {
+        BLOCKS = 2000,
+        INSTRUCTIONS = 5 * BLOCKS
+    };
+    test_allocator counter = {0};
+    cgen_context *context = test_allocator_context(&counter, "x86_64-linux");
+    cgen_module *module = cgen_module_new(context, "m");
+    site s = open_site(module, BLOCKS + 1);
+    for (uint32_t block = 0; block < BLOCKS; block++) {
+        cgen_set_block(s.b, s.blocks[block]);
+        cgen_value address = cgen_ptr_offset(s.b, s.pointer, 8);
+        cgen_value sum = cgen_add(s.b, cgen_load(s.b, s.u32, address, 0),
+                                  cgen_const_int(s.b, s.u32, block + 1), 0);
+        cgen_store(s.b, s.u32, address, sum, 0);
+        end_block(&s, block, (const uint32_t[]){block + 1, BLOCKS}, 2);
+    }
+    end_block(&s, BLOCKS, NULL, 0);
+    assert_non_null(close_site(module, &s));
+    size_t with_module = counter.live_bytes;
+    cgen_module_free(module);
+    assert_in_range(with_module - counter.live_bytes, 16 * INSTRUCTIONS, 40 * INSTRUCTIONS);
+    cgen_context_free(context);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_graphs_match_naive_analysis),
-                                       cmocka_unit_test(true_successor_and_cases_come_first),
-                                       cmocka_unit_test(huge_graphs_finish_on_a_small_stack),
-                                       cmocka_unit_test(every_allocation_may_fail)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_graphs_match_naive_analysis),
+        cmocka_unit_test(true_successor_and_cases_come_first),
+        cmocka_unit_test(huge_graphs_finish_on_a_small_stack),
+        cmocka_unit_test(finished_code_takes_at_most_40_bytes_an_instruction),
+        cmocka_unit_test(every_allocation_may_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

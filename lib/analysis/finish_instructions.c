@@ -1,0 +1,158 @@
+/* Copies a builder's instructions into their final order. One sweep over the blocks renumbers,
+ * checks dominance and counts uses. */
+#include "analysis/finisher.h"
+
+#include <string.h>
+
+/* Which fields the sweep renumbers. */
+enum shape {
+    SHAPE_A = 1 << 0,
+    SHAPE_B = 1 << 1,
+    SHAPE_C = 1 << 2,
+    SHAPE_LIST = 1 << 3,
+    SHAPE_APART = 1 << 4 /* a leaf or a phi, which is not placed where it was made */
+};
+
+static const uint8_t shapes[IR_OPCODE_COUNT] = {
+#define OPERATION(opcode, name, a, b, c, effects, rule)                                            \
+    ((effects) & IR_LEAF) || IR_##opcode == IR_PHI                                                 \
+        ? SHAPE_APART                                                                              \
+        : (IR_FIELD_##a == IR_FIELD_VALUE) * SHAPE_A |                                             \
+              (IR_FIELD_##b == IR_FIELD_VALUE) * SHAPE_B |                                         \
+              (IR_FIELD_##c == IR_FIELD_VALUE) * SHAPE_C |                                         \
+              (IR_FIELD_##b == IR_FIELD_LIST) * SHAPE_LIST,
+#include "ir/operations.def"
+#undef OPERATION
+};
+
+static ALWAYS_INLINE void place(renamer with, size_t made, size_t next) {
+    with.renamed[made] = (ir_ref)next;
+    with.use_counts[next] = 0;
+}
+
+static NEVER_INLINE bool copy_lists(const finisher *self, const ir_ref *users_end) {
+    const ir_builder *builder = self->builder;
+    const renamer with = renamer_of(self);
+    for (const ir_ref *user = self->list_users; user != users_end; user++) {
+        uint32_t number = with.node_of[with.origins[*user].block]->number;
+        uint32_t list = ir_at(builder, *user)->b;
+        const uint32_t *from = &builder->lists.items[list], *end = from + *from;
+        uint32_t *to = &self->lists[list];
+        *to = *from;
+        while (from != end) {
+            *++to = *++from;
+            if (!finish_use(with, number, to)) {
+                return finish_fail_dominance(builder, *user, *to, with.origins[*user].block);
+            }
+        }
+    }
+    return true;
+}
+
+/* Where the sweep writes next. */
+typedef struct sweep {
+    ir_instruction *to;
+    size_t next;
+    ir_ref *list_user; /* lists are left for later, which keeps this loop within the registers */
+} sweep;
+
+/* Gives NULL, or the operand that is not dominated, in the instruction at `at->to`. */
+static ALWAYS_INLINE const ir_ref *copy_run(const ir_instruction *from, renamer with,
+                                            uint32_t number, const ir_run *run, sweep *at) {
+    for (size_t made = run->first, end = run->end; made != end; made++) {
+        uint32_t shape = shapes[from[made].opcode];
+        if (shape & SHAPE_APART) {
+            continue;
+        }
+        ir_instruction *to = at->to;
+        *to = from[made];
+        if ((shape & SHAPE_A) && !finish_use(with, number, &to->a)) {
+            return &to->a;
+        }
+        if (shape > SHAPE_A) {
+            if ((shape & SHAPE_B) && !finish_use(with, number, &to->b)) {
+                return &to->b;
+            }
+            if (shape & SHAPE_LIST) {
+                *at->list_user++ = (ir_ref)made;
+            } else if (UNLIKELY(shape & SHAPE_C) && !finish_use(with, number, &to->c)) {
+                return &to->c;
+            }
+        }
+        place(with, made, at->next++);
+        at->to++;
+    }
+    return NULL;
+}
+
+/* Finds the first user of `value` among the single operands of `block`, to report it. */
+__attribute__((cold)) static bool fail_in_block(const ir_builder *builder, uint32_t block,
+                                                ir_ref value) {
+    ir_ref user = value + 1;
+    for (;; user++) {
+        const ir_instruction *it = ir_at(builder, user);
+        uint32_t shape = builder->origins[user].block == block ? shapes[it->opcode] : 0;
+        if (((shape & SHAPE_A) && it->a == value) || ((shape & SHAPE_B) && it->b == value) ||
+            ((shape & SHAPE_C) && it->c == value)) {
+            return finish_fail_dominance(builder, user, value, block);
+        }
+    }
+}
+
+bool finish_copy_instructions(const finisher *self) {
+    const ir_builder *builder = self->builder;
+    const ir_instruction *from = builder->instructions.items;
+    const renamer with = renamer_of(self);
+    sweep at = {self->instructions, 0, self->list_users};
+    for (const ir_ref *leaf = builder->leaves, *end = leaf + builder->leaf_count; leaf != end;
+         leaf++) {
+        *at.to++ = from[*leaf];
+        place(with, *leaf, at.next++);
+    }
+    ir_block *block = self->blocks;
+    for (flow_node **node = self->graph.order, **end = node + self->graph.node_count; node != end;
+         node++) {
+        const ir_draft_block *draft = &builder->blocks.items[(*node)->block];
+        if (UNLIKELY(!draft->terminator)) {
+            return finish_check_terminated(builder, (*node)->block);
+        }
+        block++->first = (ir_ref)at.next;
+        for (ir_ref phi = draft->first_phi; phi; phi = from[phi].c, at.to++) {
+            place(with, phi, at.next++);
+        }
+        for (const ir_run *run = &draft->run;; run = &builder->runs.items[run->next]) {
+            const ir_ref *stray = copy_run(from, with, (*node)->number, run, &at);
+            if (UNLIKELY(stray)) {
+                return fail_in_block(builder, (*node)->block, *stray);
+            }
+            if (LIKELY(!run->next)) {
+                break;
+            }
+        }
+    }
+    self->function->instruction_count = block->first = (ir_ref)at.next;
+    return copy_lists(self, at.list_user);
+}
+
+static void count_use(uint16_t *counts, ir_ref value) {
+    counts[value] += counts[value] != IR_MANY_USES;
+}
+
+void finish_recount_uses(const finisher *self) {
+    const ir_function *function = self->function;
+    memset(self->use_counts, 0, function->instruction_count * sizeof *self->use_counts);
+    for (ir_ref user = ir_leaf_count(function); user < function->instruction_count; user++) {
+        const ir_instruction *it = &self->instructions[user];
+        uint32_t shape = it->opcode == IR_PHI ? SHAPE_LIST : shapes[it->opcode];
+        const ir_ref fields[] = {it->a, it->b, it->c};
+        for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
+            if (shape & SHAPE_A << i) {
+                count_use(self->use_counts, fields[i]);
+            }
+        }
+        ir_span list = shape & SHAPE_LIST ? ir_list(function, it) : (ir_span){NULL, 0};
+        for (uint32_t i = 0; i < list.count; i++) {
+            count_use(self->use_counts, list.items[i]);
+        }
+    }
+}
