@@ -128,7 +128,7 @@ static bool allocate(finisher *self) {
     self->lists = take(&next, list_count * sizeof(uint32_t));
     self->labels = take(&next, labels);
     self->locations = locations ? take(&next, locations) : NULL;
-    self->use_counts = (uint16_t *)(void *)next;
+    self->use_counts = take(&next, count * sizeof(uint16_t));
     self->lists[0] = 0;
     self->list_count = builder->lists.count;
     self->list_capacity = (uint32_t)list_count;
