@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    FIRST_SECTION_CAPACITY = 64
+    FIRST_SECTION_CAPACITY = 64,
+    FIRST_NAMES_CAPACITY = 128
 };
 
 void code_builder_start(code_builder *code, const heap *memory, const code_target *target) {
@@ -41,7 +42,9 @@ bool code_reserve_names(code_builder *code, uint64_t size) {
         return error_set(code->memory->error, CGEN_ERROR_LIMIT,
                          "cgen_compile: the names of the module take 2 GiB or more");
     }
-    if (!VECTOR_RESERVE(code->memory, &result->names, size + 1)) {
+    uint64_t room =
+        result->names.count || size >= FIRST_NAMES_CAPACITY ? size + 1 : FIRST_NAMES_CAPACITY;
+    if (!VECTOR_RESERVE(code->memory, &result->names, room)) {
         return false;
     }
     if (result->names.count == 0) {
@@ -118,6 +121,11 @@ static NEVER_INLINE bool grow(const code_builder *code, code_section *section, u
     section->bytes = bytes;
     section->capacity = capacity;
     return true;
+}
+
+bool code_reserve_bytes(code_builder *code, uint32_t section, uint64_t size) {
+    code_section *grown = &code->result.sections.items[section];
+    return grow(code, grown, 0, size < CODE_MAX_CONTENTS ? size : CODE_MAX_CONTENTS);
 }
 
 static void pad(const code_builder *code, const code_section *section, uint64_t end) {

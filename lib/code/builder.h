@@ -36,6 +36,9 @@ uint32_t code_add_group(code_builder *code, const char *name, uint32_t symbol);
 uint32_t code_add_section(code_builder *code, const char *name, cgen_section_kind kind,
                           uint32_t group);
 
+/* Says that the empty `section` will hold about `size` bytes, to save copying as it grows. */
+bool code_reserve_bytes(code_builder *code, uint32_t section, uint64_t size);
+
 /* Makes room for `size` more bytes in `section`, from its next multiple of `alignment`, and sets
  * `*offset` to where they start. Padding in code is the format's filler. The bytes are not
  * cleared, and the pointer lasts until the section grows again. NULL on failure. */

@@ -80,10 +80,32 @@ static uint32_t find_section(module_layout *layout, const char *name, const char
                     code_add_section(layout->code, name, kind, group));
 }
 
+/* Generous, since pages that are never written cost nothing. */
+static uint64_t estimate_text_size(const cgen_module *module) {
+    const uint64_t bytes_per_instruction = 5;
+    uint64_t size = 0;
+    for (uint32_t i = 1; i < module->symbols.count; i++) {
+        const ir_symbol *symbol = &module->symbols.items[i];
+        if (symbol->function && !symbol->section && !symbol->comdat) {
+            size += symbol->function->instruction_count * bytes_per_instruction;
+        }
+    }
+    return size;
+}
+
+static NEVER_INLINE uint32_t add_usual_section(const module_layout *layout,
+                                               cgen_section_kind kind) {
+    uint32_t section = code_add_section(layout->code, usual_names[kind], kind, CODE_NONE);
+    if (section != CODE_NONE && kind == CGEN_SECTION_CODE &&
+        !code_reserve_bytes(layout->code, section, estimate_text_size(layout->module))) {
+        return CODE_NONE;
+    }
+    return section;
+}
+
 static uint32_t usual_section(module_layout *layout, cgen_section_kind kind) {
     if (UNLIKELY(layout->usual_sections[kind] == CODE_NONE)) {
-        layout->usual_sections[kind] =
-            code_add_section(layout->code, usual_names[kind], kind, CODE_NONE);
+        layout->usual_sections[kind] = add_usual_section(layout, kind);
     }
     return layout->usual_sections[kind];
 }
