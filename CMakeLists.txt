@@ -14,7 +14,7 @@ string(COMPARE NOTEQUAL "${LLVM_CONFIG}" LLVM_CONFIG-NOTFOUND found_llvm)
 set(CGEN_TARGETS all CACHE STRING "The folders of lib/targets to compile in, or all")
 set(CGEN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(CGEN_WERROR "Treat warnings as errors" OFF)
-option(CGEN_TESTS "Build the tests, which need cmocka and GMP" ${found_cmocka})
+option(CGEN_TESTS "Build the tests, which need cmocka, GMP and MPFR" ${found_cmocka})
 option(CGEN_LLVM "Build cgen-llc and what depends on it, which need LLVM 22" ${found_llvm})
 message(STATUS "cgen: CGEN_TARGETS=${CGEN_TARGETS} CGEN_TESTS=${CGEN_TESTS} CGEN_LLVM=${CGEN_LLVM}")
 

@@ -1,4 +1,5 @@
 find_library(GMP_LIBRARY gmp REQUIRED)
+find_library(MPFR_LIBRARY mpfr REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(cgen_test_support STATIC ${sources})
@@ -20,5 +21,7 @@ foreach(kind IN ITEMS unit execution)
         add_dependencies(${kind}_tests ${kind}_${name})
     endforeach()
 endforeach()
+
+target_link_libraries(unit_soft_float PRIVATE ${MPFR_LIBRARY})
 
 cgen_add_folders()

@@ -61,7 +61,7 @@ static bool is_host_float(const translation *work, ir_ref value) {
 
 static void emit(translation *work, eval_step step) {
     step.source = work->source;
-    (void)VECTOR_PUSH(&work->context->memory, &work->steps, step);
+    (void)VECTOR_PUSH(&work->plan.evaluator->memory, &work->steps, step);
 }
 
 /* Emits a step that leaves the block, and so pays for it. */
@@ -251,7 +251,7 @@ static void translate_call(translation *work, ir_ref value) {
                            .a = work->plan.registers[call->a],
                            .b = call->type == IR_VOID ? 0 : words_at(work, value),
                            .c = work->sites.count});
-    (void)VECTOR_PUSH(&work->context->memory, &work->sites,
+    (void)VECTOR_PUSH(&work->plan.evaluator->memory, &work->sites,
                       (eval_site){.arguments = arguments, .argument_count = values.count});
 }
 
@@ -299,7 +299,7 @@ static void emit_edge(translation *work, uint32_t target) {
 }
 
 static uint32_t new_label(translation *work) {
-    (void)VECTOR_PUSH(&work->context->memory, &work->labels, 0);
+    (void)VECTOR_PUSH(&work->plan.evaluator->memory, &work->labels, 0);
     return work->labels.count - 1;
 }
 
@@ -314,7 +314,7 @@ static uint32_t edge_label(translation *work, uint32_t target) {
     }
     if (work->last_stubs[target] < work->first_stub) {
         work->last_stubs[target] = new_label(work);
-        (void)VECTOR_PUSH(&work->context->memory, &work->stubs,
+        (void)VECTOR_PUSH(&work->plan.evaluator->memory, &work->stubs,
                           (edge_stub){target, work->last_stubs[target]});
     }
     return work->last_stubs[target];
@@ -339,7 +339,7 @@ static int compare_cases(const void *left, const void *right) {
 
 static void add_case(translation *work, uint64_t value, uint32_t target) {
     eval_case added = {value, edge_label(work, target)};
-    (void)VECTOR_PUSH(&work->context->memory, &work->cases, added);
+    (void)VECTOR_PUSH(&work->plan.evaluator->memory, &work->cases, added);
 }
 
 /* Emits a switch on the cases from `first`. */
@@ -512,11 +512,11 @@ static eval_routine *translate(cgen_evaluator *evaluator, const ir_function *fun
         ok = translate_block(&work);
     }
     ok = ok && complete(&work);
-    heap_free(&context->memory, work.steps.items);
-    heap_free(&context->memory, work.cases.items);
-    heap_free(&context->memory, work.sites.items);
-    heap_free(&context->memory, work.labels.items);
-    heap_free(&context->memory, work.stubs.items);
+    heap_free(&evaluator->memory, work.steps.items);
+    heap_free(&evaluator->memory, work.cases.items);
+    heap_free(&evaluator->memory, work.sites.items);
+    heap_free(&evaluator->memory, work.labels.items);
+    heap_free(&evaluator->memory, work.stubs.items);
     return ok ? routine : NULL;
 }
 
