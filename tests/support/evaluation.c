@@ -26,7 +26,7 @@ int evaluation_set_up(void **state) {
     cgen_context *context = e->context = cgen_context_new("native", NULL);
     context->target.layout.pointer_size = (uint8_t)e->pointer_size;
     context->target.layout.is_big_endian = e->is_big_endian;
-    cgen_context_reset(context); /* lays out the built-in types again */
+    assert_true(ir_types_start(context)); /* lays out the built-in types again */
     e->module = cgen_module_new(context, "test");
     e->options = (cgen_eval_options){.size = sizeof e->options, .user = e};
     e->none = cgen_void(context);

@@ -176,7 +176,7 @@ static void check_pair(const uint64_t *left, const uint64_t *right, uint32_t bit
             mpz_fdiv_r_2exp(r.exact, r.exact, result_bits);
             to_gmp(r.other, result, result_bits, false);
             if (mpz_cmp(r.exact, r.other) != 0) {
-                gmp_fprintf(stderr, "%Zx, %Zx\n", r.unsigned_left, r.unsigned_right);
+                gmp_printf("%Zx, %Zx\n", r.unsigned_left, r.unsigned_right);
                 fail_msg("%s is wrong at %u bits", ir_opcode_name(opcode), bits);
             }
         }
