@@ -67,6 +67,46 @@ static cgen_value interleave(importer *in, LLVMValueRef call, const intrinsic *r
     return cgen_shuffle(in->builder, first, operand(in, call, 1), indices, count);
 }
 
+/* The index of the first lane that is not zero, or the number of lanes. */
+static cgen_value first_set_lane(importer *in, LLVMValueRef call, const intrinsic *row) {
+    (void)row;
+    cgen_builder *builder = in->builder;
+    type_info *info = type_of(in, LLVMGetOperand(call, 0));
+    cgen_value zeros = cgen_const_zero(builder, value_type(in, info));
+    cgen_value is_set = cgen_compare(builder, CGEN_NE, operand(in, call, 0), zeros);
+    cgen_value bits = cgen_bitcast(builder, cgen_uint(in->context, (uint32_t)info->count), is_set);
+    type_info *result = type_of(in, call);
+    return cgen_convert(builder, result->bits < info->count ? CGEN_OP_TRUNC : CGEN_OP_ZEXT,
+                        value_type(in, result), cgen_unary(builder, CGEN_OP_CTZ, bits, 0), 0);
+}
+
+static cgen_value last_active_lane(importer *in, LLVMValueRef call, const intrinsic *row) {
+    (void)row;
+    cgen_value vector = operand(in, call, 0);
+    cgen_value mask = operand(in, call, 1);
+    cgen_value result = operand(in, call, 2);
+    for (uint64_t i = 0; i < type_of(in, LLVMGetOperand(call, 0))->count; i++) {
+        cgen_value is_active = cgen_extract(in->builder, mask, i);
+        result = cgen_select(in->builder, is_active, cgen_extract(in->builder, vector, i), result);
+    }
+    return result;
+}
+
+/* Lane i says whether `base + i`, which does not wrap, is below `end`. */
+static cgen_value active_lane_mask(importer *in, LLVMValueRef call, const intrinsic *row) {
+    (void)row;
+    cgen_builder *builder = in->builder;
+    type_info *info = type_of(in, call);
+    cgen_type index = value_type(in, type_of(in, LLVMGetOperand(call, 0)));
+    cgen_value base = operand(in, call, 0);
+    cgen_value left = cgen_binary(builder, CGEN_OP_USUB_SAT, operand(in, call, 1), base, 0);
+    cgen_value *lanes = scratch_values(in, info->count);
+    for (uint64_t i = 0; i < info->count; i++) {
+        lanes[i] = cgen_compare(builder, CGEN_UGT, left, cgen_const_uint(builder, index, i));
+    }
+    return cgen_aggregate(builder, value_type(in, info), lanes, info->count);
+}
+
 /* Where the lanes of a masked access are. */
 typedef enum lane_spacing {
     CONSECUTIVE,
@@ -158,6 +198,9 @@ const intrinsic vector_intrinsics[] = {
     {.name = "vector.insert", insert_part},
     {.name = "vector.interleave2", interleave},
     {.name = "vector.deinterleave2", deinterleave},
+    {.name = "experimental.cttz.elts", first_set_lane},
+    {.name = "experimental.vector.extract.last.active", last_active_lane},
+    {.name = "get.active.lane.mask", active_lane_mask},
     {"masked.load", masked_load, .variant = CONSECUTIVE},
     {"masked.expandload", masked_load, .variant = COMPRESSED},
     {"masked.gather", masked_load, .variant = SCATTERED},

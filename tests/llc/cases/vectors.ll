@@ -29,6 +29,13 @@ define void @masked(<4 x i32> %indices) {
   call void @show_bytes(ptr @words, i32 16)
   call void @llvm.masked.compressstore.v4i32(<4 x i32> %indices, ptr @words, <4 x i1> %mask)
   call void @show_bytes(ptr @words, i32 16)
+  %is_off = xor <4 x i1> %mask, splat (i1 true)
+  %first = call i64 @llvm.experimental.cttz.elts.i64.v4i1(<4 x i1> %is_off, i1 false)
+  call void @show(i64 %first)
+  %active = call <4 x i1> @llvm.get.active.lane.mask.v4i1.i64(i64 %first, i64 4)
+  %last = call i32 @llvm.experimental.vector.extract.last.active.v4i32(<4 x i32> %loaded, <4 x i1> %active, i32 -1)
+  %shown = zext i32 %last to i64
+  call void @show(i64 %shown)
   %bits = bitcast <4 x i1> %mask to i4
   %number = zext i4 %bits to i64
   call void @show(i64 %number)
