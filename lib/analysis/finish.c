@@ -244,6 +244,7 @@ static bool write_function(finisher *self) {
     if (UINT64_C(3) * builder->instructions.count + self->list_count > IR_MANY_USES) {
         finish_recount_uses(self);
     }
+    finish_release_bypassed(self);
     write_labels(self);
     if (self->locations) {
         write_locations(self);
@@ -259,12 +260,14 @@ static bool write_function(finisher *self) {
 
 ir_function *ir_finish(ir_builder *builder) {
     cgen_context *context = builder->context;
+    ir_ref false_leaf = builder->bypassed.count ? ir_const(builder, IR_U1, 0) : 0;
     if (ir_failed(context)) {
         return NULL;
     }
     arena_mark mark = arena_save(&context->scratch);
     finisher self;
     self.builder = builder;
+    self.false_leaf = false_leaf;
     self.function = NULL;
     bool succeeded = analyse(&self.graph, builder) && allocate(&self) && write_function(&self);
     arena_restore(&context->scratch, mark);

@@ -156,3 +156,32 @@ void finish_recount_uses(const finisher *self) {
         }
     }
 }
+
+/* Gives false if the count is saturated, so that the true one is unknown. */
+static bool discount_use(uint16_t *counts, ir_ref value) {
+    bool is_exact = counts[value] != IR_MANY_USES;
+    counts[value] -= is_exact;
+    return is_exact;
+}
+
+void finish_release_bypassed(const finisher *self) {
+    const ir_builder *builder = self->builder;
+    bool is_exact = true;
+    for (uint32_t i = builder->bypassed.count; i-- > 0;) {
+        ir_ref made = builder->bypassed.items[i];
+        if (self->graph.node_of[builder->origins[made].block] == &self->graph.unreachable ||
+            self->use_counts[self->renamed[made]]) {
+            continue;
+        }
+        ir_instruction *dead = &self->instructions[self->renamed[made]];
+        is_exact &= discount_use(self->use_counts, dead->a);
+        if (shapes[dead->opcode] & SHAPE_B) {
+            is_exact &= discount_use(self->use_counts, dead->b);
+        }
+        *dead = (ir_instruction){IR_NOT, IR_U1, self->renamed[self->false_leaf], 0, 0};
+        count_use(self->use_counts, dead->a);
+    }
+    if (!is_exact) {
+        finish_recount_uses(self);
+    }
+}

@@ -9,6 +9,7 @@ typedef struct finisher {
     flow_graph graph;
     ir_ref *renamed;    /* set for the leaves, and for each instruction once it is placed */
     ir_ref *list_users; /* room for the instructions that have a list */
+    ir_ref false_leaf;  /* exists if the builder bypassed any instruction */
     ir_function *function;
     /* The function's arrays, while they can be written. */
     ir_instruction *instructions;
@@ -33,6 +34,9 @@ bool finish_copy_instructions(const finisher *self);
 bool finish_write_phis(finisher *self);
 /* Counts uses again with saturation, for a function that has enough operands to wrap a count. */
 void finish_recount_uses(const finisher *self);
+/* Turns each bypassed instruction that has no user into `not false`. It then no longer counts as a
+ * user of its operands, which would keep a comparison from fusing with its branch. */
+void finish_release_bypassed(const finisher *self);
 
 /* What renumbering an operand needs, apart so that it stays in registers. */
 typedef struct renamer {

@@ -40,6 +40,7 @@ static void free_builder(ir_builder *builder) {
                       builder->successors.items,
                       builder->inputs.items,
                       builder->labels.items,
+                      builder->bypassed.items,
                       builder};
     const heap *memory = &builder->context->memory;
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
@@ -79,6 +80,7 @@ ir_builder *ir_builder_acquire(cgen_module *module, uint32_t symbol, ir_type_id 
     builder->location = builder->flags = builder->leaf_count = builder->phi_count = 0;
     builder->instructions.count = builder->words.count = builder->blocks.count = 0;
     builder->successors.count = builder->inputs.count = builder->labels.count = 0;
+    builder->bypassed.count = 0;
     builder->lists.count = builder->runs.count = 1;
     builder->has_failed = builder->has_goto = builder->has_odd_leaves = false;
     ir_append_leaf(builder, IR_NONE, IR_VOID, 0, 0);

@@ -63,6 +63,7 @@ typedef struct ir_builder {
     VECTOR(uint32_t) successors;
     VECTOR(ir_draft_input) inputs;
     VECTOR(ir_label) labels;
+    VECTOR(ir_ref) bypassed; /* pure instructions that the algebra looked through: often dead */
     uint64_t value_base, block_base, variable_base; /* of the API's handles */
     bool has_failed; /* a call failed or was skipped, so clearing the error does not help */
     bool has_goto;

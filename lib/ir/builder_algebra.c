@@ -4,6 +4,7 @@
  * recursion is a few calls deep. */
 #include "ir/builder_algebra.h"
 
+#include "ir/builder_append.h"
 #include "ir/fold.h"
 
 static bool is_constant(const ir_builder *builder, ir_ref value) {
@@ -12,6 +13,14 @@ static bool is_constant(const ir_builder *builder, ir_ref value) {
 
 static uint32_t width_of(const ir_builder *builder, ir_type_id type) {
     return (uint32_t)ir_type_of(builder->context, type)->bits;
+}
+
+/* Gives the first operand of `value`, which may now have no user. */
+static ir_ref look_through(ir_builder *builder, ir_ref value) {
+    if (IR_RESERVE(builder, bypassed, 1)) {
+        builder->bypassed.items[builder->bypassed.count++] = value;
+    }
+    return ir_at(builder, value)->a;
 }
 
 static bool can_fold(const ir_builder *builder, const ir_instruction *it) {
@@ -111,14 +120,14 @@ static ir_ref simplify_scaling(ir_builder *builder, const ir_instruction *it) {
                    ir_const(builder, it->type, right.logarithm), IR_UNCHECKED);
 }
 
-static ir_ref simplify_not(const ir_builder *builder, ir_instruction *it) {
+static ir_ref simplify_not(ir_builder *builder, ir_instruction *it) {
     const ir_instruction *source = ir_at(builder, it->a);
     if (source->opcode == IR_NOT) {
-        return source->a;
+        return look_through(builder, it->a);
     }
     if (source->opcode == IR_COMPARE || source->opcode == IR_FCOMPARE) {
-        *it = *source;
-        it->c ^= 1;
+        *it = (ir_instruction){source->opcode, source->type, look_through(builder, it->a),
+                               source->b, source->c ^ 1};
     }
     return 0;
 }
@@ -131,22 +140,25 @@ static ir_ref simplify_compare(ir_builder *builder, const ir_instruction *it) {
         !traits_of(builder, it->b).is_zero) {
         return 0;
     }
+    if (flag != it->a) {
+        look_through(builder, it->a);
+    }
     return it->c == CGEN_NE ? flag : ir_unary(builder, IR_NOT, flag);
 }
 
-static ir_ref simplify_resize(const ir_builder *builder, ir_instruction *it) {
+static ir_ref simplify_resize(ir_builder *builder, ir_instruction *it) {
     const ir_instruction *source = ir_at(builder, it->a);
     bool is_extension = source->opcode == IR_ZEXT || source->opcode == IR_SEXT;
     if (!is_extension || (it->opcode == IR_ZEXT && source->opcode == IR_SEXT)) {
         return 0;
     }
-    ir_type_id original = ir_value_type(builder, source->a);
+    it->a = look_through(builder, it->a);
+    ir_type_id original = ir_value_type(builder, it->a);
     if (original == it->type) {
-        return source->a;
+        return it->a;
     }
     bool narrows = width_of(builder, it->type) < width_of(builder, original);
     it->opcode = narrows ? IR_TRUNC : source->opcode;
-    it->a = source->a;
     return 0;
 }
 
@@ -162,7 +174,7 @@ static ir_ref simplify_offset(ir_builder *builder, ir_instruction *it) {
     if (base->opcode == IR_SYMBOL) {
         return ir_emit(builder, IR_SYMBOL, IR_POINTER, base->a, (uint32_t)sum, 0);
     }
-    it->a = base->a;
+    it->a = look_through(builder, it->a);
     it->b = (uint32_t)sum;
     return sum == 0 ? it->a : 0;
 }
@@ -216,7 +228,7 @@ static ir_ref apply_identities(ir_builder *builder, ir_instruction *it) {
     case IR_SEXT:
         return simplify_resize(builder, it);
     case IR_PTR_TO_INT:
-        return ir_at(builder, it->a)->opcode == IR_INT_TO_PTR ? ir_at(builder, it->a)->a : 0;
+        return ir_at(builder, it->a)->opcode == IR_INT_TO_PTR ? look_through(builder, it->a) : 0;
     case IR_BITCAST:
         return ir_value_type(builder, it->a) == it->type ? it->a : 0;
     case IR_PTR_OFFSET:

@@ -400,9 +400,25 @@ static void use_counts_saturate(void **state) {
     for (uint32_t i = 0; i < IR_MANY_USES + 2; i++) {
         sum = cgen_add(t->b, sum, t->x, 0);
     }
+    sum = cgen_trunc(t->b, uint_of(t, 32), cgen_zext(t->b, uint_of(t, 64), sum));
+    cgen_trunc(t->b, uint_of(t, 32), cgen_zext(t->b, uint_of(t, 64), t->x));
     end(t, sum);
     assert_int_equal(t->function->use_counts[1], IR_MANY_USES);
     assert_int_equal(t->function->use_counts[2], 1);
+}
+
+static void folded_tests_leave_one_use(void **state) {
+    bench *t = *state;
+    cgen_type u64 = uint_of(t, 64);
+    begin(t, cgen_bool(t->context), u64);
+    cgen_value test = cgen_unary(t->b, CGEN_OP_NOT, cgen_compare(t->b, CGEN_ULT, t->x, t->y), 0);
+    test = cgen_sext(t->b, u64, cgen_zext(t->b, uint_of(t, 32), test));
+    end(t, cgen_compare(t->b, CGEN_NE, test, cgen_const_int(t->b, u64, 0)));
+    const ir_instruction *last = &t->function->instructions[ir_terminator(t->function, 0)];
+    ir_ref result = ir_list(t->function, last).items[0];
+    assert_int_equal(t->function->instructions[result].c, CGEN_UGE);
+    assert_int_equal(t->function->use_counts[result], 1);
+    assert_int_equal(t->function->use_counts[1], 1);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -418,6 +434,7 @@ int main(void) {
                                        TEST(cmpxchg_compares_bits),
                                        TEST(constants_of_every_kind_are_leaves),
                                        TEST(only_real_work_asks_for_a_pass),
-                                       TEST(use_counts_saturate)};
+                                       TEST(use_counts_saturate),
+                                       TEST(folded_tests_leave_one_use)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
