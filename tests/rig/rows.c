@@ -25,12 +25,16 @@ static void remove_some_extras(ir_target *target) {
         ir_class_set words = IR_CLASS_BIT(IR_U32) | IR_CLASS_BIT(IR_U64);
         target->native[kept[i]] = full.native[kept[i]] & words;
     }
+    target->native[IR_SDIV] &= IR_CLASS_BIT(IR_U64);
     target->chain_words = min_u32(full.chain_words, 2);
 }
 
+/* It has other instructions too, so that other expansions run. */
 static void simulate_big_endian(ir_target *target) {
     rig_describe_simulated(target);
     target->layout.is_big_endian = true;
+    target->native[IR_BIT_REVERSE] = target->native[IR_UMULH] = IR_CLASS_BIT(IR_U32);
+    target->native[IR_POPCOUNT] = 0;
 }
 
 static const rig_row rows[] = {

@@ -48,14 +48,15 @@ void rig_describe_simulated(ir_target *target) {
     target->layout.pointer_size = 4;
     target->layout.u128_alignment = 8;
     target->register_classes &= ~IR_CLASS_BIT(IR_U64);
-    static const ir_opcode lacking[] = {IR_UMULH, IR_SMULH,     IR_CTZ,  IR_POPCOUNT,
-                                        IR_ROTL,  IR_BYTE_SWAP, IR_ROTR, IR_ABS};
+    static const ir_opcode lacking[] = {IR_UMULH, IR_SMULH,     IR_CTZ, IR_ROTL,
+                                        IR_ROTR,  IR_BYTE_SWAP, IR_ABS};
     for (size_t i = 0; i < COUNT_OF(lacking); i++) {
         target->native[lacking[i]] = 0;
     }
     for (ir_opcode opcode = 0; opcode < IR_OPCODE_COUNT; opcode++) {
         target->native[opcode] &= target->register_classes;
     }
+    target->native[IR_POPCOUNT] = IR_CLASS_BIT(IR_U32);
     target->chain_words = 0;
     target->max_atomic_size = 4;
     target->has_unaligned_access = false;

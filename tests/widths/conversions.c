@@ -82,6 +82,22 @@ static outcome expect_full_product(const check *c, sample s) {
     return DEFINED;
 }
 
+/* Several operations whose high bits nobody reads: ~(left * right - left), cut. */
+static cgen_value build_low_part(const check *c, site at) {
+    cgen_value difference =
+        cgen_sub(at.builder, cgen_mul(at.builder, at.left, at.right, 0), at.left, 0);
+    at.left = cgen_unary(at.builder, CGEN_OP_NOT, difference, 0);
+    return build_resize(c, at);
+}
+
+static outcome expect_low_part(const check *c, sample s) {
+    (void)c;
+    mpz_mul(s.result, s.left, s.right);
+    mpz_sub(s.result, s.result, s.left);
+    mpz_com(s.result, s.result);
+    return DEFINED;
+}
+
 /* A shift by the parameter and a cut, as legalize takes a field. */
 static bool prepare_field(check *c, test_random *random) {
     c->parameter = (uint32_t)random_below(random, c->width);
@@ -250,6 +266,7 @@ const operation conversion_operations[] = {
     {"TRUNC trapping signed", prepare_narrowing, build_resize, expect_resize,
      IS_UNARY | FOLDS | IS_SIGNED, 0, CGEN_TRAP_SIGNED},
     BOTH_SIGNS("full product", prepare_widening, build_full_product, expect_full_product, 0, 0, 0),
+    {"low part", prepare_narrowing, build_low_part, expect_low_part, FOLDS, 0, 0},
     {"LSHR and TRUNC", prepare_field, build_field, expect_field, IS_UNARY | FOLDS, CGEN_OP_LSHR, 0},
     {"ASHR and TRUNC", prepare_field, build_field, expect_field, IS_UNARY | FOLDS | IS_SIGNED,
      CGEN_OP_ASHR, 0},

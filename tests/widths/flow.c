@@ -37,11 +37,13 @@ static outcome expect_select(const check *c, sample s) {
     return DEFINED;
 }
 
-/* Phis that feed one another: (x, y, z) becomes (y, x, x - z), from (left, right, 1). */
+/* Phis that feed one another: (x, y, z) becomes (y, x, k - z + x), from (left, right, 1).
+ * k is their sum, which must last through the loop although the body is done with it early. */
 static cgen_value build_phi_loop(const check *c, site at) {
     cgen_builder *b = at.builder;
     cgen_type u32 = cgen_uint(c->rig->context, 32);
     cgen_block before = cgen_current_block(b);
+    cgen_value sum = cgen_add(b, at.left, at.right, 0);
     cgen_block loop = cgen_block_new(b);
     cgen_block after = cgen_block_new(b);
     cgen_jump(b, loop);
@@ -51,9 +53,9 @@ static cgen_value build_phi_loop(const check *c, site at) {
         phis[i] = cgen_phi(b, i < 3 ? check_type(c) : u32);
     }
     cgen_value one = cgen_const_uint(b, u32, 1);
-    cgen_value difference = cgen_sub(b, phis[0], phis[2], 0);
+    cgen_value third = cgen_add(b, cgen_sub(b, sum, phis[2], 0), phis[0], 0);
     cgen_value firsts[] = {at.left, at.right, cgen_const_uint(b, check_type(c), 1), one};
-    cgen_value nexts[] = {phis[1], phis[0], difference, cgen_add(b, phis[3], one, 0)};
+    cgen_value nexts[] = {phis[1], phis[0], third, cgen_add(b, phis[3], one, 0)};
     for (size_t i = 0; i < COUNT_OF(phis); i++) {
         cgen_phi_input(b, phis[i], before, firsts[i]);
         cgen_phi_input(b, phis[i], loop, nexts[i]);
@@ -70,6 +72,7 @@ static cgen_value build_variables(const check *c, site at) {
     cgen_variable never_set = cgen_variable_new(b, check_type(c));
     cgen_value one = cgen_const_uint(b, check_type(c), 1);
     cgen_value values[] = {at.left, at.right, cgen_add(b, cgen_get(b, never_set), one, 0)};
+    cgen_value sum = cgen_add(b, at.left, at.right, 0);
     cgen_variable variables[COUNT_OF(values)];
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         variables[i] = cgen_variable_new(b, check_type(c));
@@ -81,7 +84,7 @@ static cgen_value build_variables(const check *c, site at) {
         }
         cgen_set(b, variables[0], values[1]);
         cgen_set(b, variables[1], values[0]);
-        cgen_set(b, variables[2], cgen_sub(b, values[0], values[2], 0));
+        cgen_set(b, variables[2], cgen_add(b, cgen_sub(b, sum, values[2], 0), values[0], 0));
     }
     cgen_value second = cgen_get(b, variables[1]);
     return cgen_binary(b, CGEN_OP_XOR, second, cgen_get(b, variables[2]), 0);
@@ -92,6 +95,8 @@ static outcome expect_rounds(const check *c, sample s) {
     mpz_set_ui(s.result, 1);
     for (int round = 0; round < ROUNDS; round++) {
         mpz_sub(s.result, round % 2 ? s.right : s.left, s.result);
+        mpz_add(s.result, s.result, s.left);
+        mpz_add(s.result, s.result, s.right);
     }
     mpz_xor(s.result, s.result, ROUNDS % 2 ? s.left : s.right);
     return DEFINED;

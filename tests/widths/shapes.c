@@ -173,6 +173,18 @@ static void test_two_words_without_flags_take_few_instructions(void **state) {
     }
 }
 
+static void test_words_that_are_cut_off_are_not_computed(void **state) {
+    (void)state;
+    kernel k = begin(&small, 64);
+    cgen_type u32 = cgen_uint(k.rig.context, 32);
+    cgen_value left = load(&k, 0);
+    cgen_value sum = cgen_add(k.b, cgen_mul(k.b, left, load(&k, 1), 0), left, 0);
+    cgen_store(k.b, u32, element(&k, 2), cgen_trunc(k.b, u32, sum), 0);
+    lower(&k);
+    assert_int_equal(computation_count(&k), 2);
+    finish(&k);
+}
+
 static void test_slots_are_reused(void **state) {
     (void)state;
     kernel k = begin(&x86_64, 4096);
@@ -273,6 +285,7 @@ int main(void) {
         cmocka_unit_test(test_widening_product_is_two_neighbours),
         cmocka_unit_test(test_joining_and_cutting_words_is_free),
         cmocka_unit_test(test_two_words_without_flags_take_few_instructions),
+        cmocka_unit_test(test_words_that_are_cut_off_are_not_computed),
         cmocka_unit_test(test_slots_are_reused),
         cmocka_unit_test(test_widest_operations_are_loops),
         cmocka_unit_test(test_wide_division_by_zero_ends),

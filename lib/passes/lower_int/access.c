@@ -35,7 +35,7 @@ static chunk next_chunk(lowering *pass, memory_access access, uint32_t position,
     }
     uint32_t offset = offset_of(pass, access, position, size);
     return (chunk){
-        .address = ir_offset(pass->builder, access.address, offset),
+        .address = offset ? ir_offset(pass->builder, access.address, offset) : access.address,
         .type = types[lowest_bit(size)],
         .size = size,
         .flags = (access.flags & IR_VOLATILE) | ir_aligned(alignment_at(access, offset)),

@@ -4,13 +4,9 @@
 
 #include <string.h>
 
-/* One ADD_WORDS or SUB_WORDS. `result` may be an operand. */
+/* One ADD_WORDS or SUB_WORDS, of two words or more. `result` may be an operand. */
 static void emit_chain(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
                        const ir_ref *right, uint32_t count) {
-    if (count == 1) {
-        result[0] = word_binary(pass, opcode, left[0], right[0]);
-        return;
-    }
     ir_ref operands[2 * MAX_SPLIT_WORDS];
     memcpy(operands, left, count * sizeof *left);
     memcpy(operands + count, right, count * sizeof *right);

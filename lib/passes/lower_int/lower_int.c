@@ -36,6 +36,32 @@ static extension operand_extension(ir_opcode opcode) {
     }
 }
 
+/* Whether the low words of the result depend only on those of the operands. */
+static bool works_upward(ir_opcode opcode) {
+    return opcode == IR_ADD || opcode == IR_SUB || opcode == IR_MUL || opcode == IR_NEG ||
+           opcode == IR_AND || opcode == IR_OR || opcode == IR_XOR || opcode == IR_NOT;
+}
+
+static void keep_low_words(lowering *pass, ir_ref value, uint32_t count) {
+    if (pass->sweep.source->use_counts[value] == 1 && count <= MAX_SPLIT_WORDS) {
+        pass->kept_words[value] = (uint8_t)count;
+    }
+}
+
+/* Finds the arithmetic that is only ever cut, whose high words then need not be computed. */
+static void find_kept_words(lowering *pass) {
+    const ir_function *source = pass->sweep.source;
+    for (ir_ref old = source->instruction_count; old-- > ir_leaf_count(source);) {
+        const ir_instruction *instruction = &source->instructions[old];
+        if (instruction->opcode == IR_TRUNC) {
+            keep_low_words(pass, instruction->a, number_blank(pass, value_bits(pass, old)).count);
+        } else if (pass->kept_words[old] && works_upward(instruction->opcode)) {
+            keep_low_words(pass, instruction->a, pass->kept_words[old]);
+            keep_low_words(pass, instruction->b, pass->kept_words[old]);
+        }
+    }
+}
+
 static number unary(lowering *pass, ir_opcode opcode, number value) {
     switch (opcode) {
     case IR_NEG:
@@ -77,16 +103,19 @@ static void lower_arithmetic(lowering *pass, ir_ref old, const ir_instruction *i
     ir_opcode opcode = instruction->opcode;
     extension how = operand_extension(opcode);
     number left = value_get(pass, instruction->a, how);
-    if (!instruction->b) {
-        value_define(pass, old, unary(pass, opcode, left));
-        return;
-    }
-    number right = value_get(pass, instruction->b, how);
+    number right = instruction->b ? value_get(pass, instruction->b, how) : left;
     if (ir_operations[opcode].rule == IR_RULE_OVERFLOW) {
         rewriter_set(&pass->sweep, old, number_overflows(pass, opcode, left, right));
-    } else {
-        value_define(pass, old, binary(pass, opcode, left, right));
+        return;
     }
+    uint32_t bits = left.bits;
+    uint32_t kept = pass->kept_words[old] * pass->word_bits;
+    if (kept != 0 && kept < bits && works_upward(opcode)) {
+        left = number_resize(pass, left, kept, false);
+        right = instruction->b ? number_resize(pass, right, kept, false) : left;
+    }
+    number result = instruction->b ? binary(pass, opcode, left, right) : unary(pass, opcode, left);
+    value_define(pass, old, number_resize(pass, result, bits, false));
 }
 
 /* A right shift by a constant that is then cut only has to read the words that it keeps. */
@@ -284,5 +313,9 @@ ir_function *pass_lower_int(pass_manager *manager, const ir_function *function) 
     pass.builder = pass.sweep.builder;
     pass.values =
         ARENA_ZEROED(&context->scratch, struct lowered_value *, function->instruction_count);
+    pass.kept_words = ARENA_ZEROED(&context->scratch, uint8_t, function->instruction_count);
+    if (pass.kept_words) {
+        find_kept_words(&pass);
+    }
     return rewriter_finish(&pass.sweep, &hooks);
 }

@@ -30,8 +30,9 @@ typedef struct lowering {
 
     struct lowered_value **values; /* for each old integer that is not in a register class */
     struct lifetime *lifetimes;    /* for each old value; NULL until a number needs a slot */
-    ir_ref lowered_early;          /* an old instruction that its operand's visit has dealt with */
-    ir_ref edge_address;           /* what value_phi_input() last gave for a stored phi */
+    uint8_t *kept_words;  /* for each old value, how many low words are ever read; 0 for all */
+    ir_ref lowered_early; /* an old instruction that its operand's visit has dealt with */
+    ir_ref edge_address;  /* what value_phi_input() last gave for a stored phi */
 
     slot_list temporaries; /* taken by the instruction being lowered */
     slot_list idle_slots;
@@ -88,7 +89,7 @@ ir_ref word_immediate(lowering *pass, ir_opcode opcode, ir_ref left, uint64_t ri
 ir_ref word_test(lowering *pass, cgen_predicate predicate, ir_ref left, uint64_t right);
 /* The top bit, copied to all. */
 ir_ref word_sign(lowering *pass, ir_ref word);
-/* The low `bits` bits, extended to the whole word. */
+/* The low `bits` bits, fewer than all, extended to the whole word. */
 ir_ref word_extend(lowering *pass, ir_ref word, uint32_t bits, bool is_signed);
 /* MUL, a division or a remainder. */
 ir_ref word_product(lowering *pass, ir_opcode opcode, ir_ref left, ir_ref right);

@@ -27,9 +27,6 @@ ir_ref word_sign(lowering *pass, ir_ref word) {
 
 ir_ref word_extend(lowering *pass, ir_ref word, uint32_t bits, bool is_signed) {
     uint32_t spare = word_width(pass, word) - bits;
-    if (spare == 0) {
-        return word;
-    }
     if (bits == 8 || bits == 16 || bits == 32) {
         ir_type_id type = ir_value_type(pass->builder, word);
         ir_type_id narrow = bits == 8 ? IR_U8 : bits == 16 ? IR_U16 : IR_U32;
