@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct racer {
-    fixture_entry function;
+    cgen_function function;
     void *shared;
     uint8_t held;
     size_t side;
@@ -95,7 +95,7 @@ static void test_byte_exchanges_lose_no_value(void **state) {
     cgen_ret(b, cgen_atomicrmw(b, CGEN_RMW_XCHG, u8, pointer, cgen_param(b, 1), CGEN_RELAXED, 0));
     cgen_function_end(b);
     uint8_t byte = 0;
-    fixture_entry swap = fixture_function(&f, "swap");
+    cgen_function swap = fixture_function(&f, "swap");
     racer racers[] = {{swap, &byte, 1, 0}, {swap, &byte, 2, 1}};
     race(keep_swapping, racers);
     assert_int_equal(1 << byte | 1 << racers[0].held | 1 << racers[1].held, 7);
@@ -138,7 +138,7 @@ static void test_update_that_changes_nothing_still_orders(void **state) {
     cgen_ret(b, cgen_atomic_load(b, u8, cgen_param(b, 2), CGEN_RELAXED, 0));
     cgen_function_end(b);
     static rounds all;
-    fixture_entry look = fixture_function(&f, "look");
+    cgen_function look = fixture_function(&f, "look");
     race(signal_and_look, (racer[]){{look, &all, 0, 0}, {look, &all, 0, 1}});
     for (int round = 0; round < STEPS; round++) {
         assert_true(all.seen[0][round] || all.seen[1][round]);
