@@ -1,7 +1,7 @@
 # The importer is a library of its own, which the benchmark links too.
 add_library(cgen_llvm_import STATIC
-    calls.c constants.c data.c function.c globals.c importer.c instructions.c intrinsics.c
-    intrinsics_float.c intrinsics_integer.c intrinsics_vector.c memory.c pointer_map.c
+    assembly.c calls.c constants.c data.c function.c globals.c importer.c instructions.c
+    intrinsics.c intrinsics_float.c intrinsics_integer.c intrinsics_vector.c memory.c pointer_map.c
     signatures.c target.c types.c)
 target_include_directories(cgen_llvm_import INTERFACE .)
 target_link_libraries(cgen_llvm_import PUBLIC cgen::cgen LLVM::C)

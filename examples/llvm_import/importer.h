@@ -266,9 +266,13 @@ uint64_t constant_offset(importer *in, LLVMValueRef gep);
 
 /* Also takes an invoke, but not its edges. */
 cgen_value import_call(importer *in, LLVMValueRef call);
-bool is_blank_assembly(const char *text, size_t length);
 /* Calls the C library's `name`, whose parameters are `types`. */
 cgen_value call_library(importer *in, const char *name, cgen_type result, const cgen_type *types,
                         const cgen_value *arguments, size_t count, uint64_t flags);
+
+/* assembly.c */
+
+cgen_value import_assembly(importer *in, LLVMValueRef call, LLVMValueRef assembly);
+bool is_blank_assembly(const char *text, size_t length);
 
 #endif

@@ -6,6 +6,10 @@ endif()
 set(levels 0)
 file(GLOB cases CONFIGURE_DEPENDS cases/*.ll cases/*.c)
 
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    list(FILTER cases EXCLUDE REGEX /x86_64_[^/]*$)
+endif()
+
 # The bitcode of a rustc with a newer LLVM cannot be read.
 find_program(RUSTC rustc)
 if(RUSTC)

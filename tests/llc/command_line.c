@@ -73,6 +73,8 @@ static void refuses_bad_modules(void **state) {
         {"module asm \"nop\"", "module-level assembly `nop`"},
         {"define void @f() { call void asm \"nop\", \"\"()\n ret void }",
          "in @f: the inline assem"},
+        {"define i64 @f() { %a = call i64 asm \"syscall\", \"={rax},{rdi}\"(i64 1)\n ret i64 %a }",
+         "the inline assembly"},
         {"define bfloat @f() { ret bfloat 0.0 }", "the type `bfloat` is not supported"},
         {"define void @f(i65536 %x) { ret void }", "the type `i65536`"},
         {"define void @f(ptr addrspace(256) %x) { ret void }", "addrspace(256)"},
