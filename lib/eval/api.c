@@ -122,12 +122,13 @@ static bool check_and_evaluate(cgen_evaluator *evaluator, cgen_symbol function,
     if (signature == IR_VOID || !check_pointer(evaluator, "cgen_eval", arguments, count)) {
         return false;
     }
-    if (evaluator->nesting == 0) {
+    if (evaluator->running++ == 0) {
         evaluator->fuel = (int64_t)evaluator->options.fuel;
     }
     arena_mark mark = arena_save(&evaluator->stack);
     bool ok = evaluate(evaluator, symbol, signature, arguments, count);
     arena_restore(&evaluator->stack, mark);
+    evaluator->running--;
     return ok;
 }
 
@@ -184,7 +185,7 @@ cgen_symbol cgen_eval_symbol_at(cgen_evaluator *evaluator, uint64_t address) {
 
 /* Work that a callback does for an evaluation takes its fuel, which the next block checks. */
 static void note_work(cgen_evaluator *evaluator, uint64_t size) {
-    if (evaluator->nesting != 0 && evaluator->fuel >= 0) {
+    if (evaluator->running != 0 && evaluator->fuel >= 0) {
         evaluator->fuel -= (int64_t)(size / EVAL_BYTES_PER_FUEL);
     }
 }

@@ -76,7 +76,8 @@ struct cgen_evaluator {
     heap memory;
     arena storage;
     cgen_eval_options options;
-    uint32_t nesting;
+    uint32_t running;    /* calls of cgen_eval() */
+    uint32_t nesting;    /* of callbacks */
     fenv_t *host_floats; /* the host's own float environment while ours is in force, else NULL */
     cgen_eval_trap trap;
 

@@ -171,6 +171,18 @@ static void definitions_on_demand_while_a_builder_is_open(void **state) {
     assert_int_equal(evaluation_run(e, NULL, 0), 84);
 }
 
+static void a_read_by_the_host_defines_data_on_fresh_fuel(void **state) {
+    evaluation *e = *state;
+    e->options.define = define_lazily;
+    e->options.fuel = 3;
+    evaluation_declare(e, "twice", e->u8, &e->u8, 1);
+    assert_int_equal(evaluation_run(e, &(uint64_t){1}, 1), 2);
+    uint64_t table = cgen_eval_address(e->evaluator, cgen_declare_data(e->module, "table", 0));
+    uint8_t byte;
+    assert_true(cgen_eval_read(e->evaluator, table, &byte, 1));
+    assert_int_equal(byte, 42);
+}
+
 /* Gives {u32 7, ptr}. The pointer is to the second half of an allocation, which points at its own
  * start, which points one byte into "text". */
 static cgen_type build_graph(evaluation *e) {
@@ -291,6 +303,7 @@ int main(void) {
         EVALUATION_TEST(external_functions),
         EVALUATION_TEST(nesting_is_bounded),
         EVALUATION_TEST(definitions_on_demand_while_a_builder_is_open),
+        EVALUATION_TEST(a_read_by_the_host_defines_data_on_fresh_fuel),
         EVALUATION_TEST(results_with_pointers),
         EVALUATION_TEST(only_pointers_are_relocated),
         EVALUATION_TEST(a_dangling_result_is_a_trap),
