@@ -89,6 +89,10 @@ uint64_t rig_read(const rig *r, const uint8_t *bytes, size_t size);
 rig_runner rig_run_evaluator, rig_run_jit, rig_run_program, rig_run_simulated;
 /* Evaluates the module with `options`. */
 bool rig_evaluate(rig *r, size_t size, const cgen_eval_options *options);
+/* Takes away libm and the standard float helpers, so that generated ones run. */
+void rig_remove_libraries(struct ir_target *target);
+/* Leaves only atomics on words, and of the read-modify-writes only `and` and `xor`. */
+void rig_keep_word_atomics(struct ir_target *target);
 /* Describes a 32-bit machine with few instructions, for rig_run_simulated(). */
 void rig_describe_simulated(struct ir_target *target);
 

@@ -16,6 +16,18 @@ static void remove_all_extras(ir_target *target) {
     target->has_unaligned_access = false;
 }
 
+/* The same for floats and atomics too. */
+static void remove_everything(ir_target *target) {
+    remove_all_extras(target);
+    for (ir_opcode opcode = IR_FREM; opcode <= IR_FMA; opcode++) {
+        target->native[opcode] = 0;
+    }
+    target->native[IR_BITCAST] = 0;
+    target->native[IR_SELECT] &= IR_CLASS_BIT(IR_F16) - 1;
+    rig_remove_libraries(target);
+    rig_keep_word_atomics(target);
+}
+
 /* Takes the expansions' middle ways: each builds on an operation that the target does have. */
 static void remove_some_extras(ir_target *target) {
     const ir_target full = *target;
@@ -35,13 +47,14 @@ static void simulate_big_endian(ir_target *target) {
     target->layout.is_big_endian = true;
     target->native[IR_BIT_REVERSE] = target->native[IR_UMULH] = IR_CLASS_BIT(IR_U32);
     target->native[IR_POPCOUNT] = 0;
+    target->register_classes &= ~IR_CLASS_BIT(IR_F32);
 }
 
 static const rig_row rows[] = {
     {.name = "evaluator", .target = "native", .run = rig_run_evaluator},
     {.name = "jit", .target = "native", .run = rig_run_jit},
     {.name = "jit-O2", .target = "native", .level = 2, .run = rig_run_jit, .thinning = 2},
-    {.name = "jit-poorest", .target = "native", .run = rig_run_jit, .adjust = remove_all_extras},
+    {.name = "jit-poorest", .target = "native", .run = rig_run_jit, .adjust = remove_everything},
     {.name = "jit-poor",
      .target = "native",
      .run = rig_run_jit,

@@ -2,8 +2,8 @@
  * evaluator runs what they leave. That checks layouts and byte orders which no back end has, and
  * each access of the lowered code for its bounds and alignment.
  *
- * The evaluator knows nothing of calls in parts, so each becomes a plain call of its words that
- * gives both words of its result as one u64. */
+ * The evaluator knows nothing of parts, so each function and call in parts form becomes a plain one
+ * of those parts, which gives a two-word result as one u64. */
 #include "rig/rig.h"
 
 #include "passes/emit.h"
@@ -12,44 +12,89 @@
 #include <string.h>
 
 enum {
-    MAX_PARTS = 16
+    MAX_PARTS = 64,
+    MAX_PARTS_OF_VALUE = 3
 };
 
-/* Cuts a value into words, or gives it whole. Gives how many parts that makes. */
-static uint32_t add_parts(const cgen_context *context, ir_type_id type, uint32_t param,
-                          ir_part *parts) {
-    const ir_type *layout = ir_type_of(context, type);
-    assert_in_range(layout->size, 0, 8);
-    uint32_t count = (uint32_t)(layout->size + 3) / 4;
+/* Cuts the first `size` bytes of a value into words. Gives how many parts that makes. */
+static uint32_t add_words(const ir_type *type, uint32_t size, ir_part *parts) {
+    bool is_whole = type->type_class <= IR_U32 || type->type_class == IR_POINTER;
+    uint32_t count = (size + 3) / 4;
     for (uint32_t i = 0; i < count; i++) {
-        parts[i] = (ir_part){.type = count == 1 ? layout->value_type : IR_U32,
-                             .param = param,
+        parts[i] = (ir_part){.type = is_whole ? type->value_type : IR_U32,
                              .offset = 4 * i,
-                             .size = min_u32((uint32_t)layout->size, 4)};
+                             .size = min_u32(size - 4 * i, 4)};
     }
     return count;
 }
 
-static bool classify(cgen_context *context, const ir_type *signature, arena *storage, ir_abi *abi) {
-    ir_part *params = ARENA_ARRAY(storage, ir_part, 2 * signature->count);
-    ir_part *results = ARENA_ARRAY(storage, ir_part, 2);
-    for (uint32_t i = 0; i < signature->count; i++) {
-        abi->param_count +=
-            add_parts(context, signature->members[i].type, i, params + abi->param_count);
+/* Of the values above two words, some go by reference, as on RISC-V, and the others are copied to
+ * the stack, whole or behind two words in registers, as on Arm. */
+static uint32_t add_param(const ir_type *type, ir_part *parts) {
+    uint32_t size = (uint32_t)type->size;
+    if (size <= 8) {
+        return add_words(type, size, parts);
     }
-    abi->result_count = add_parts(context, signature->element, 0, results);
+    if (size % 16 == 0) {
+        parts[0] = (ir_part){.kind = IR_PART_REFERENCE, .type = IR_POINTER, .size = 4};
+        return 1;
+    }
+    uint32_t count = add_words(type, size < 32 ? 8 : 0, parts);
+    parts[count] = (ir_part){
+        .kind = IR_PART_COPY, .type = IR_POINTER, .offset = 4 * count, .size = size - 4 * count};
+    return count + 1;
+}
+
+static bool classify(cgen_context *context, const ir_type *signature, arena *storage, ir_abi *abi) {
+    ir_part *params = ARENA_ARRAY(storage, ir_part, MAX_PARTS_OF_VALUE * signature->count + 1);
+    ir_part *results = ARENA_ARRAY(storage, ir_part, 2);
+    if (!params || !results) {
+        return false;
+    }
+    const ir_type *result = ir_type_of(context, signature->element);
+    if (result->size > 8) {
+        params[abi->param_count++] = (ir_part){.kind = IR_PART_RESULT, .type = IR_POINTER};
+    } else {
+        abi->result_count = add_words(result, (uint32_t)result->size, results);
+    }
+    for (uint32_t i = 0; i < signature->count; i++) {
+        ir_part *first = params + abi->param_count;
+        abi->param_count += add_param(ir_type_of(context, signature->members[i].type), first);
+        for (; first < params + abi->param_count; first++) {
+            first->param = i;
+        }
+    }
     abi->params = params;
     abi->results = results;
+    abi->stack_alignment = 1;
     return true;
+}
+
+void rig_remove_libraries(ir_target *target) {
+    target->helper_floats = target->libm_floats = 0;
+}
+
+void rig_keep_word_atomics(ir_target *target) {
+    ir_class_set words = IR_CLASS_BIT(IR_U32) | IR_CLASS_BIT(IR_U64);
+    for (ir_opcode opcode = IR_ATOMIC_LOAD; opcode <= IR_CMPXCHG; opcode++) {
+        target->native[opcode] &= words;
+    }
+    for (cgen_rmw operation = 0; operation <= CGEN_RMW_FMINIMUM_NUMBER; operation++) {
+        bool is_kept = operation == CGEN_RMW_AND || operation == CGEN_RMW_XOR;
+        target->native_rmw[operation] &= is_kept ? words : 0;
+    }
 }
 
 void rig_describe_simulated(ir_target *target) {
     static const ir_convention convention = {.classify = classify};
     target->layout.pointer_size = 4;
     target->layout.u128_alignment = 8;
-    target->register_classes &= ~IR_CLASS_BIT(IR_U64);
     static const ir_opcode lacking[] = {IR_UMULH, IR_SMULH,     IR_CTZ, IR_ROTL,
                                         IR_ROTR,  IR_BYTE_SWAP, IR_ABS};
+    target->register_classes &= ~(IR_CLASS_BIT(IR_U64) | IR_CLASS_BIT(IR_F64) |
+                                  IR_CLASS_BIT(IR_F80) | IR_CLASS_BIT(IR_F128));
+    rig_remove_libraries(target);
+    rig_keep_word_atomics(target);
     for (size_t i = 0; i < COUNT_OF(lacking); i++) {
         target->native[lacking[i]] = 0;
     }
@@ -63,18 +108,45 @@ void rig_describe_simulated(ir_target *target) {
     target->convention = &convention;
 }
 
-static void join_call(rewriter *sweep, ir_ref old, const ir_instruction *call) {
-    ir_span parts = ir_list(sweep->source, call);
+/* The signature whose parameters are the parts of `signature`. */
+static ir_type_id plain_signature(cgen_context *context, ir_type_id signature) {
+    const ir_abi *abi = ir_signature_abi(context, signature);
     ir_type_id types[MAX_PARTS];
+    assert_in_range(abi->param_count, 0, MAX_PARTS);
+    for (uint32_t i = 0; i < abi->param_count; i++) {
+        types[i] = abi->params[i].type;
+    }
+    ir_type_id result = abi->result_count == 0   ? IR_VOID
+                        : abi->result_count == 1 ? abi->results[0].type
+                                                 : IR_U64;
+    return ir_signature_type(context, result, types, abi->param_count);
+}
+
+static void join_call(rewriter *sweep, ir_ref old, const ir_instruction *call) {
+    ir_type_id signature = plain_signature(sweep->context, ir_call_signature(call));
+    ir_span parts = ir_list(sweep->source, call);
     ir_ref arguments[MAX_PARTS];
-    assert_in_range(parts.count, 0, MAX_PARTS);
     for (uint32_t i = 0; i < parts.count; i++) {
-        types[i] = rewriter_old(sweep, parts.items[i])->type;
         arguments[i] = rewriter_value(sweep, parts.items[i]);
     }
-    ir_type_id signature = ir_signature_type(sweep->context, IR_U64, types, parts.count);
     ir_ref callee = rewriter_value(sweep, call->a);
     rewriter_set(sweep, old, ir_call(sweep->builder, signature, callee, arguments, parts.count, 0));
+}
+
+/* Where part `index` of a two-word result stands in its u64. */
+static int64_t word_shift(const rewriter *sweep, uint32_t index) {
+    return (index == 0) == sweep->context->target.layout.is_big_endian ? 32 : 0;
+}
+
+static void join_return(rewriter *sweep, ir_span parts) {
+    ir_builder *builder = sweep->builder;
+    ir_ref whole = ir_const(builder, IR_U64, 0);
+    for (uint32_t i = 0; i < parts.count; i++) {
+        ir_ref word = ir_resize(builder, IR_U64, rewriter_value(sweep, parts.items[i]), false);
+        word = pass_binary_with(builder, IR_SHL, word, word_shift(sweep, i));
+        whole = ir_binary(builder, IR_OR, whole, word);
+    }
+    rewriter_terminate(sweep, IR_RETURN, 0, ir_emit_list(builder, &whole, 1), 0);
 }
 
 static void visit(rewriter *sweep, ir_ref old) {
@@ -82,10 +154,15 @@ static void visit(rewriter *sweep, ir_ref old) {
     if (instruction->opcode == IR_CALL && ir_call_flags(instruction) & IR_CALL_PARTS) {
         join_call(sweep, old, instruction);
     } else if (instruction->opcode == IR_RESULT) {
-        bool is_high = (instruction->b == 0) == sweep->context->target.layout.is_big_endian;
-        ir_ref word = pass_binary_with(sweep->builder, IR_LSHR,
-                                       rewriter_value(sweep, instruction->a), is_high ? 32 : 0);
-        rewriter_set(sweep, old, ir_resize(sweep->builder, IR_U32, word, false));
+        ir_ref value = rewriter_value(sweep, instruction->a);
+        if (ir_value_type(sweep->builder, value) == IR_U64) {
+            value =
+                pass_binary_with(sweep->builder, IR_LSHR, value, word_shift(sweep, instruction->b));
+            value = ir_resize(sweep->builder, IR_U32, value, false);
+        }
+        rewriter_set(sweep, old, value);
+    } else if (instruction->opcode == IR_RETURN && ir_list(sweep->source, instruction).count == 2) {
+        join_return(sweep, ir_list(sweep->source, instruction));
     } else {
         rewriter_copy(sweep, old);
     }
@@ -134,9 +211,14 @@ static void lower_module(rig *r) {
         assert_no_error(r->context);
         rewriter sweep;
         assert_true(rewriter_start(&sweep, &manager, legal));
+        if (legal->flags & IR_FUNCTION_PARTS) {
+            sweep.builder->flags &= ~(uint32_t)IR_FUNCTION_PARTS;
+            sweep.builder->signature = plain_signature(r->context, legal->signature);
+        }
         ir_function *runnable = rewriter_finish(&sweep, &hooks);
         assert_no_error(r->context);
         r->module->symbols.items[i].function = runnable;
+        r->module->symbols.items[i].signature = runnable->signature;
         heap_free(&r->context->memory, original);
     }
     pass_manager_end(&manager);

@@ -4,6 +4,7 @@
  * and never trusted. What the target can do to the container directly, it does. The rest is a loop
  * of compare-exchanges on a cell: the container, or the aligned word around it. A loop compares
  * raw bits, so a NaN, a dirty spare bit or a changing neighbour cannot mislead it. */
+#include "ir/meaning.h"
 #include "passes/legalize/legalize.h"
 
 #include <stdio.h>
@@ -189,29 +190,12 @@ static ir_ref updated_integer(legalizer *pass, cgen_rmw operation, ir_ref old, i
 /* The bits that `operation` leaves in memory. `operand` is a piece of the old `type`. */
 static ir_ref updated(legalizer *pass, cgen_rmw operation, ir_type_id type, ir_ref old,
                       ir_ref operand) {
-    static const uint8_t opcodes[IR_RMW_COUNT] = {[CGEN_RMW_ADD] = IR_ADD,
-                                                  [CGEN_RMW_SUB] = IR_SUB,
-                                                  [CGEN_RMW_AND] = IR_AND,
-                                                  [CGEN_RMW_OR] = IR_OR,
-                                                  [CGEN_RMW_XOR] = IR_XOR,
-                                                  [CGEN_RMW_MAX] = IR_MAX,
-                                                  [CGEN_RMW_MIN] = IR_MIN,
-                                                  [CGEN_RMW_UMAX] = IR_UMAX,
-                                                  [CGEN_RMW_UMIN] = IR_UMIN,
-                                                  [CGEN_RMW_USUB_SAT] = IR_USUB_SAT,
-                                                  [CGEN_RMW_FADD] = IR_FADD,
-                                                  [CGEN_RMW_FSUB] = IR_FSUB,
-                                                  [CGEN_RMW_FMAX] = IR_FMAX,
-                                                  [CGEN_RMW_FMIN] = IR_FMIN,
-                                                  [CGEN_RMW_FMAXIMUM] = IR_FMAXIMUM,
-                                                  [CGEN_RMW_FMINIMUM] = IR_FMINIMUM,
-                                                  [CGEN_RMW_FMAXIMUM_NUMBER] = IR_FMAX,
-                                                  [CGEN_RMW_FMINIMUM_NUMBER] = IR_FMIN};
-    if (opcodes[operation] == IR_NONE) {
+    ir_opcode opcode = meaning_rmw_opcode(operation);
+    if (opcode == IR_NONE || operation == CGEN_RMW_NAND) {
         return updated_integer(pass, operation, old, legal_to_bits(pass, operand));
     }
     old = legal_from_bits(pass, legal_piece_type(pass, type), old);
-    scalar_operation step = {opcodes[operation], type, type, old, operand, 0};
+    scalar_operation step = {opcode, type, type, old, operand, 0};
     return legal_to_bits(pass, legal_scalar(pass, step));
 }
 

@@ -338,11 +338,11 @@ static bool assign_late_float_result(assignment *state, ir_member leaf, const ir
     return type->type_class != IR_F128 && add_in_register(state, part);
 }
 
-/* LLVM widens a short vector to one register, and splits a long one into several. It splits a wide
- * integer into words. */
+/* LLVM widens a short vector to one register, and splits a long one into several. A single lane
+ * is a scalar, unless it is an f16. It splits a wide integer into words. */
 static bool assign_lowered_leaf(assignment *state, ir_member leaf, bool is_result) {
     const ir_type *type = ir_type_of(state->context, leaf.type);
-    if (type->kind == CGEN_KIND_VECTOR && type->count == 1) {
+    if (type->kind == CGEN_KIND_VECTOR && type->count == 1 && type->element != IR_F16) {
         type = ir_type_of(state->context, type->element);
     }
     if (type->type_class == IR_F80) {
