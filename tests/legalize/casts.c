@@ -46,6 +46,13 @@ static cgen_type random_castable(suite *s, uint32_t bits) {
 static void populate(suite *s) {
     static const uint32_t widths[] = {1,   8,   12,  16,  24,  32,  48,  60,   64,   80,
                                       120, 128, 160, 240, 256, 384, 512, 1155, 2048, 3840};
+    /* The lanes fill no power of two, although their number is one. */
+    cgen_type padded =
+        cgen_array(s->context, cgen_vector(s->context, cgen_uint(s->context, 192), 2), 2);
+    cgen_type bytes = cgen_array(s->context, cgen_uint(s->context, 8), 96);
+    cgen_builder *first = trial_begin(s, 1, "vectors of wide lanes");
+    trial_output(s, bytes, cgen_bitcast(first, bytes, trial_input(s, padded)));
+    trial_end(s);
     for (uint32_t i = 0; i < CASTS && !suite_is_full(s); i++) {
         if (suite_skips(s)) {
             continue;

@@ -51,6 +51,22 @@ static void add_movements(suite *s, vector_kind vector) {
                  cgen_shuffle(b, first, second, indices, count));
 }
 
+/* The operand's only use runs twice, so it must not be changed in place. */
+static void add_repeated_use(suite *s, vector_kind vector) {
+    cgen_builder *b = s->builder;
+    cgen_variable is_second = cgen_variable_new(b, cgen_bool(s->context));
+    cgen_value operand = trial_input(s, vector.type);
+    cgen_block loop = cgen_block_new(b);
+    cgen_block done = cgen_block_new(b);
+    cgen_jump(b, loop);
+    cgen_set_block(b, loop);
+    trial_output(s, vector.type, cgen_unary(b, CGEN_OP_NOT, operand, 0));
+    cgen_value is_done = cgen_get(b, is_second);
+    cgen_set(b, is_second, cgen_const_int(b, cgen_bool(s->context), 1));
+    cgen_branch(b, is_done, done, loop, 0);
+    cgen_set_block(b, done);
+}
+
 static void add_integer_work(suite *s, vector_kind vector) {
     static const cgen_op combiners[] = {CGEN_OP_ADD, CGEN_OP_MUL,  CGEN_OP_AND,
                                         CGEN_OP_OR,  CGEN_OP_XOR,  CGEN_OP_MIN,
@@ -76,6 +92,7 @@ static void add_integer_work(suite *s, vector_kind vector) {
     trial_output(s, wide, cgen_sext(b, wide, left));
     cgen_type floats = shaped_like(s, cgen_float(s->context, 16U << suite_pick(s, 3)), vector);
     trial_output(s, floats, cgen_convert(b, CGEN_OP_UINT_TO_FLOAT, floats, left, 0));
+    add_repeated_use(s, vector);
 }
 
 static void add_float_work(suite *s, vector_kind vector) {

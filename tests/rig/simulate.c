@@ -66,7 +66,7 @@ static bool classify(cgen_context *context, const ir_type *signature, arena *sto
     }
     abi->params = params;
     abi->results = results;
-    abi->stack_alignment = 1;
+    abi->stack_alignment = 4;
     return true;
 }
 
@@ -125,9 +125,16 @@ static ir_type_id plain_signature(cgen_context *context, ir_type_id signature) {
 static void join_call(rewriter *sweep, ir_ref old, const ir_instruction *call) {
     ir_type_id signature = plain_signature(sweep->context, ir_call_signature(call));
     ir_span parts = ir_list(sweep->source, call);
+    const ir_abi *abi = ir_signature_abi(sweep->context, ir_call_signature(call));
     ir_ref arguments[MAX_PARTS];
     for (uint32_t i = 0; i < parts.count; i++) {
         arguments[i] = rewriter_value(sweep, parts.items[i]);
+        if (abi->params[i].kind == IR_PART_COPY) {
+            ir_ref copy = ir_slot(sweep->builder, abi->params[i].size, abi->stack_alignment);
+            ir_ref size = pass_word(sweep->builder, abi->params[i].size);
+            ir_block_memory(sweep->builder, IR_MEMCPY, copy, arguments[i], size, 0);
+            arguments[i] = copy;
+        }
     }
     ir_ref callee = rewriter_value(sweep, call->a);
     rewriter_set(sweep, old, ir_call(sweep->builder, signature, callee, arguments, parts.count, 0));

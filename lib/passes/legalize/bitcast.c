@@ -18,7 +18,7 @@ static scalar_run scalars_of(const legalizer *pass, ir_type_id type) {
     const ir_type *outer = type_of(pass, type);
     while (!ir_kind_is_bits(outer->kind)) {
         run.scalar = outer->element;
-        if (outer->kind == CGEN_KIND_VECTOR && !is_power_of_two(outer->count)) {
+        if (outer->size != outer->count * type_of(pass, run.scalar)->size) {
             run.padded_vector = outer;
         }
         outer = type_of(pass, run.scalar);
