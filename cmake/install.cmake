@@ -18,7 +18,7 @@ configure_file(cgen.pc.in cgen.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/cgen.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-foreach(program IN ITEMS cgen-llc)
+foreach(program IN ITEMS cgen-llc cgen-toy)
     if(TARGET ${program})
         set_target_properties(${program} PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin}
                                                     INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,0 +1,70 @@
+/* The generator: turns checked syntax into calls of cgen's builder. */
+#ifndef TOY_GENERATE_H
+#define TOY_GENERATE_H
+
+#include "check.h"
+
+/* Where `break` and `continue` go. */
+typedef struct Loop {
+    cgen_block exit, step;
+} Loop;
+
+/* The state for one cgen function. */
+typedef struct Generator {
+    Compiler *compiler;
+    cgen_builder *b;
+    Position position; /* of the instructions being built */
+    Loop loop;
+    bool is_main;
+} Generator;
+
+/* Storage: a variable, memory, or some bits of an integer in memory. */
+typedef struct Place {
+    Type *type;
+    cgen_variable variable;
+    cgen_value address;
+    uint64_t flags;
+    cgen_type host; /* that integer */
+    uint32_t bit_offset;
+} Place;
+
+/* generate_expression.c */
+
+cgen_value generate_expression(Generator *g, const Expression *e);
+/* The value of `e` as a constant, computed now. */
+cgen_value generate_constant(Generator *g, const Expression *e);
+/* Applies `op` to `left` and the value of `right`, which for a shift has a type of its own. */
+cgen_value generate_operator(Generator *g, const Operator *op, Type *type, cgen_value left,
+                             const Expression *right);
+/* Converts between numbers, bools and pointers, or from a lane to a vector. */
+cgen_value generate_conversion(Generator *g, cgen_value value, Type *from, Type *to);
+cgen_value generate_usize(Generator *g, uint64_t value);
+
+Place generate_place(Generator *g, const Expression *e);
+Place place_of_declaration(Generator *g, const Declaration *d);
+/* Copies `value` to new stack memory. */
+Place spill(Generator *g, Type *type, cgen_value value);
+Place element_place(Generator *g, Place first, Type *element, cgen_value index);
+cgen_value load(Generator *g, Place place);
+void store(Generator *g, Place place, cgen_value value);
+
+/* What is built between these two comes from `position`; that is where its errors and traps are
+ * reported. The first returns the enclosing position, for the second. */
+Position begin_node(Generator *g, Position position);
+void end_node(Generator *g, Position outer);
+
+/* generate_statement.c */
+
+void generate_function(Compiler *compiler, const Declaration *function);
+
+/* A loop over a range of integers. What is built between the two calls is its body. */
+typedef struct CountedLoop {
+    Loop loop;
+    cgen_block test;
+    cgen_value counter;
+} CountedLoop;
+
+CountedLoop begin_counted_loop(Generator *g, Type *type, cgen_value first, cgen_value end);
+void end_counted_loop(Generator *g, CountedLoop counted);
+
+#endif
