@@ -97,6 +97,18 @@ typedef struct machine {
     /* Adds its own operands to the pending ones, and makes the listed record. */
     record *(*call)(selector *select, const call_site *site);
 
+    /* Only for targets that use select_word.h. `type` is u32 or the word; IR_NEG has no `right`. */
+    void (*binary)(selector *select, ir_opcode opcode, ir_type_id type, vreg result, vreg left,
+                   vreg right);
+    /* False, having made nothing, to get the constant in a register. It is sign-extended from
+     * `type`, and a shift's is from 1 to below the width. SUB comes as an ADD. A PTR_INDEX asks
+     * for a MUL even where that is not native. */
+    bool (*binary_constant)(selector *select, ir_opcode opcode, ir_type_id type, vreg result,
+                            vreg left, int64_t constant);
+    /* As `load`, but it sign-extends to the whole register. */
+    void (*load_signed)(selector *select, ir_type_id type, vreg result, const address *place);
+    bool needs_shift_mask; /* shifts do not mask their count to the width of `type` themselves */
+
     const encode_function *encoders; /* by form */
     const branch_kind *branch_kinds;
     /* Writes a branch of `kind`. `data` is what was given to emit_branch(). */

@@ -77,7 +77,9 @@ static uint32_t work_for_atomic(const cgen_context *context, const ir_instructio
     const ir_type *layout = ir_type_of(context, type);
     bool is_two_words =
         layout->kind == CGEN_KIND_UINT && layout->bits == 16U * target->layout.pointer_size;
-    return atomic->opcode == IR_CMPXCHG && is_two_words ? IR_NEEDS_LOWER_INT : IR_NEEDS_LEGALIZE;
+    return atomic->opcode == IR_CMPXCHG && is_two_words && !target->calls_atomics
+               ? IR_NEEDS_LOWER_INT
+               : IR_NEEDS_LEGALIZE;
 }
 
 static bool saturates(ir_opcode opcode) {

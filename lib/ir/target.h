@@ -46,6 +46,8 @@ typedef struct ir_target {
 
     uint8_t chain_words;     /* the longest ADD_WORDS or SUB_WORDS; 0 without a carry flag */
     uint8_t max_atomic_size; /* in bytes; two words means that it has CMPXCHG_WORDS */
+    /* Atomics that are not native, those of two words included, are calls of __atomic_*_N. */
+    bool calls_atomics;
     bool has_unaligned_access;
 
     const ir_convention *convention;

@@ -91,16 +91,34 @@ static ir_ref with_value(const cell *at, ir_ref raw, ir_ref value) {
     return ir_binary(builder, IR_OR, neighbours, value);
 }
 
-/* For a processor without the instruction: __atomic_compare_exchange_N, always seq_cst. */
+/* Whether the library does `opcode` on the cell. */
+static bool is_call(const cell *at, ir_opcode opcode) {
+    return at->pass->target->calls_atomics && !is_native(at->pass, opcode, at->type);
+}
+
+static ir_ref library_function(const cell *at, const char *operation) {
+    char name[32];
+    snprintf(name, sizeof name, "__atomic_%s_%u", operation,
+             (unsigned)type_of(at->pass, at->type)->size);
+    return pass_standard_helper(at->pass->builder, name);
+}
+
+/* Calls __atomic_OPERATION_N on the cell, with `operand` unless that is 0. Calls are seq_cst. */
+static ir_ref call_library(const cell *at, const char *operation, ir_type_id result,
+                           ir_ref operand) {
+    ir_ref order = ir_const(at->pass->builder, IR_U32, __ATOMIC_SEQ_CST);
+    const ir_type_id types[] = {IR_POINTER, operand ? at->type : IR_U32, IR_U32};
+    const ir_ref values[] = {at->address, operand ? operand : order, order};
+    return legal_call_scalars(at->pass, library_function(at, operation), result, types, values,
+                              operand ? 3 : 2);
+}
+
 static ir_ref exchange_by_library(const cell *at, ir_ref expected, ir_ref desired) {
     legalizer *pass = at->pass;
-    char name[32];
-    snprintf(name, sizeof name, "__atomic_compare_exchange_%u",
-             (unsigned)type_of(pass, at->type)->size);
     place old = legal_new_slot(pass, at->type, 0).image;
     legal_store_leaf(pass, at->type, old, expected);
     ir_ref order = ir_const(pass->builder, IR_U32, __ATOMIC_SEQ_CST);
-    legal_call_scalars(pass, pass_standard_helper(pass->builder, name), IR_VOID,
+    legal_call_scalars(pass, library_function(at, "compare_exchange"), IR_VOID,
                        (const ir_type_id[]){IR_POINTER, IR_POINTER, at->type, IR_U32, IR_U32},
                        (const ir_ref[]){at->address, old.address, desired, order, order}, 5);
     return legal_load_leaf(pass, at->type, old);
@@ -109,7 +127,7 @@ static ir_ref exchange_by_library(const cell *at, ir_ref expected, ir_ref desire
 static ir_ref exchange_cell(const cell *at, ir_ref expected, ir_ref desired) {
     legalizer *pass = at->pass;
     bool is_two_words = type_of(pass, at->type)->size > pass->target->layout.pointer_size;
-    if (!is_two_words && !is_native(pass, IR_CMPXCHG, at->type)) {
+    if (is_call(at, IR_CMPXCHG) || (!is_two_words && !is_native(pass, IR_CMPXCHG, at->type))) {
         return exchange_by_library(at, expected, desired);
     }
     uint32_t flags = at->flags;
@@ -210,6 +228,11 @@ static bool has_rmw(const cell *at, cgen_rmw operation) {
     return ir_type_is_in(at->type, target->native_rmw[operation] & target->register_classes);
 }
 
+static const char library_updates[][12] = {
+    [CGEN_RMW_XCHG] = "exchange", [CGEN_RMW_ADD] = "fetch_add", [CGEN_RMW_SUB] = "fetch_sub",
+    [CGEN_RMW_AND] = "fetch_and", [CGEN_RMW_OR] = "fetch_or",   [CGEN_RMW_XOR] = "fetch_xor",
+};
+
 static ir_ref read_modify_write(cell *at, cgen_rmw operation, ir_type_id type, ir_ref operand) {
     legalizer *pass = at->pass;
     ir_builder *builder = pass->builder;
@@ -223,6 +246,10 @@ static ir_ref read_modify_write(cell *at, cgen_rmw operation, ir_type_id type, i
         return emit_rmw(at, operation, positioned(at, legal_to_bits(pass, operand)));
     }
     widen_for(at, IR_CMPXCHG);
+    if (suits_container && operation < COUNT_OF(library_updates) && is_call(at, IR_CMPXCHG)) {
+        ir_ref raw = positioned(at, legal_to_bits(pass, operand));
+        return value_in(at, call_library(at, library_updates[operation], at->type, raw));
+    }
     if (is_bitwise && has_rmw(at, operation)) {
         ir_ref neutral = ir_const_signed(builder, at->type, operation == CGEN_RMW_AND ? -1 : 0);
         return emit_rmw(at, operation, with_value(at, neutral, operand));
@@ -241,6 +268,9 @@ static ir_ref load(cell *at) {
     if (is_native(at->pass, IR_ATOMIC_LOAD, at->type)) {
         return value_in(at, ir_emit(builder, IR_ATOMIC_LOAD, at->type, at->address, 0, at->flags));
     }
+    if (is_call(at, IR_ATOMIC_LOAD)) {
+        return value_in(at, call_library(at, "load", at->type, 0));
+    }
     widen_for(at, IR_CMPXCHG);
     ir_ref zero = ir_const(builder, at->type, 0);
     return value_in(at, exchange_cell(at, zero, zero));
@@ -251,6 +281,10 @@ static void store(cell *at, ir_type_id type, ir_ref piece) {
     if (is_native(pass, IR_ATOMIC_STORE, at->type)) {
         ir_ref raw = positioned(at, legal_to_bits(pass, piece));
         ir_emit(pass->builder, IR_ATOMIC_STORE, IR_VOID, at->address, raw, at->flags);
+        return;
+    }
+    if (is_call(at, IR_ATOMIC_STORE)) {
+        call_library(at, "store", IR_VOID, positioned(at, legal_to_bits(pass, piece)));
         return;
     }
     if (ir_access_ordering(at->flags) == CGEN_UNORDERED) {
