@@ -1,20 +1,15 @@
-# Random signatures against GCC, clang and LLVM. A target joins by its row in main.c and its name here.
+# Random signatures against GCC, clang and LLVM, on each row of the rig that has peers.
 if(NOT CGEN_LLVM)
     return()
 endif()
 
-set(targets x86_64-linux)
-set(levels 0)
-
 cgen_add_test_program(abi_test main.c peer.c types.c)
-target_compile_definitions(abi_test PRIVATE CLANG="${LLVM_TOOLS}/clang")
+target_link_libraries(abi_test PRIVATE cgen_rig)
 
-foreach(target IN LISTS targets)
-    foreach(level IN LISTS levels)
-        cgen_add_test(abi_${target}_O${level} LABELS abi COMMAND abi_test ${target} ${level} 2000)
-        foreach(seed RANGE 2 9)
-            cgen_add_test(abi_${target}_O${level}_seed${seed} SOAK LABELS abi
-                COMMAND abi_test ${target} ${level} 8000 ${seed})
-        endforeach()
-    endforeach()
+if(x86_64 IN_LIST CGEN_ENABLED_TARGETS)
+    cgen_add_test(abi_thousands LABELS abi COMMAND abi_test x86_64-linux 2000 2)
+endif()
+cgen_add_test(abi LABELS abi COMMAND abi_test "*" 80)
+foreach(seed RANGE 3 6)
+    cgen_add_test(abi_seed${seed} SOAK LABELS abi COMMAND abi_test "*" 4000 ${seed})
 endforeach()

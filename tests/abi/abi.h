@@ -6,7 +6,7 @@
 #ifndef TESTS_ABI_ABI_H
 #define TESTS_ABI_ABI_H
 
-#include "support/fixture.h"
+#include "rig/rig.h"
 #include "support/random.h"
 
 #include <stdio.h>
@@ -25,15 +25,6 @@ typedef enum dialect {
     DIALECT_LLVM     /* LLVM IR, against CGEN_LOWERED */
 } dialect;
 
-/* A row of the table of targets. A type's C name is NULL where the target's C lacks it. */
-typedef struct abi_target {
-    const char *name;
-    const char *gcc, *clang; /* commands that compile */
-    const char *linker;
-    const char *runner; /* put before the program */
-    const char *int128, *f16, *f80, *f128;
-} abi_target;
-
 typedef struct abi_type {
     cgen_type type;
     uint32_t size;
@@ -44,9 +35,9 @@ typedef struct abi_type {
 
 /* Type i is `Ti` in C, and `%Ti` in LLVM IR. */
 typedef struct abi_world {
-    const abi_target *target;
+    const rig_peers *peers;
     dialect language;
-    fixture fixture;
+    rig rig;
     test_random random;
     FILE *source;
     abi_type types[MAX_TYPES];

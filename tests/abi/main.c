@@ -1,36 +1,24 @@
-/* The calling convention test: the targets, the random cases, cgen's side of them, and the run.
+/* The calling convention test: the random cases, cgen's side of them, and the run.
  *
- *     abi_test TARGET LEVEL CASES [SEED]
+ *     abi_test ROWS CASES [SEED]
  *
- * With ABI_KEEP set to a folder, the generated files are copied there. */
+ * ROWS is a shell wildcard for the rig's rows; those with peers are run. */
 #include "abi.h"
+#include "program/driver.h"
 
+#include "support/bits.h"
 #include "support/command.h"
 #include "support/test.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const abi_target targets[] = {
-    {.name = "x86_64-linux",
-     .gcc = "gcc",
-     .clang = CLANG " --target=x86_64-linux-gnu",
-     .linker = "gcc",
-     .runner = "",
-     .int128 = "__int128",
-     .f16 = "_Float16",
-     .f80 = "long double",
-     .f128 = "__float128"},
-};
-
 enum {
-    VALUE_ALIGNMENT = 64,
     MAX_BUFFER = (MAX_PARAMS + 1) * MAX_TYPE_SIZE
 };
 
 static struct {
-    const abi_target *target;
-    uint64_t level, seed;
+    uint64_t seed;
     uint32_t cases;
 } settings;
 
@@ -66,13 +54,13 @@ static cgen_symbol declare(abi_world *world, const char *stem, const abi_case *t
                            cgen_type signature) {
     char name[32];
     snprintf(name, sizeof name, "%s_%u", stem, test->number);
-    return cgen_declare_function(world->fixture.module, name, signature,
+    return cgen_declare_function(world->rig.module, name, signature,
                                  strncmp(stem, "cgen", 4) == 0 ? CGEN_EXPORT : 0);
 }
 
 /* The callee's signature, or with `is_call` that of the call, with its extra arguments. */
 static cgen_type signature_of(abi_world *world, const abi_case *test, bool is_call) {
-    cgen_context *context = world->fixture.context;
+    cgen_context *context = world->rig.context;
     cgen_type types[MAX_PARAMS] = {{0}};
     uint64_t attributes[MAX_PARAMS] = {0};
     for (uint32_t i = 0; i < test->count; i++) {
@@ -92,7 +80,7 @@ static cgen_type signature_of(abi_world *world, const abi_case *test, bool is_ca
 
 static cgen_value address_in(abi_world *world, cgen_builder *b, const char *buffer,
                              abi_value value) {
-    cgen_value start = cgen_address(b, cgen_module_find(world->fixture.module, buffer));
+    cgen_value start = cgen_address(b, cgen_module_find(world->rig.module, buffer));
     return cgen_ptr_offset(b, start, value.offset);
 }
 
@@ -107,8 +95,8 @@ static void keep(abi_world *world, cgen_builder *b, abi_value place, cgen_value 
 
 static void build_callee(abi_world *world, const abi_case *test) {
     cgen_symbol callee = declare(world, "cgen_callee", test, signature_of(world, test, false));
-    cgen_builder *b = cgen_function_begin(world->fixture.module, callee);
-    cgen_value list = cgen_slot(b, cgen_va_list(world->fixture.context), 0);
+    cgen_builder *b = cgen_function_begin(world->rig.module, callee);
+    cgen_value list = cgen_slot(b, cgen_va_list(world->rig.context), 0);
     if (test->fixed_count < test->count) {
         cgen_va_start(b, list);
     }
@@ -131,7 +119,7 @@ static void build_callee(abi_world *world, const abi_case *test) {
 static cgen_symbol build_caller(abi_world *world, const abi_case *test, cgen_type plain) {
     cgen_symbol callee = declare(world, "peer_callee", test, signature_of(world, test, false));
     cgen_symbol caller = declare(world, "cgen_caller", test, plain);
-    cgen_builder *b = cgen_function_begin(world->fixture.module, caller);
+    cgen_builder *b = cgen_function_begin(world->rig.module, caller);
     cgen_value arguments[MAX_PARAMS] = {{0}};
     for (uint32_t i = 0; i < test->count; i++) {
         arguments[i] = read_given(world, b, test->params[i]);
@@ -152,21 +140,21 @@ static cgen_symbol mask_of(abi_world *world, const abi_case *test) {
         abi_value value = i < test->count ? test->params[i] : test->result;
         memcpy(&mask[value.offset], world->types[value.type].mask, world->types[value.type].size);
     }
-    return cgen_string(world->fixture.module, mask, test->size);
+    return cgen_string(world->rig.module, mask, test->size);
 }
 
 static void build_cases(abi_world *world, uint32_t count) {
-    cgen_context *context = world->fixture.context;
-    cgen_module *module = world->fixture.module;
+    cgen_context *context = world->rig.context;
+    cgen_module *module = world->rig.module;
     cgen_type pointer = cgen_ptr(context);
     cgen_type u32 = cgen_uint(context, 32);
     cgen_type plain = cgen_signature(context, cgen_void(context), NULL, 0, 0);
-    cgen_type check_params[] = {pointer, pointer, pointer, u32};
+    cgen_type check_params[] = {u32, pointer, pointer, u32};
     cgen_symbol check = cgen_declare_function(
         module, "check_call", cgen_signature(context, cgen_void(context), check_params, 4, 0), 0);
     cgen_declare_data(module, "given", 0);
     cgen_declare_data(module, "seen", 0);
-    cgen_builder *b = fixture_begin(&world->fixture, "run_cases", cgen_void(context), NULL, 0);
+    cgen_builder *b = rig_begin(&world->rig);
     for (uint32_t number = 0; number < count; number++) {
         abi_case test = make_case(world, number);
         write_case(world, &test);
@@ -175,90 +163,76 @@ static void build_cases(abi_world *world, uint32_t count) {
                                  declare(world, "peer_caller", &test, plain)};
         cgen_value mask = cgen_address(b, mask_of(world, &test));
         for (uint32_t side = 0; side < 2; side++) {
-            char name[32];
-            snprintf(name, sizeof name, "%s_callee_%u", side ? "cgen" : "peer", number);
-            cgen_value arguments[] = {cgen_address(b, cgen_string(module, name, strlen(name))),
+            cgen_value arguments[] = {cgen_const_uint(b, u32, 2 * number + side),
                                       cgen_address(b, callers[side]), mask,
                                       cgen_const_uint(b, u32, test.size)};
             cgen_call(b, check, arguments, 4, 0);
         }
     }
-    cgen_ret_void(b);
-    cgen_function_end(b);
+    rig_end(b);
 }
 
-static void write_object(abi_world *world) {
-    world->fixture.options.level = settings.level;
-    cgen_code *code = fixture_compile(&world->fixture);
-    FILE *object = fopen("cgen.o", "wb");
-    assert_non_null(object);
-    assert_true(cgen_code_write_object(code, cgen_write_to_file, object, 0, NULL));
-    assert_int_equal(fclose(object), 0);
-    cgen_code_free(code);
+static void check_verdicts(const char *source, const uint8_t *verdicts, uint32_t count) {
+    uint32_t failures = 0;
+    for (uint32_t call = 0; call < count; call++) {
+        if (verdicts[call] != VERDICT_PASSED && failures++ < 20) {
+            print_error("%s: %s_callee_%u: the value at offset %u is wrong\n", source,
+                        call % 2 ? "cgen" : "peer", call / 2,
+                        verdicts[call] * (unsigned)VALUE_ALIGNMENT);
+        }
+    }
+    assert_int_equal(failures, 0);
 }
 
-static void run_against(dialect language, const char *compiler, const char *flags, uint32_t count) {
-    const abi_target *target = settings.target;
+static void run_against(const rig_row *row, dialect language, const char *flags, uint32_t count) {
     const char *source = language == DIALECT_LLVM ? "peer.ll" : "peer.c";
     abi_world *world = malloc(sizeof *world);
     assert_non_null(world);
-    *world = (abi_world){.target = target,
+    *world = (abi_world){.peers = row->peers,
                          .language = language,
-                         .fixture = fixture_new(target->name),
-                         .random = {settings.seed},
+                         .rig = rig_new(row),
+                         .random = {2 * settings.seed + (row->level != 0)},
                          .source = fopen(source, "w")};
     assert_non_null(world->source);
     write_preamble(world);
     make_types(world);
     build_cases(world, count);
     assert_int_equal(fclose(world->source), 0);
-    write_object(world);
-    fixture_free(&world->fixture);
+
+    command_quiet(
+        "[ -e module_driver.o ] || %s -O1 -c '%s/abi/program/driver.c' -o module_driver.o",
+        row->peers->gcc, TEST_SOURCE_DIR);
+    command_quiet("%s %s -w -Wno-psabi -fno-strict-aliasing -c %s -o module_peer.o",
+                  language == DIALECT_C ? row->peers->gcc : row->peers->clang, flags, source);
+    check_verdicts(language == DIALECT_BIT_INT ? "_BitInt" : source,
+                   rig_run(&world->rig, 2 * (size_t)count), 2 * count);
+    rig_free(&world->rig);
     free(world);
-
-    command_quiet("[ -z \"$ABI_KEEP\" ] || cp %s cgen.o \"$ABI_KEEP\"", source);
-    command_quiet("%s %s -w -Wno-psabi -fPIE -fno-strict-aliasing -c %s -o peer.o", compiler, flags,
-                  source);
-    command_quiet("%s '%s/abi/program/driver.c' peer.o cgen.o -o program", target->linker,
-                  TEST_SOURCE_DIR);
-    char *output = command_output("%s ./program", target->runner);
-    char expected[32];
-    snprintf(expected, sizeof expected, "%u calls passed\n", 2 * count);
-    assert_string_equal(output, expected);
-    free(output);
 }
 
-static void agrees_with_gcc(void **state) {
-    (void)state;
-    run_against(DIALECT_C, settings.target->gcc, "-O0", settings.cases);
+static void agrees_with_peers(void **state) {
+    const rig_row *row = *state;
+    run_against(row, DIALECT_C, "-O0", settings.cases);
+    if (row->peers->clang) {
+        run_against(row, DIALECT_LLVM, "-O0", 1 + settings.cases / 8);
+    }
+    if (row->peers->widest_bit_int > 0) {
+        /* Optimized, so that clang relies on arguments being extended. */
+        run_against(row, DIALECT_BIT_INT, "-O1", 1 + settings.cases / 8);
+    }
 }
 
-/* Optimized, so that clang relies on arguments being extended. */
-static void agrees_with_clang_on_bit_ints(void **state) {
-    (void)state;
-    run_against(DIALECT_BIT_INT, settings.target->clang, "-O1", settings.cases / 8);
-}
-
-static void lowered_signatures_agree_with_llvm(void **state) {
-    (void)state;
-    run_against(DIALECT_LLVM, settings.target->clang, "-O0", settings.cases / 8);
+static bool has_peers(const rig_row *row) {
+    return row->peers != NULL;
 }
 
 int main(int argc, char **argv) {
-    for (size_t i = 0; argc >= 4 && i < sizeof targets / sizeof *targets; i++) {
-        if (strcmp(argv[1], targets[i].name) == 0) {
-            settings.target = &targets[i];
-        }
-    }
-    if (!settings.target) {
-        fputs("usage: abi_test TARGET LEVEL CASES [SEED]\n", stderr);
+    if (argc < 3) {
+        fputs("usage: abi_test ROWS CASES [SEED]\n", stderr);
         return 2;
     }
-    settings.level = strtoull(argv[2], NULL, 10);
-    settings.cases = (uint32_t)strtoul(argv[3], NULL, 10);
-    settings.seed = argc > 4 ? strtoull(argv[4], NULL, 10) : 1;
-    const struct CMUnitTest tests[] = {cmocka_unit_test(agrees_with_gcc),
-                                       cmocka_unit_test(agrees_with_clang_on_bit_ints),
-                                       cmocka_unit_test(lowered_signatures_agree_with_llvm)};
-    return cmocka_run_group_tests(tests, folder_enter, folder_leave);
+    settings.cases = (uint32_t)strtoul(argv[2], NULL, 10);
+    settings.seed = argc > 3 ? strtoull(argv[3], NULL, 10) : 1;
+    const struct CMUnitTest tests[] = {cmocka_unit_test(agrees_with_peers)};
+    return rig_run_tests_where(tests, COUNT_OF(tests), argv[1], has_peers) != 0;
 }

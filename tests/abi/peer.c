@@ -39,7 +39,7 @@ static void write_c_callee(const abi_world *world, const abi_case *test) {
     for (uint32_t i = 0; i < test->count; i++) {
         abi_value param = test->params[i];
         const abi_type *type = &world->types[param.type];
-        cgen_kind kind = cgen_type_kind(world->fixture.context, type->type);
+        cgen_kind kind = cgen_type_kind(world->rig.context, type->type);
         bool is_narrow = (kind == CGEN_KIND_INT || kind == CGEN_KIND_UINT) && type->size < 4;
         if (i == test->fixed_count) {
             fprintf(out, " va_list list; va_start(list, a%u);", i - 1);

@@ -8,7 +8,7 @@ static bool is_llvm(const abi_world *world) {
 }
 
 static abi_type *add_type(abi_world *world, cgen_type type) {
-    cgen_context *context = world->fixture.context;
+    cgen_context *context = world->rig.context;
     abi_type *added = &world->types[world->type_count];
     *added = (abi_type){
         .type = type, .size = (uint32_t)cgen_type_size(context, type), .is_argument = true};
@@ -29,13 +29,13 @@ static void end_type(abi_world *world, const char *suffix) {
     }
     const abi_type *type = &world->types[index];
     fprintf(world->source, " T%u%s; LAYOUT(T%u, %u, %u);\n", index, suffix, index, type->size,
-            (unsigned)cgen_type_alignment(world->fixture.context, type->type));
+            (unsigned)cgen_type_alignment(world->rig.context, type->type));
 }
 
 /* Without a name in the world's language, it adds nothing. */
 static void add_scalar(abi_world *world, cgen_type type, const char *c_name,
                        const char *llvm_name) {
-    cgen_context *context = world->fixture.context;
+    cgen_context *context = world->rig.context;
     const char *name = is_llvm(world) ? llvm_name : c_name;
     if (!name || !c_name) {
         return;
@@ -52,11 +52,14 @@ static void add_scalar(abi_world *world, cgen_type type, const char *c_name,
 }
 
 static void add_bit_ints(abi_world *world) {
-    cgen_context *context = world->fixture.context;
+    cgen_context *context = world->rig.context;
     static const uint32_t widths[] = {2,  7,  8,  9,   13,  16,  17,  24,  31,  32,  33, 40,
                                       63, 64, 65, 100, 127, 129, 192, 200, 256, 257, 700};
     for (size_t i = 0; i < 2 * sizeof widths / sizeof *widths; i++) {
         uint32_t bits = widths[i / 2];
+        if (bits > world->peers->widest_bit_int) {
+            break;
+        }
         char name[32];
         snprintf(name, sizeof name, "%s _BitInt(%u)", i % 2 ? "signed" : "unsigned", bits);
         add_scalar(world, i % 2 ? cgen_int(context, bits) : cgen_uint(context, bits), name, NULL);
@@ -65,8 +68,8 @@ static void add_bit_ints(abi_world *world) {
 }
 
 static void add_scalars(abi_world *world) {
-    cgen_context *context = world->fixture.context;
-    const abi_target *target = world->target;
+    cgen_context *context = world->rig.context;
+    const rig_peers *peers = world->peers;
     add_scalar(world, cgen_float(context, 32), "float", "float");
     add_scalar(world, cgen_float(context, 64), "double", "double");
     if (world->language == DIALECT_BIT_INT) {
@@ -77,13 +80,13 @@ static void add_scalars(abi_world *world) {
     add_scalar(world, cgen_uint(context, 16), "unsigned short", "i16");
     add_scalar(world, cgen_int(context, 32), "int", "i32");
     add_scalar(world, cgen_uint(context, 64), "unsigned long long", "i64");
-    add_scalar(world, cgen_float(context, 16), target->f16, "half");
+    add_scalar(world, cgen_float(context, 16), peers->f16, "half");
     add_scalar(world, cgen_uint(context, 8), "unsigned char", NULL);
     add_scalar(world, cgen_int(context, 16), "short", NULL);
     add_scalar(world, cgen_uint(context, 32), "unsigned", NULL);
-    add_scalar(world, cgen_int(context, 128), target->int128, "i128");
-    add_scalar(world, cgen_float(context, 80), target->f80, "x86_fp80");
-    add_scalar(world, cgen_float(context, 128), target->f128, "fp128");
+    add_scalar(world, cgen_int(context, 128), peers->int128, "i128");
+    add_scalar(world, cgen_float(context, 80), peers->f80, "x86_fp80");
+    add_scalar(world, cgen_float(context, 128), peers->f128, "fp128");
     add_scalar(world, cgen_bool(context), "_Bool", "i1");
     add_scalar(world, cgen_ptr(context), "void *", "ptr");
 }
@@ -103,7 +106,7 @@ static abi_type *add_repeated(abi_world *world, cgen_type type, uint32_t element
 }
 
 static void add_vector(abi_world *world, uint32_t lane, uint32_t count) {
-    cgen_type type = cgen_vector(world->fixture.context, world->types[lane].type, count);
+    cgen_type type = cgen_vector(world->rig.context, world->types[lane].type, count);
     const abi_type *added = add_repeated(world, type, lane, count);
     char suffix[48];
     snprintf(suffix, sizeof suffix, " __attribute__((vector_size(%u)))", added->size);
@@ -117,9 +120,10 @@ static void add_vector(abi_world *world, uint32_t lane, uint32_t count) {
 
 /* Of the first scalars, which every target has, and f16. */
 static void add_vectors(abi_world *world) {
-    uint32_t lanes = world->language == DIALECT_BIT_INT ? 0 : world->target->f16 ? 7 : 6;
+    uint32_t lanes = world->language == DIALECT_BIT_INT ? 0 : world->peers->f16 ? 7 : 6;
     for (uint32_t lane = 0; lane < lanes; lane++) {
-        for (uint32_t count = 1; count * world->types[lane].size <= 64; count *= 2) {
+        for (uint32_t count = 1; count * world->types[lane].size <= world->peers->widest_vector;
+             count *= 2) {
             add_vector(world, lane, count);
         }
     }
@@ -136,7 +140,7 @@ static void try_array(abi_world *world) {
     if (count * world->types[element].size > MAX_TYPE_SIZE) {
         return;
     }
-    cgen_type type = cgen_array(world->fixture.context, world->types[element].type, count);
+    cgen_type type = cgen_array(world->rig.context, world->types[element].type, count);
     add_repeated(world, type, element, count)->is_argument = is_llvm(world);
     char suffix[16];
     snprintf(suffix, sizeof suffix, "[%u]", count);
@@ -159,7 +163,7 @@ typedef enum record_form {
 
 static cgen_type make_record(abi_world *world, record_form form, const uint32_t *members,
                              uint32_t count, uint32_t alignment) {
-    cgen_context *context = world->fixture.context;
+    cgen_context *context = world->rig.context;
     cgen_type fields[MAX_MEMBERS] = {{0}};
     uint64_t offsets[MAX_MEMBERS] = {0};
     uint64_t size = 0;
@@ -186,7 +190,7 @@ static cgen_type make_record(abi_world *world, record_form form, const uint32_t 
 }
 
 static void try_record(abi_world *world) {
-    cgen_context *context = world->fixture.context;
+    cgen_context *context = world->rig.context;
     record_form form = is_llvm(world) ? FORM_PLAIN : pick(world, FORM_COUNT);
     uint32_t alignment = 4U << pick(world, 4);
     uint32_t count = pick(world, 60) ? 1 + pick(world, 1 + pick(world, MAX_MEMBERS)) : 0;
@@ -226,5 +230,5 @@ void make_types(abi_world *world) {
             try_record(world);
         }
     }
-    assert_no_error(world->fixture.context);
+    assert_no_error(world->rig.context);
 }

@@ -1,5 +1,5 @@
-# Link cgen_rig, and include "rig/rig.h". program/ is compiled by each row's own link command.
-add_library(cgen_rig STATIC rig.c rows.c simulate.c)
+# Link cgen_rig, and include "rig/rig.h". program/ is compiled by each row's own commands.
+add_library(cgen_rig STATIC rig.c rows.c simulate.c program/race.c)
 target_link_libraries(cgen_rig PUBLIC cgen_test_support)
 foreach(target IN LISTS CGEN_ENABLED_TARGETS)
     string(TOUPPER ${target} name)

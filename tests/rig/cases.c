@@ -5,17 +5,23 @@
 
 #include "support/bits.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
-    MAX_RESULTS = 48
+    MAX_RESULTS = 512
 };
 
 typedef struct scene {
     rig rig;
     cgen_builder *b;
     bool uses_constants;
-    uint64_t expected[MAX_RESULTS];
+    const char *name; /* of the case that is being built */
+    struct {
+        const char *name;
+        bool uses_constants;
+        uint64_t value;
+    } expected[MAX_RESULTS];
     size_t count;
 } scene;
 
@@ -57,7 +63,9 @@ static void expect(scene *s, cgen_value value, uint64_t expected) {
     cgen_value output = cgen_address(s->b, s->rig.output);
     cgen_value place = cgen_ptr_offset(s->b, output, (int64_t)(8 * s->count));
     cgen_store(s->b, u(s, 64), place, cgen_zext(s->b, u(s, 64), value), 0);
-    s->expected[s->count++] = expected;
+    s->expected[s->count].name = s->name;
+    s->expected[s->count].uses_constants = s->uses_constants;
+    s->expected[s->count++].value = expected;
 }
 
 static void expect_signed(scene *s, cgen_value value, int64_t expected) {
@@ -73,35 +81,13 @@ static cgen_value update(scene *s, cgen_rmw operation, cgen_type type, cgen_valu
     return cgen_atomicrmw(s->b, operation, type, memory, value, CGEN_SEQ_CST, 0);
 }
 
-static void play(void **state, void (*build)(scene *s)) {
-    for (int uses_constants = 0; uses_constants < 2; uses_constants++) {
-        scene s = {.rig = rig_new(*state), .uses_constants = uses_constants};
-        s.b = rig_begin(&s.rig);
-        build(&s);
-        rig_end(s.b);
-        const uint8_t *output = rig_run(&s.rig, 8 * s.count);
-        for (size_t index = 0; index < s.count; index++) {
-            assert_int_equal(rig_read(&s.rig, output + 8 * index, 8), s.expected[index]);
-        }
-        rig_free(&s.rig);
-    }
-}
-
-/* Defines the test test_NAME. The body that follows builds it. */
-#define CASE(name)                                                                                 \
-    static void name(scene *s);                                                                    \
-    static void test_##name(void **state) {                                                        \
-        play(state, name);                                                                         \
-    }                                                                                              \
-    static void name(scene *s)
-
-CASE(narrow_difference_is_compared_unsigned) {
+static void narrow_difference_is_compared_unsigned(scene *s) {
     cgen_value one = operand(s, 4, 1);
     cgen_value difference = cgen_sub(s->b, one, operand(s, 4, 14), 0);
     expect(s, cgen_compare(s->b, CGEN_ULT, difference, operand(s, 4, 4)), 1);
 }
 
-CASE(unsigned_result_is_not_sign_extended) {
+static void unsigned_result_is_not_sign_extended(scene *s) {
     if (s->rig.row->run == rig_run_simulated) {
         /* It cannot return in parts. */
         expect(s, operand(s, 33, UINT64_MAX), 0x1FFFFFFFF);
@@ -109,7 +95,7 @@ CASE(unsigned_result_is_not_sign_extended) {
     }
     cgen_builder *caller = s->b;
     cgen_type signature = cgen_signature(s->rig.context, u(s, 33), NULL, 0, 0);
-    cgen_symbol ones = cgen_declare_function(s->rig.module, "ones", signature, 0);
+    cgen_symbol ones = cgen_declare_function(s->rig.module, NULL, signature, 0);
     s->b = cgen_function_begin(s->rig.module, ones);
     cgen_ret(s->b, operand(s, 33, UINT64_MAX));
     cgen_function_end(s->b);
@@ -117,19 +103,19 @@ CASE(unsigned_result_is_not_sign_extended) {
     expect(s, cgen_call(s->b, ones, NULL, 0, 0), 0x1FFFFFFFF);
 }
 
-CASE(load_ignores_spare_bits) {
+static void load_ignores_spare_bits(scene *s) {
     expect_stored(s, u(s, 4), memory_holding(s, u(s, 8), 0xA5), 5);
     expect_signed(s, cgen_load(s->b, i(s, 4), memory_holding(s, u(s, 8), 0x0E), 0), -2);
 }
 
-CASE(reloaded_sum_keeps_its_sign) {
+static void reloaded_sum_keeps_its_sign(scene *s) {
     cgen_value slot = cgen_slot(s->b, i(s, 32), 0);
     cgen_value left = operand(s, 32, (uint64_t)-3000);
     cgen_store(s->b, i(s, 32), slot, cgen_add(s->b, left, operand(s, 32, 1000), 0), 0);
     expect_signed(s, cgen_load(s->b, i(s, 32), slot, 0), -2000);
 }
 
-CASE(packed_flags_leave_rubbish_behind) {
+static void packed_flags_leave_rubbish_behind(scene *s) {
     cgen_type flag = u(s, 1);
     cgen_type flags = cgen_packed_struct(s->rig.context, (cgen_type[]){flag, flag, flag}, 3);
     cgen_value slot = cgen_slot(s->b, flags, 0);
@@ -144,7 +130,7 @@ static cgen_value pair(scene *s, cgen_type type, cgen_value first, cgen_value se
     return cgen_aggregate(s->b, type, (cgen_value[]){first, second}, 2);
 }
 
-CASE(padded_arrays_cast_without_their_padding) {
+static void padded_arrays_cast_without_their_padding(scene *s) {
     cgen_type row = cgen_array(s->rig.context, u(s, 3), 2);
     cgen_type square = cgen_array(s->rig.context, row, 2);
     for (uint64_t step = 0; step < 2; step++) {
@@ -158,7 +144,7 @@ CASE(padded_arrays_cast_without_their_padding) {
     }
 }
 
-CASE(integer_is_cut_into_lanes) {
+static void integer_is_cut_into_lanes(scene *s) {
     static const int64_t lanes[] = {7, -1, -8};
     cgen_type type = cgen_vector(s->rig.context, i(s, 4), 3);
     cgen_value vector = cgen_bitcast(s->b, type, operand(s, 12, 0x8F7));
@@ -176,12 +162,12 @@ static void expect_round_trip(scene *s, uint32_t bits, uint64_t value) {
     expect(s, cgen_bitcast(s->b, u(s, bits), cgen_load(s->b, type, slot, CGEN_VOLATILE)), value);
 }
 
-CASE(signalling_nan_keeps_its_bits) {
+static void signalling_nan_keeps_its_bits(scene *s) {
     expect_round_trip(s, 32, 0x7FA00001);
     expect_round_trip(s, 16, 0x7D01);
 }
 
-CASE(packed_fields_start_at_the_lowest_bit) {
+static void packed_fields_start_at_the_lowest_bit(scene *s) {
     cgen_type type = cgen_packed_struct(s->rig.context, (cgen_type[]){u(s, 3), u(s, 2)}, 2);
     cgen_value first = operand(s, 3, 5);
     cgen_value bits = cgen_bitcast(s->b, u(s, 5), pair(s, type, first, operand(s, 2, 2)));
@@ -202,7 +188,7 @@ static void expect_exchange(scene *s, uint32_t bits, cgen_value memory, uint64_t
     expect_stored(s, u(s, bits), memory, found == expected ? 5 : found);
 }
 
-CASE(compare_exchange_ignores_spare_bits) {
+static void compare_exchange_ignores_spare_bits(scene *s) {
     static const uint32_t widths[] = {4, 17};
     for (size_t index = 0; index < COUNT_OF(widths); index++) {
         uint32_t bits = widths[index];
@@ -213,11 +199,11 @@ CASE(compare_exchange_ignores_spare_bits) {
     }
 }
 
-CASE(failed_compare_exchange_reports_the_old_value) {
+static void failed_compare_exchange_reports_the_old_value(scene *s) {
     expect_exchange(s, 32, memory_holding(s, u(s, 32), 7), 8, 7);
 }
 
-CASE(signed_byte_maximum_extends_both_sides) {
+static void signed_byte_maximum_extends_both_sides(scene *s) {
     for (int64_t offset = 0; offset < 4; offset++) {
         cgen_value word = filled_memory(s, 0xF0);
         cgen_value byte = cgen_ptr_offset(s->b, word, offset);
@@ -229,19 +215,19 @@ CASE(signed_byte_maximum_extends_both_sides) {
     }
 }
 
-CASE(unsigned_byte_minimum_ignores_upper_bits) {
+static void unsigned_byte_minimum_ignores_upper_bits(scene *s) {
     cgen_value memory = filled_memory(s, 9);
     update(s, CGEN_RMW_UMIN, u(s, 8), memory, cgen_trunc(s->b, u(s, 8), operand(s, 16, 0x7705)));
     expect_stored(s, u(s, 8), memory, 5);
 }
 
-CASE(atomic_subtraction_gives_the_old_value) {
+static void atomic_subtraction_gives_the_old_value(scene *s) {
     cgen_value memory = memory_holding(s, u(s, 32), 10);
     expect(s, update(s, CGEN_RMW_SUB, u(s, 32), memory, operand(s, 32, 3)), 10);
     expect_stored(s, u(s, 32), memory, 7);
 }
 
-CASE(nand_works_with_no_register_to_spare) {
+static void nand_works_with_no_register_to_spare(scene *s) {
     cgen_value live[40];
     for (size_t index = 0; index < COUNT_OF(live); index++) {
         live[index] = operand(s, 32, 1000 + index);
@@ -254,7 +240,7 @@ CASE(nand_works_with_no_register_to_spare) {
     }
 }
 
-CASE(bit_is_set_and_tested_at_a_computed_index) {
+static void bit_is_set_and_tested_at_a_computed_index(scene *s) {
     cgen_value memory = memory_holding(s, u(s, 32), 0x01);
     for (uint64_t round = 0; round < 2; round++) {
         cgen_value index = cgen_zext(s->b, u(s, 32), operand(s, 8, 5));
@@ -267,24 +253,58 @@ CASE(bit_is_set_and_tested_at_a_computed_index) {
     }
 }
 
+#define CASE(name) {#name, name}
+
+static const struct {
+    const char *name;
+    void (*build)(scene *s);
+} cases[] = {
+    CASE(narrow_difference_is_compared_unsigned),
+    CASE(unsigned_result_is_not_sign_extended),
+    CASE(load_ignores_spare_bits),
+    CASE(reloaded_sum_keeps_its_sign),
+    CASE(packed_flags_leave_rubbish_behind),
+    CASE(padded_arrays_cast_without_their_padding),
+    CASE(integer_is_cut_into_lanes),
+    CASE(signalling_nan_keeps_its_bits),
+    CASE(packed_fields_start_at_the_lowest_bit),
+    CASE(compare_exchange_ignores_spare_bits),
+    CASE(failed_compare_exchange_reports_the_old_value),
+    CASE(signed_byte_maximum_extends_both_sides),
+    CASE(unsigned_byte_minimum_ignores_upper_bits),
+    CASE(atomic_subtraction_gives_the_old_value),
+    CASE(nand_works_with_no_register_to_spare),
+    CASE(bit_is_set_and_tested_at_a_computed_index),
+};
+
+/* Each case is a function of one module, so that a row is linked once. */
+static void test_known_faults(void **state) {
+    scene s = {.rig = rig_new(*state)};
+    cgen_type signature = cgen_signature(s.rig.context, cgen_void(s.rig.context), NULL, 0, 0);
+    cgen_builder *entry = rig_begin(&s.rig);
+    for (size_t index = 0; index < 2 * COUNT_OF(cases); index++) {
+        cgen_symbol function = cgen_declare_function(s.rig.module, NULL, signature, 0);
+        s.name = cases[index / 2].name;
+        s.uses_constants = index % 2;
+        s.b = cgen_function_begin(s.rig.module, function);
+        cases[index / 2].build(&s);
+        rig_end(s.b);
+        cgen_call(entry, function, NULL, 0, 0);
+    }
+    rig_end(entry);
+    const uint8_t *output = rig_run(&s.rig, 8 * s.count);
+    for (size_t index = 0; index < s.count; index++) {
+        uint64_t found = rig_read(&s.rig, output + 8 * index, 8);
+        if (found != s.expected[index].value) {
+            fail_msg("%s, on %s: %#" PRIx64 ", not %#" PRIx64, s.expected[index].name,
+                     s.expected[index].uses_constants ? "constants" : "run-time values", found,
+                     s.expected[index].value);
+        }
+    }
+    rig_free(&s.rig);
+}
+
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_narrow_difference_is_compared_unsigned),
-        cmocka_unit_test(test_unsigned_result_is_not_sign_extended),
-        cmocka_unit_test(test_load_ignores_spare_bits),
-        cmocka_unit_test(test_reloaded_sum_keeps_its_sign),
-        cmocka_unit_test(test_packed_flags_leave_rubbish_behind),
-        cmocka_unit_test(test_padded_arrays_cast_without_their_padding),
-        cmocka_unit_test(test_integer_is_cut_into_lanes),
-        cmocka_unit_test(test_signalling_nan_keeps_its_bits),
-        cmocka_unit_test(test_packed_fields_start_at_the_lowest_bit),
-        cmocka_unit_test(test_compare_exchange_ignores_spare_bits),
-        cmocka_unit_test(test_failed_compare_exchange_reports_the_old_value),
-        cmocka_unit_test(test_signed_byte_maximum_extends_both_sides),
-        cmocka_unit_test(test_unsigned_byte_minimum_ignores_upper_bits),
-        cmocka_unit_test(test_atomic_subtraction_gives_the_old_value),
-        cmocka_unit_test(test_nand_works_with_no_register_to_spare),
-        cmocka_unit_test(test_bit_is_set_and_tested_at_a_computed_index),
-    };
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_known_faults)};
     return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
 }

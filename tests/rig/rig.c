@@ -3,33 +3,68 @@
 #include "rig/rig.h"
 
 #include "ir/context.h"
+#include "rig/program/race.h"
 #include "support/command.h"
 
 #include <fnmatch.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-int rig_run_tests(const struct CMUnitTest *tests, size_t count, const char *pattern) {
+/* The row that is being tested, since cmocka gives a group's setup no argument. */
+static const rig_row *current_row;
+
+static int set_up_row(void **state) {
+    int status = folder_enter(state);
+    if (status == 0 && current_row->prepare) {
+        command_quiet("%s", current_row->prepare);
+    }
+    return status;
+}
+
+static int run_row(const rig_row *row, const struct CMUnitTest *tests, size_t count) {
     struct CMUnitTest *group = calloc(count, sizeof *group);
+    if (!group) {
+        return 1;
+    }
+    for (size_t i = 0; i < count; i++) {
+        group[i] = tests[i];
+        group[i].initial_state = (void *)row;
+    }
+    print_message("Row %s\n", row->name);
+    current_row = row;
+    int failures = _cmocka_run_group_tests(row->name, group, count, set_up_row, folder_leave);
+    current_row = NULL;
+    free(group);
+    return failures;
+}
+
+int rig_run_tests_where(const struct CMUnitTest *tests, size_t count, const char *pattern,
+                        rig_filter *filter) {
     int failures = 0;
     bool has_run = false;
     setenv("RIG", TEST_SOURCE_DIR "/rig", 1);
-    for (size_t index = 0; group && rig_row_at(index); index++) {
-        const rig_row *row = rig_row_at(index);
-        if (fnmatch(pattern, row->name, FNM_EXTMATCH) != 0) {
-            continue;
+    for (size_t index = 0; rig_row_at(index); index++) {
+        const rig_row *listed = rig_row_at(index);
+        char name[64];
+        snprintf(name, sizeof name, "%s-O2", listed->name);
+        rig_row optimized = *listed;
+        optimized.name = name;
+        optimized.level = 2;
+        const rig_row *levels[] = {listed, listed->link ? &optimized : NULL, NULL};
+        for (const rig_row **row = levels; *row; row++) {
+            if (fnmatch(pattern, (*row)->name, FNM_EXTMATCH) == 0 && (!filter || filter(*row))) {
+                failures += run_row(*row, tests, count);
+                has_run = true;
+            }
         }
-        for (size_t i = 0; i < count; i++) {
-            group[i] = tests[i];
-            group[i].initial_state = (void *)row;
-        }
-        print_message("Row %s\n", row->name);
-        failures += _cmocka_run_group_tests(row->name, group, count, folder_enter, folder_leave);
-        has_run = true;
     }
-    free(group);
     return has_run ? failures : 1;
+}
+
+int rig_run_tests(const struct CMUnitTest *tests, size_t count, const char *pattern) {
+    return rig_run_tests_where(tests, count, pattern, NULL);
 }
 
 rig rig_new(const rig_row *row) {
@@ -147,9 +182,9 @@ static uint64_t multiply(uint64_t left, uint64_t right) {
     return left * right;
 }
 
-/* The helpers that a 64-bit host's run-time library lacks, since only an adjusted target calls
- * them. */
-static bool resolve_word_helper(void *user, const char *name, uint64_t *address) {
+/* rig_race(), and the helpers that a 64-bit host's run-time library lacks, since only an adjusted
+ * target calls them. */
+static bool resolve_import(void *user, const char *name, uint64_t *address) {
     (void)user;
     static const struct {
         const char *name;
@@ -160,6 +195,7 @@ static bool resolve_word_helper(void *user, const char *name, uint64_t *address)
         {"__udivdi3", (cgen_function)divide_unsigned},
         {"__umoddi3", (cgen_function)divide_unsigned_remainder},
         {"__muldi3", (cgen_function)multiply},
+        {"rig_race", (cgen_function)rig_race},
     };
     for (size_t i = 0; i < COUNT_OF(helpers); i++) {
         if (strcmp(name, helpers[i].name) == 0) {
@@ -197,8 +233,7 @@ static bool call_guarded(cgen_function function) {
 bool rig_run_jit(rig *r, size_t size) {
     cgen_code *code = compile(r);
     cgen_error error;
-    cgen_load_options options = {.size = sizeof options,
-                                 .resolve = r->row->adjust ? resolve_word_helper : NULL};
+    cgen_load_options options = {.size = sizeof options, .resolve = resolve_import};
     cgen_jit *jit = cgen_jit_new(NULL, &error);
     cgen_unit *unit = jit ? cgen_jit_load(jit, code, &options, &error) : NULL;
     cgen_code_free(code);
@@ -211,7 +246,7 @@ bool rig_run_jit(rig *r, size_t size) {
     return has_returned;
 }
 
-static void write_object(rig *r, const char *path) {
+void rig_write_object(rig *r, const char *path) {
     cgen_code *code = compile(r);
     cgen_error error;
     size_t size = cgen_code_object_size(code, 0, &error);
@@ -231,8 +266,8 @@ bool rig_run_program(rig *r, size_t size) {
     }
     cgen_define_data(r->module, cgen_declare_data(r->module, "rig_output_size", CGEN_EXPORT),
                      size_bytes, sizeof size_bytes);
-    write_object(r, "module.o");
-    command_quiet("%s", r->row->link);
+    rig_write_object(r, "module.o");
+    command_quiet("%s && { [ -z \"$RIG_KEEP\" ] || cp -r . \"$RIG_KEEP\"; }", r->row->link);
 
     char *messages = NULL;
     int status = command_run(&messages, "ulimit -c 0; timeout 120 %s > output", r->row->launch);

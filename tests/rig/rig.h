@@ -11,7 +11,8 @@
  *     }
  *
  * The module imports nothing but standard helpers, and hands its results back in `output`. Any
- * error of the library or of a tool fails the test. */
+ * error of the library or of a tool fails the test. With $RIG_KEEP set to a folder, each linked
+ * program is copied there with the files that it was made from. */
 #ifndef TESTS_RIG_RIG_H
 #define TESTS_RIG_RIG_H
 
@@ -26,6 +27,15 @@ struct rig;
  * False if it trapped. */
 typedef bool rig_runner(struct rig *r, size_t size);
 
+/* The compilers against which tests/abi checks a row's calling convention. */
+typedef struct rig_peers {
+    /* Commands that take `-c SOURCE -o OBJECT`. `clang` is NULL if it is no peer. */
+    const char *gcc, *clang;
+    const char *int128, *f16, *f80, *f128; /* C's names; NULL where it lacks the type */
+    uint32_t widest_bit_int;               /* that clang passes as the ABI says; 0 for none */
+    uint32_t widest_vector;                /* in bytes; 0 for none */
+} rig_peers;
+
 typedef struct rig_row {
     const char *name;
     const char *target;
@@ -34,11 +44,14 @@ typedef struct rig_row {
     /* May be NULL. Changes the target's description, before any type is made. */
     void (*adjust)(struct ir_target *target);
 
-    /* For rig_run_program(): shell commands, run in a temporary folder with $RIG set to this one.
-     * `link` makes `program` from `module.o` and $RIG/program/main.c or the like; `launch` runs it
-     * with the output on stdout. A trap must give `trap_status`. */
-    const char *link, *launch;
+    /* For rig_run_program(), whose rows each run at both levels: shell commands, run in a temporary
+     * folder with $RIG set to this one. `prepare`, which may be NULL, runs once and compiles
+     * $RIG/program/main.c or the like. `link` makes `program` from that and `module*.o`. `launch`
+     * runs it with the output on stdout. A trap must give `trap_status`. */
+    const char *prepare, *link, *launch;
     int trap_status;
+    const rig_peers *peers; /* may be NULL */
+    bool can_race;          /* the module may import rig_race(); see program/race.h */
 
     size_t memory;     /* about how much data a module may have; 0 for RIG_DEFAULT_MEMORY */
     uint32_t thinning; /* a quick sweep need only take one case in this many; 0 for all */
@@ -62,10 +75,16 @@ typedef struct rig {
 /* Row `index`, or NULL past the last. */
 const rig_row *rig_row_at(size_t index);
 
+/* Chooses among rows. */
+typedef bool rig_filter(const rig_row *row);
+
 /* Runs `tests` once for each row, which they receive as their state, in a temporary folder.
  * `pattern`, a shell wildcard, chooses rows by name. Gives how many tests failed, or 1 if no row
  * matches. */
 int rig_run_tests(const struct CMUnitTest *tests, size_t count, const char *pattern);
+/* The same, on the rows that `filter` takes. */
+int rig_run_tests_where(const struct CMUnitTest *tests, size_t count, const char *pattern,
+                        rig_filter *filter);
 
 rig rig_new(const rig_row *row);
 void rig_free(rig *r);
@@ -77,6 +96,8 @@ void rig_end(cgen_builder *builder);
 /* Anonymous writable data, aligned to 16. */
 cgen_symbol rig_data(rig *r, const void *bytes, size_t size);
 
+/* Compiles in checking mode, and writes the object. */
+void rig_write_object(rig *r, const char *path);
 /* Compiles in checking mode and runs, once. Gives the `size` bytes of output, which the rig owns,
  * or NULL if the module trapped. */
 const uint8_t *rig_try(rig *r, size_t size);

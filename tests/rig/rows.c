@@ -50,11 +50,31 @@ static void simulate_big_endian(ir_target *target) {
     target->register_classes &= ~IR_CLASS_BIT(IR_F32);
 }
 
+#ifdef CGEN_TARGET_X86_64
+static const rig_peers x86_64_peers = {.gcc = "gcc",
+                                       .clang = "clang-22 --target=x86_64-linux-gnu",
+                                       .int128 = "__int128",
+                                       .f16 = "_Float16",
+                                       .f80 = "long double",
+                                       .f128 = "__float128",
+                                       .widest_bit_int = 700,
+                                       .widest_vector = 64};
+#endif
+
 static const rig_row rows[] = {
     {.name = "evaluator", .target = "native", .run = rig_run_evaluator},
-    {.name = "jit", .target = "native", .run = rig_run_jit},
-    {.name = "jit-O2", .target = "native", .level = 2, .run = rig_run_jit, .thinning = 2},
-    {.name = "jit-poorest", .target = "native", .run = rig_run_jit, .adjust = remove_everything},
+    {.name = "jit", .target = "native", .run = rig_run_jit, .can_race = true},
+    {.name = "jit-O2",
+     .target = "native",
+     .level = 2,
+     .run = rig_run_jit,
+     .can_race = true,
+     .thinning = 2},
+    {.name = "jit-poorest",
+     .target = "native",
+     .run = rig_run_jit,
+     .adjust = remove_everything,
+     .can_race = true},
     {.name = "jit-poor",
      .target = "native",
      .run = rig_run_jit,
@@ -74,10 +94,13 @@ static const rig_row rows[] = {
     {.name = "x86_64-linux",
      .target = "x86_64-linux",
      .run = rig_run_program,
-     .link = "cc $RIG/program/main.c module.o -lm -o program",
+     .prepare = "cc -c $RIG/program/main.c $RIG/program/race.c",
+     .link = "cc main.o race.o module*.o -lm -o program",
      .launch = "./program",
      .trap_status = 128 + SIGILL,
-     .thinning = 4},
+     .peers = &x86_64_peers,
+     .can_race = true,
+     .thinning = 12},
 #endif
 };
 

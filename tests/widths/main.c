@@ -63,7 +63,7 @@ static void test_traps(void **state) {
     static const uint32_t widths[] = {1, 7, 8, 16, 31, 32, 33, 64, 65, 128, 200, 600};
     const rig_row *row = *state;
     /* Each trap takes a module of its own, and so a link. */
-    run(row, sweep_traps, widths, COUNT_OF(widths), row->link ? 8 : 1);
+    run(row, sweep_traps, widths, COUNT_OF(widths), row->link ? 3 : 1);
 }
 
 int main(int argc, char **argv) {

@@ -44,7 +44,7 @@ typedef struct batch {
     test_random random;
     trial trials[MAX_CHECKS];
     size_t count, output_size, data_size;
-    size_t samples_run;
+    size_t samples_run, traps_met;
 } batch;
 
 const operation *operation_at(size_t index) {
@@ -387,7 +387,7 @@ static void check_trap(batch *b, const operation *op, uint32_t width) {
     trial *t = &b->trials[0];
     uint64_t traps = CGEN_TRAP_SIGNED | CGEN_TRAP_UNSIGNED | CGEN_TRAP_INVALID;
     if (op->traits & HAS_MEMORY || !(op->flags & traps) ||
-        random_below(&b->random, b->plan->thinning) != 0 ||
+        b->traps_met++ % b->plan->thinning != 0 ||
         !trial_start(t, b, op, width, (form)random_below(&b->random, BOTH))) {
         return;
     }

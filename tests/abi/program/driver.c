@@ -1,40 +1,29 @@
-/* The main program of the calling convention test, compiled for the target. See ../abi.h. */
-#include <stdint.h>
-#include <stdio.h>
+/* The checker of the calling convention test, compiled for the target. It needs no C library.
+ * See ../abi.h. */
+#include "driver.h"
 
 enum {
     BUFFER_SIZE = 4096
 };
 
-_Alignas(64) unsigned char given[BUFFER_SIZE], seen[BUFFER_SIZE];
+_Alignas(VALUE_ALIGNMENT) unsigned char given[BUFFER_SIZE], seen[BUFFER_SIZE];
+extern unsigned char rig_output[];
 
-/* Made by cgen: calls check_call() twice for each case. */
-void run_cases(void);
-void check_call(const char *name, void (*caller)(void), const unsigned char *mask, uint32_t size);
+/* cgen's rig_main() calls it twice for each case. */
+void check_call(unsigned number, void (*caller)(void), const unsigned char *mask, unsigned size);
 
-static unsigned passed, failed;
-
-void check_call(const char *name, void (*caller)(void), const unsigned char *mask, uint32_t size) {
-    static uint32_t state = 1;
-    for (uint32_t i = 0; i < size; i++) {
+void check_call(unsigned number, void (*caller)(void), const unsigned char *mask, unsigned size) {
+    static unsigned state = 1;
+    for (unsigned i = 0; i < size; i++) {
         state = state * 1664525 + 1013904223;
         given[i] = state >> 24 & mask[i];
         seen[i] = ~given[i];
     }
     caller();
-    for (uint32_t i = 0; i < size; i++) {
+    rig_output[number] = VERDICT_PASSED;
+    for (unsigned i = size; i-- > 0;) {
         if ((given[i] ^ seen[i]) & mask[i]) {
-            printf("%s: byte %u is %02x, not %02x\n", name, (unsigned)i, seen[i], given[i]);
-            fflush(stdout);
-            failed++;
-            return;
+            rig_output[number] = i / VALUE_ALIGNMENT;
         }
     }
-    passed++;
-}
-
-int main(void) {
-    run_cases();
-    printf("%u calls passed\n", passed);
-    return failed != 0;
 }
