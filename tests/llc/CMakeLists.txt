@@ -3,7 +3,7 @@ if(NOT TARGET cgen-llc)
     return()
 endif()
 
-set(levels 0)
+set(levels 0 2)
 file(GLOB cases CONFIGURE_DEPENDS cases/*.ll cases/*.c)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

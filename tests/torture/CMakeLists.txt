@@ -3,7 +3,7 @@ if(NOT TARGET cgen-llc)
     return()
 endif()
 
-set(levels 0)
+set(levels 0 2)
 set(torture ${CMAKE_CURRENT_SOURCE_DIR}/torture)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS targets.txt)
 file(STRINGS targets.txt rows REGEX "^[a-z]")
@@ -18,7 +18,7 @@ foreach(row IN LISTS rows)
         set(command ${torture} --target=${target} --level=${level})
         # The stride shares no factor with the number of forms, so the sample has each of them.
         cgen_add_test(torture_${target}_O${level}_sample LABELS torture
-                      COMMAND ${command} --every=37 --jobs=1 $<TARGET_FILE:cgen-llc>)
+                      COMMAND ${command} --every=151 --jobs=1 $<TARGET_FILE:cgen-llc>)
         cgen_add_test(torture_${target}_O${level} SOAK LABELS torture
                       COMMAND ${command} $<TARGET_FILE:cgen-llc>)
     endforeach()
