@@ -4,6 +4,7 @@
  * tells it from other types, with its members. Layout is found from the members' own records, so
  * nothing here descends into a type. */
 #include "ir/handle.h"
+#include "ir/homogeneous.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -76,6 +77,7 @@ bool ir_types_start(cgen_context *context) {
             types[id] = types[id - SIGNED_DISTANCE];
             types[id].kind = CGEN_KIND_INT;
         }
+        types[id].homogeneous = ir_find_homogeneous(context, &types[id]);
         context->types.items[id] = &types[id];
     }
     ir_types_reset(context);
@@ -140,6 +142,7 @@ static ir_type_id add_type(cgen_context *context, const ir_type *type, const typ
     ir_type_id id = context->types.count++;
     copy->members = type->members ? key->members : NULL;
     copy->value_type = type->value_type ? type->value_type : id;
+    copy->homogeneous = ir_find_homogeneous(context, copy);
     context->types.items[id] = copy;
     entry->value.index = id;
     return id;

@@ -50,6 +50,7 @@ typedef struct ir_type {
     uint32_t alignment;
     uint16_t depth;           /* 0 without members, else one more than its deepest member's */
     bool has_explicit_layout; /* a struct that C would lay out otherwise */
+    uint8_t homogeneous;      /* see ir/homogeneous.h */
     uint64_t size;
     uint64_t bits;            /* as cgen_type_bits() */
     uint64_t count;           /* elements, lanes, fields or parameters */

@@ -4,17 +4,15 @@
  * A C value of up to 16 bytes is cut into two eightbytes, each with a class that names its kind of
  * register. It travels in registers only if all that it needs are free, and else on the stack.
  * In a CGEN_LOWERED signature each scalar inside a value is placed by itself, as LLVM does. */
+#include "ir/assignment.h"
 #include "ir/builder.h"
-#include "ir/walk.h"
 #include "targets/x86_64/x86_64.h"
 
 enum {
     EIGHTBYTE = 8,
     LARGEST_IN_REGISTERS = 16,
     INTEGER_ARGUMENTS = 6,
-    FLOAT_ARGUMENTS = 8,
-    MAX_LOWERED_MEMBERS = 1 << 16,
-    MAX_STACK_BYTES = 1 << 30
+    FLOAT_ARGUMENTS = 8
 };
 
 typedef enum abi_class {
@@ -182,40 +180,11 @@ static eightbytes classify_value(cgen_context *context, ir_type_id type) {
 
 /* The parts of one direction of a call, as they are assigned. */
 typedef struct assignment {
-    cgen_context *context;
-    VECTOR(ir_part) parts;
+    ir_assignment made;
     const uint8_t *integer_order;
     uint32_t integer_limit, float_limit, x87_limit;
     uint32_t integers, floats, x87s; /* registers taken */
-    uint64_t stack_size;
-    uint32_t stack_alignment;
-    uint32_t param; /* being assigned */
 } assignment;
-
-static void add_part(assignment *state, ir_part part) {
-    part.param = state->param;
-    (void)VECTOR_PUSH(&state->context->memory, &state->parts, part);
-}
-
-static void add_on_stack(assignment *state, ir_part part, uint64_t size, uint32_t alignment) {
-    alignment = max_u32(alignment, EIGHTBYTE);
-    uint64_t offset = align_up(state->stack_size, alignment);
-    if (size > MAX_STACK_BYTES || offset + size > MAX_STACK_BYTES) {
-        error_set(&state->context->error, CGEN_ERROR_LIMIT,
-                  "the arguments of one call take more than %d bytes of stack", MAX_STACK_BYTES);
-        return;
-    }
-    part.location = IR_ON_STACK;
-    part.stack_offset = (uint32_t)offset;
-    state->stack_size = offset + align_up(size, EIGHTBYTE);
-    state->stack_alignment = max_u32(state->stack_alignment, alignment);
-    add_part(state, part);
-}
-
-static void add_copy(assignment *state, uint64_t size, uint32_t alignment) {
-    ir_part part = {.kind = IR_PART_COPY, .type = IR_POINTER, .size = (uint32_t)size};
-    add_on_stack(state, part, size, alignment);
-}
 
 static bool is_float_part(const ir_part *part) {
     return part->type >= IR_F16;
@@ -232,7 +201,7 @@ static bool add_in_register(assignment *state, ir_part part) {
     } else {
         return false;
     }
-    add_part(state, part);
+    ir_assign_register(&state->made, part, part.location);
     return true;
 }
 
@@ -240,12 +209,12 @@ static bool add_in_register(assignment *state, ir_part part) {
 static bool add_in_registers(assignment *state, const ir_part *parts, uint32_t count) {
     uint32_t integers = state->integers;
     uint32_t floats = state->floats;
-    uint32_t part_count = state->parts.count;
+    uint32_t part_count = state->made.parts.count;
     for (uint32_t i = 0; i < count; i++) {
         if (!add_in_register(state, parts[i])) {
             state->integers = integers;
             state->floats = floats;
-            state->parts.count = part_count;
+            state->made.parts.count = part_count;
             return false;
         }
     }
@@ -261,21 +230,6 @@ static ir_part x87_part(uint64_t offset) {
     return (ir_part){.type = IR_F80, .offset = (uint32_t)offset, .size = 2 * EIGHTBYTE};
 }
 
-/* `size` bytes of a `type`, which decides how a part that is all of it is typed and extended. */
-static ir_part integer_part(const ir_type *type, uint64_t offset, uint64_t size) {
-    ir_part part = {.offset = (uint32_t)offset, .size = (uint32_t)size};
-    part.type = IR_U8 + highest_bit(next_power_of_two(size));
-    if (type->kind == CGEN_KIND_POINTER) {
-        part.type = IR_POINTER;
-    } else if (type->kind == CGEN_KIND_UINT && type->bits == 1) {
-        part.type = IR_U1;
-    }
-    if (size < 4 && (type->kind == CGEN_KIND_INT || type->kind == CGEN_KIND_UINT)) {
-        part.extension = type->kind == CGEN_KIND_INT ? IR_EXTEND_SIGN : IR_EXTEND_ZERO;
-    }
-    return part;
-}
-
 /* The register parts of a value that is not of class memory. Gives their number. */
 static uint32_t cut_value(const ir_type *type, eightbytes classes, ir_part parts[2]) {
     uint32_t count = 0;
@@ -283,7 +237,7 @@ static uint32_t cut_value(const ir_type *type, eightbytes classes, ir_part parts
         uint64_t size = min_u32((uint32_t)(type->size - offset), EIGHTBYTE);
         abi_class value = classes.of[offset / EIGHTBYTE];
         if (value == CLASS_INTEGER) {
-            parts[count++] = integer_part(type, offset, size);
+            parts[count++] = ir_integer_part(type, offset, size);
         } else if (value == CLASS_SSE) {
             parts[count++] = sse_part(offset, classes.of[1] == CLASS_SSE_UP ? type->size : size);
         } else if (value == CLASS_X87) {
@@ -295,8 +249,8 @@ static uint32_t cut_value(const ir_type *type, eightbytes classes, ir_part parts
 
 /* False if it is a result that does not fit the registers. */
 static bool assign_c_value(assignment *state, ir_member param, bool is_result) {
-    const ir_type *type = ir_type_of(state->context, param.type);
-    eightbytes classes = classify_value(state->context, param.type);
+    const ir_type *type = ir_type_of(state->made.context, param.type);
+    eightbytes classes = classify_value(state->made.context, param.type);
     ir_part parts[2];
     bool is_memory = classes.of[0] == CLASS_MEMORY;
     uint32_t count = is_memory ? 0 : cut_value(type, classes, parts);
@@ -308,11 +262,11 @@ static bool assign_c_value(assignment *state, ir_member param, bool is_result) {
     }
     uint32_t alignment = max_u32(type->alignment, ir_stated_alignment(param.offset));
     if (is_memory || has_fields_or_elements(type)) {
-        add_copy(state, type->size, alignment);
+        ir_assign_copy(&state->made, type->size, alignment);
         return true;
     }
     for (uint32_t i = 0; i < count; i++) {
-        add_on_stack(state, parts[i], parts[i].size, i == 0 ? alignment : EIGHTBYTE);
+        ir_assign_stack(&state->made, parts[i], parts[i].size, i == 0 ? alignment : EIGHTBYTE);
     }
     return true;
 }
@@ -322,7 +276,7 @@ static bool assign_lowered_part(assignment *state, ir_part part, uint32_t slot, 
         return true;
     }
     if (!is_result) {
-        add_on_stack(state, part, slot, slot);
+        ir_assign_stack(&state->made, part, slot, slot);
     }
     return !is_result;
 }
@@ -340,10 +294,11 @@ static bool assign_late_float_result(assignment *state, ir_member leaf, const ir
 
 /* LLVM widens a short vector to one register, and splits a long one into several. A single lane
  * is a scalar, unless it is an f16. It splits a wide integer into words. */
-static bool assign_lowered_leaf(assignment *state, ir_member leaf, bool is_result) {
-    const ir_type *type = ir_type_of(state->context, leaf.type);
+static bool assign_lowered_leaf(void *convention, ir_member leaf, bool is_result) {
+    assignment *state = convention;
+    const ir_type *type = ir_type_of(state->made.context, leaf.type);
     if (type->kind == CGEN_KIND_VECTOR && type->count == 1 && type->element != IR_F16) {
-        type = ir_type_of(state->context, type->element);
+        type = ir_type_of(state->made.context, type->element);
     }
     if (type->type_class == IR_F80) {
         return assign_lowered_part(state, x87_part(leaf.offset), 2 * EIGHTBYTE, is_result);
@@ -354,10 +309,10 @@ static bool assign_lowered_leaf(assignment *state, ir_member leaf, bool is_resul
         return assign_late_float_result(state, leaf, type);
     }
     uint32_t step = is_vector || type->type_class == IR_F128 ? 2 * EIGHTBYTE : EIGHTBYTE;
-    for (uint64_t at = 0; at < type->size && !ir_failed(state->context); at += step) {
+    for (uint64_t at = 0; at < type->size && !ir_failed(state->made.context); at += step) {
         uint64_t size = type->size - at < step ? type->size - at : step;
-        ir_part part =
-            is_sse ? sse_part(leaf.offset + at, size) : integer_part(type, leaf.offset + at, size);
+        ir_part part = is_sse ? sse_part(leaf.offset + at, size)
+                              : ir_integer_part(type, leaf.offset + at, size);
         if (!assign_lowered_part(state, part, step, is_result)) {
             return false;
         }
@@ -366,45 +321,18 @@ static bool assign_lowered_leaf(assignment *state, ir_member leaf, bool is_resul
 }
 
 static bool assign_lowered_value(assignment *state, ir_member param, bool is_result) {
-    cgen_context *context = state->context;
+    cgen_context *context = state->made.context;
     const ir_type *whole = ir_type_of(context, param.type);
     if (param.offset & CGEN_BY_ADDRESS) {
         uint32_t stated = ir_stated_alignment(param.offset);
-        add_copy(state, whole->size, stated ? stated : whole->alignment);
+        ir_assign_copy(&state->made, whole->size, stated ? stated : whole->alignment);
         return true;
     }
     /* Only an argument that is an i128 itself keeps its words together, as in C. */
     if (!is_result && ir_is_integer_kind(whole) && whole->bits == 128) {
         return assign_c_value(state, param, false);
     }
-    if (is_result && whole->size > MAX_LOWERED_MEMBERS) {
-        return false;
-    }
-    ir_walk walk;
-    ir_walk_start(&walk, context, param.type);
-    bool fits = true;
-    bool enter = false;
-    uint32_t members = 0;
-    do {
-        if (++members > MAX_LOWERED_MEMBERS || whole->size > MAX_LOWERED_MEMBERS * EIGHTBYTE) {
-            error_set(&context->error, CGEN_ERROR_LIMIT,
-                      "%s is too large to pass member by member: use CGEN_BY_ADDRESS",
-                      ir_type_describe(context, param.type).text);
-        }
-        const ir_type *type = ir_type_of(context, walk.member.type);
-        enter =
-            type->size != 0 && (type->kind == CGEN_KIND_ARRAY || type->kind == CGEN_KIND_STRUCT);
-        fits = enter || assign_lowered_leaf(state, walk.member, is_result);
-    } while (fits && !ir_failed(context) && ir_walk_next(&walk, enter));
-    return fits;
-}
-
-static const ir_part *keep_parts(assignment *state, arena *storage, uint32_t *count) {
-    *count = state->parts.count;
-    const ir_part *parts =
-        *count ? arena_copy(storage, state->parts.items, *count * sizeof(ir_part)) : NULL;
-    heap_free(&state->context->memory, state->parts.items);
-    return parts;
+    return ir_assign_leaves(context, param.type, is_result, assign_lowered_leaf, state);
 }
 
 static bool classify(cgen_context *context, const ir_type *signature, arena *storage, ir_abi *abi) {
@@ -412,16 +340,15 @@ static bool classify(cgen_context *context, const ir_type *signature, arena *sto
     static const uint8_t result_order[] = {X86_RAX, X86_RDX, X86_RCX};
     bool (*assign)(assignment *, ir_member, bool) =
         signature->flags & CGEN_LOWERED ? assign_lowered_value : assign_c_value;
-    assignment results = {.context = context,
+    assignment results = {.made.context = context,
                           .integer_order = result_order,
                           .integer_limit = COUNT_OF(result_order),
                           .float_limit = 4,
                           .x87_limit = 2};
-    assignment params = {.context = context,
+    assignment params = {.made.context = context,
                          .integer_order = argument_order,
                          .integer_limit = INTEGER_ARGUMENTS,
-                         .float_limit = FLOAT_ARGUMENTS,
-                         .stack_alignment = EIGHTBYTE};
+                         .float_limit = FLOAT_ARGUMENTS};
 
     ir_part address = {.kind = IR_PART_RESULT, .type = IR_POINTER, .size = EIGHTBYTE};
     bool is_hidden = !assign(&results, (ir_member){.type = signature->element}, true);
@@ -429,20 +356,16 @@ static bool classify(cgen_context *context, const ir_type *signature, arena *sto
         add_in_register(&params, address);
     }
     if (is_hidden || (signature->count && signature->members[0].offset & CGEN_RESULT_ADDRESS)) {
-        results.parts.count = results.integers = 0;
+        results.made.parts.count = results.integers = 0;
         add_in_register(&results, address);
     }
-    for (; params.param < signature->count && !ir_failed(context); params.param++) {
-        assign(&params, signature->members[params.param], false);
+    for (; params.made.param < signature->count && !ir_failed(context); params.made.param++) {
+        assign(&params, signature->members[params.made.param], false);
     }
 
-    abi->results = keep_parts(&results, storage, &abi->result_count);
-    abi->params = keep_parts(&params, storage, &abi->param_count);
-    abi->stack_size = (uint32_t)params.stack_size;
-    abi->stack_alignment = params.stack_alignment;
     abi->integer_registers = (uint8_t)params.integers;
     abi->float_registers = (uint8_t)params.floats;
-    return !ir_failed(context);
+    return ir_assignment_finish(&params.made, &results.made, storage, abi);
 }
 
 /* The fields of a va_list, and the layout of the area where the prologue saves the registers. */
