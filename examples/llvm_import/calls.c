@@ -8,12 +8,23 @@ cgen_value call_library(importer *in, const char *name, cgen_type result, const 
                               arguments, count, flags);
 }
 
+/* The call ends its block, so the `ret` that follows goes into one that nothing reaches. */
+static cgen_value import_tail_call(importer *in, LLVMValueRef call, LLVMValueRef callee,
+                                   const cgen_value *arguments, unsigned count) {
+    /* Such a call hands on the extra arguments as they came, which the API cannot say. */
+    if (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call))) {
+        refuse(in, "a variadic `musttail` call");
+    }
+    cgen_type signature = call_signature(in, call, count);
+    cgen_value result = cgen_call_indirect(in->builder, signature, value_of(in, callee), arguments,
+                                           count, CGEN_TAIL_CALL);
+    cgen_set_block(in->builder, cgen_block_new(in->builder));
+    return result;
+}
+
 /* `function` is NULL if the callee is computed. */
 static cgen_value import_real_call(importer *in, LLVMValueRef call, LLVMValueRef callee,
                                    const global_info *function) {
-    if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail) {
-        refuse(in, "a `musttail` call");
-    }
     if (LLVMGetNumOperandBundles(call)) {
         refuse_value(in, "the operand bundle of", call);
     }
@@ -21,6 +32,9 @@ static cgen_value import_real_call(importer *in, LLVMValueRef call, LLVMValueRef
     cgen_value *arguments = scratch_values(in, count);
     for (unsigned i = 0; i < count; i++) {
         arguments[i] = operand(in, call, i);
+    }
+    if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail) {
+        return import_tail_call(in, call, callee, arguments, count);
     }
     if (function && function->plain_call_type == LLVMGetCalledFunctionType(call)) {
         return cgen_call(in->builder, function->symbol, arguments, count, 0);

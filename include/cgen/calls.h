@@ -1,8 +1,8 @@
 /** @file
  * Calls, and the inside of variadic functions.
  *
- * A call to a function without a result gives a void value. Call flags: #CGEN_RETURNS_TWICE,
- * which a call also inherits from the declaration of its callee.
+ * A call to a function without a result gives a void value. Call flags: #CGEN_TAIL_CALL, and
+ * #CGEN_RETURNS_TWICE, which a call also inherits from the declaration of its callee.
  */
 #ifndef CGEN_CALLS_H
 #define CGEN_CALLS_H
@@ -13,6 +13,12 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/** Call flag: a guaranteed tail call. It returns the callee's result, whose type must be the
+ * function's own, and so ends the block. The function's frame is gone before the callee starts:
+ * no argument may point into it, except as a #CGEN_BY_ADDRESS argument, which is copied.
+ * If the target cannot do this, cgen_compile() fails with #CGEN_ERROR_TARGET and the reason. */
+#define CGEN_TAIL_CALL (UINT64_C(1) << 24)
 
 /** Calls `function` with one argument for each of its parameters. */
 CGEN_API cgen_value cgen_call(cgen_builder *builder, cgen_symbol function,

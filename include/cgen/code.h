@@ -31,7 +31,9 @@ typedef enum cgen_section_kind {
     /** Read-only room for the addresses that code loads: the GOT. Objects leave it out. */
     CGEN_SECTION_ADDRESSES = 9,
     /** Executable room for jumps to functions beyond a call's reach. Objects leave it out. */
-    CGEN_SECTION_STUBS = 10
+    CGEN_SECTION_STUBS = 10,
+    CGEN_SECTION_UNWIND = 11, /**< Unwind tables: read-only, and within 2 GiB of the code. */
+    CGEN_SECTION_DEBUG = 12   /**< DWARF, which the program does not need in memory. */
 } cgen_section_kind;
 
 /** A section, from cgen_code_section(). */

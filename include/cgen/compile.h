@@ -20,11 +20,13 @@ typedef void (*cgen_pass_callback)(void *user, const cgen_pass_run *run);
 #define CGEN_COMPILE_CHECK (UINT64_C(1) << 0)
 /** Compile flag: time the passes, for cgen_pass_nanoseconds(). */
 #define CGEN_COMPILE_TIME (UINT64_C(1) << 1)
+/** Compile flag: leave out the unwind tables that Linux targets have by default. */
+#define CGEN_COMPILE_NO_UNWIND_TABLES (UINT64_C(1) << 2)
 
 /** Options for cgen_compile(). */
 typedef struct cgen_compile_options {
     size_t size;    /**< `sizeof(cgen_compile_options)`. */
-    uint64_t flags; /**< #CGEN_COMPILE_CHECK and #CGEN_COMPILE_TIME. */
+    uint64_t flags; /**< The compile flags above. */
     uint64_t level; /**< 0, the fast tier, or 2, which also runs the optional passes. */
     cgen_pass_callback after_pass; /**< May be NULL. */
     void *user;                    /**< Passed to `after_pass`. */

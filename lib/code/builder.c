@@ -15,6 +15,7 @@ void code_builder_start(code_builder *code, const heap *memory, const code_targe
                    .target = *target,
                    .got_section = CODE_NONE,
                    .stubs_section = CODE_NONE},
+        .frames_section = CODE_NONE,
     };
 }
 

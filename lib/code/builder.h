@@ -22,6 +22,8 @@ typedef struct code_builder {
     const heap *memory;
     cgen_code result;
     VECTOR(code_draft_symbol) symbols;
+    code_unwinding unwinding;
+    uint32_t frames_section; /* or CODE_NONE */
 } code_builder;
 
 /* `memory` has an error to report into, and outlives the builder. */
@@ -54,6 +56,14 @@ static inline void code_add_relocation(code_builder *code, uint32_t section, uin
                                        uint32_t kind, uint32_t symbol, int64_t addend) {
     (void)VECTOR_PUSH(code->memory, &code->result.sections.items[section].relocations,
                       (code_relocation){addend, (uint32_t)offset, symbol, kind});
+}
+
+/* Likewise for a section of unwind tables or DWARF, whose relocations all refer to sections: the
+ * module may still gain symbols, so none can be made for them before code_finish(). */
+static inline void code_add_section_relocation(code_builder *code, uint32_t section,
+                                               uint64_t offset, uint32_t kind, uint32_t target,
+                                               uint64_t target_offset) {
+    code_add_relocation(code, section, offset, kind, target, (int64_t)target_offset);
 }
 
 /* Gives `symbol` its place. */

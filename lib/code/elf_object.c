@@ -129,6 +129,8 @@ static Elf64_Shdr header_of(const writer *out, const code_section *section) {
         [CGEN_SECTION_THREAD_ZERO] = {SHT_NOBITS, SHF_WRITE | SHF_TLS},
         [CGEN_SECTION_CONSTRUCTORS] = {SHT_INIT_ARRAY, SHF_WRITE},
         [CGEN_SECTION_DESTRUCTORS] = {SHT_FINI_ARRAY, SHF_WRITE},
+        [CGEN_SECTION_UNWIND] = {SHT_PROGBITS, 0},
+        [CGEN_SECTION_DEBUG] = {SHT_PROGBITS, 0},
     };
     uint32_t type = kinds[section->kind].type;
     if (section->kind == CGEN_SECTION_READ_ONLY &&
@@ -139,7 +141,7 @@ static Elf64_Shdr header_of(const writer *out, const code_section *section) {
         .sh_name = section->name,
         .sh_type = type,
         .sh_flags =
-            SHF_ALLOC | kinds[section->kind].flags | (section->group == CODE_NONE ? 0 : SHF_GROUP),
+            (section->kind == CGEN_SECTION_DEBUG ? 0 : SHF_ALLOC) | kinds[section->kind].flags | (section->group == CODE_NONE ? 0 : SHF_GROUP),
         .sh_size = section->size,
         .sh_addralign = section->alignment,
         .sh_entsize = type == SHT_INIT_ARRAY || type == SHT_FINI_ARRAY ? out->word : 0,

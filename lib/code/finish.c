@@ -38,6 +38,21 @@ static bool binds_locally(const code_draft_symbol *symbol, const code_section *s
            ((visibility & (CGEN_HIDDEN | CGEN_WEAK)) == CGEN_HIDDEN && section->group == CODE_NONE);
 }
 
+/* Gives a symbol to each section that the tables in section `index` refer to. Those of all
+ * sections are numbered from `first`, and the rest of them are dropped. */
+static void name_sections(const code_builder *code, uint32_t index, uint32_t first) {
+    const code_section *section = &code->result.sections.items[index];
+    for (uint32_t i = 0; i < section->relocations.count; i++) {
+        code_relocation *relocation = &section->relocations.items[i];
+        code_draft_symbol *symbol = &code->symbols.items[first + relocation->symbol];
+        symbol->section = relocation->symbol;
+        symbol->kind = CGEN_SYMBOL_LABEL;
+        symbol->is_defined = true;
+        symbol->uses = USE_ANY;
+        relocation->symbol += first;
+    }
+}
+
 /* Applies and removes the relocations that need no address, and notes the uses of the others. */
 static void resolve_section(const code_builder *code, uint32_t index) {
     code_section *section = &code->result.sections.items[index];
@@ -189,8 +204,15 @@ cgen_code *code_finish(code_builder *code) {
         return NULL;
     }
     code->result.object_section_count = code->result.sections.count;
+    uint32_t first = code->symbols.count;
     for (uint32_t i = 0; i < code->result.sections.count; i++) {
-        resolve_section(code, i);
+        if (code->result.sections.items[i].kind < CGEN_SECTION_UNWIND) {
+            resolve_section(code, i);
+        } else if (code_reserve_symbols(code, first + code->result.sections.count)) {
+            name_sections(code, i, first);
+        } else {
+            return NULL;
+        }
     }
     cgen_code *finished =
         finish_symbols(code) ? heap_allocate(code->memory, sizeof *finished) : NULL;

@@ -32,6 +32,20 @@ typedef struct code_relocation_type {
     bool (*store_addend)(uint8_t *field, int64_t addend);
 } code_relocation_type;
 
+/* What DWARF says of a machine's registers and of a frame at a function's first instruction. */
+typedef struct code_frames {
+    /* By the target's own number, for each register that frame notes or frame areas name. */
+    const uint16_t *dwarf_numbers;
+    uint8_t stack_pointer, return_column; /* DWARF numbers */
+    uint8_t pushed_by_call; /* the size of the return address, if a call puts it on the stack */
+} code_frames;
+
+/* Which tables let a running program walk its own stack. */
+typedef enum code_unwinding {
+    CODE_UNWINDS_NOT,
+    CODE_UNWINDS_BY_DWARF /* .eh_frame */
+} code_unwinding;
+
 typedef struct code_format {
     uint16_t elf_machine;
     uint8_t pointer_size;                     /* 8 means ELF64, and 4 ELF32 */
@@ -45,10 +59,17 @@ typedef struct code_format {
     const code_relocation_type *relocations;
     /* The rows for data: a pointer, and `target - place` in four bytes and in a pointer's size. */
     uint8_t pointer_relocation, relative_32_relocation, relative_pointer_relocation;
+    uint8_t absolute_32_relocation; /* for offsets in DWARF; needed only where pointers are wider */
+    const code_frames *frames;
 
     /* A stub jumps to any address, and keeps every register that a call may pass. */
     uint8_t stub_size; /* a power of two, and also its alignment */
     void (*write_stub)(uint8_t *stub, uint64_t target);
 } code_format;
+
+/* The row for a 32-bit offset into a section of DWARF. */
+static inline uint32_t code_offset_relocation(const code_format *format) {
+    return format->pointer_size == 4 ? format->pointer_relocation : format->absolute_32_relocation;
+}
 
 #endif

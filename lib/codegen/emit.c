@@ -23,6 +23,7 @@ static bool encode_records(emitter *emit, const record_list *allocated) {
     const record *item = allocated->items;
     const record *end = item + allocated->count;
     emit->buffer.count = emit->branches.count = emit->relocations.count = emit->branch_bytes = 0;
+    emit->notes.count = 0;
     emit->has_padding = false;
     while (item < end && emit->buffer.count < MAX_FUNCTION_SIZE) {
         if (!VECTOR_RESERVE(emit->memory, &emit->buffer, 2 * MAX_RECORD_SIZE)) {
@@ -179,6 +180,16 @@ static void publish(const emitter *emit, const ir_function *source, code_builder
     code_define_symbol(code, source->symbol, section, start, code_size(emit));
 }
 
+static bool describe_frame(const emitter *emit, code_builder *code, uint32_t section,
+                           uint64_t start) {
+    for (uint32_t i = 0; i < emit->notes.count; i++) {
+        frame_note *note = &emit->notes.items[i];
+        note->position = final_offset(emit, (code_mark){note->position, note->branches});
+    }
+    return code_describe_frame(code, &(frame_description){section, (uint32_t)start, code_size(emit),
+                                                          emit->notes.items, emit->notes.count});
+}
+
 /* Encodes and sizes the function. Gives its size with its tables, or 0 if memory is out. */
 static uint32_t lay_out(emitter *emit, const record_list *allocated) {
     if (!encode_records(emit, allocated) || ir_failed(emit->module->context)) {
@@ -228,11 +239,12 @@ bool emit_function(emitter *emit, const ir_function *source, const record_list *
         write_tables(emit, out);
     }
     publish(emit, source, code, section, start);
-    return true;
+    return code->unwinding == CODE_UNWINDS_NOT || describe_frame(emit, code, section, start);
 }
 
 void emitter_free(emitter *emit) {
     heap_free(emit->memory, emit->buffer.items);
     heap_free(emit->memory, emit->branches.items);
     heap_free(emit->memory, emit->relocations.items);
+    heap_free(emit->memory, emit->notes.items);
 }

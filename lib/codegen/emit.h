@@ -6,7 +6,7 @@
 #ifndef CODEGEN_EMIT_H
 #define CODEGEN_EMIT_H
 
-#include "code/builder.h"
+#include "code/unwind.h"
 #include "codegen/machine.h"
 #include "ir/module.h"
 
@@ -53,6 +53,7 @@ struct emitter {
     VECTOR(uint8_t) buffer;
     VECTOR(branch) branches;
     VECTOR(pending_relocation) relocations;
+    VECTOR(frame_note) notes;
     code_mark *labels;
     uint32_t branch_bytes;
     bool has_padding;
@@ -74,6 +75,43 @@ static inline void emit_relocation(emitter *emit, const uint8_t *code, uint32_t 
                                    uint32_t symbol, int32_t addend) {
     pending_relocation item = {emit_mark(emit, code), kind, symbol, addend};
     (void)VECTOR_PUSH(emit->memory, &emit->relocations, item);
+}
+
+/* Describing the frame, for unwinders and debuggers (see code/unwind.h). Each note holds from
+ * `code` on, so it follows the instruction that makes it true. Registers have the target's own
+ * numbers. Notes go by address, not by flow: an epilogue, which other code may follow, goes between
+ * emit_frame_remember() and, after its last instruction, emit_frame_recall(). */
+
+static inline void emit_frame_note(emitter *emit, const uint8_t *code, frame_change change,
+                                   uint32_t number, int32_t offset) {
+    code_mark mark = emit_mark(emit, code);
+    frame_note note = {mark.position, mark.branches, (uint16_t)change, (uint16_t)number, offset};
+    (void)VECTOR_PUSH(emit->memory, &emit->notes, note);
+}
+
+/* The CFA is now register `base` plus `offset`, which is not negative. */
+static inline void emit_frame_base(emitter *emit, const uint8_t *code, uint32_t base,
+                                   int32_t offset) {
+    emit_frame_note(emit, code, FRAME_BASE, base, offset);
+}
+
+/* The caller's value of register `number` is now at the CFA plus `offset`. */
+static inline void emit_frame_saved(emitter *emit, const uint8_t *code, uint32_t number,
+                                    int32_t offset) {
+    emit_frame_note(emit, code, FRAME_SAVED, number, offset);
+}
+
+/* It is back in the register. Needed only where a signal could overwrite the saved copy. */
+static inline void emit_frame_restored(emitter *emit, const uint8_t *code, uint32_t number) {
+    emit_frame_note(emit, code, FRAME_RESTORED, number, 0);
+}
+
+static inline void emit_frame_remember(emitter *emit, const uint8_t *code) {
+    emit_frame_note(emit, code, FRAME_REMEMBER, 0, 0);
+}
+
+static inline void emit_frame_recall(emitter *emit, const uint8_t *code) {
+    emit_frame_note(emit, code, FRAME_RECALL, 0, 0);
 }
 
 static inline const operand *emit_operands(const emitter *emit, const record *listed) {

@@ -46,6 +46,9 @@ typedef struct address {
 typedef struct call_site {
     const ir_abi *abi;
     bool is_variadic;
+    /* The record is to be a FORM_TAIL_CALL, with any callee in a register that the epilogue leaves
+     * alone. It has no results, and stack arguments are already in the incoming area. */
+    bool is_tail;
     uint32_t symbol; /* of a direct call, else 0 */
     vreg callee;
 } call_site;
@@ -96,6 +99,9 @@ typedef struct machine {
     record *(*jump_table)(selector *select, vreg index);
     /* Adds its own operands to the pending ones, and makes the listed record. */
     record *(*call)(selector *select, const call_site *site);
+    /* Why `call` cannot make this tail call, or NULL if it can. The site's `callee` is not set yet.
+     * Without this hook the target makes none. */
+    const char *(*tail_call_fault)(const selector *select, const call_site *site);
 
     /* Only for targets that use select_word.h. `type` is u32 or the word; IR_NEG has no `right`. */
     void (*binary)(selector *select, ir_opcode opcode, ir_type_id type, vreg result, vreg left,

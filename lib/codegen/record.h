@@ -54,6 +54,7 @@ enum record_form {
     FORM_LABEL,   /* places label `target`; `immediate` is the loop depth from here on */
     FORM_ENTRY,   /* the prologue; it defines the parameters that arrive in registers */
     FORM_RETURN,  /* the epilogue; it uses the results */
+    FORM_TAIL_CALL, /* the epilogue, then a jump to the callee; it uses the arguments */
     FORM_MOVE,    /* result = uses[0]. Once allocated, at most one of them is a slot. */
     FORM_JUMP,
     FORM_GOTO, /* to the address in uses[0] */

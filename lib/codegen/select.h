@@ -183,6 +183,9 @@ void select_switch(selector *select, const ir_instruction *instruction, vreg res
 void select_goto(selector *select, const ir_instruction *instruction, vreg result);
 void select_trap(selector *select, const ir_instruction *instruction, vreg result);
 
+/* The `tail_call_fault` of a machine that can make every tail call that the convention allows. */
+const char *select_allow_tail_call(const selector *select, const call_site *site);
+
 /* The rows that open a table of selectors. The target adds LOAD, STORE, ZEXT and SEXT, which it
  * may take from above, and everything else that it calls native. */
 #define SHARED_SELECTORS                                                                           \

@@ -2,6 +2,8 @@
  * this only puts each part in its place. */
 #include "codegen/select_internal.h"
 
+#include "ir/tail_call.h"
+
 /* A part in a register that is never allocated goes through a slot, and the encoder moves it. */
 static bool is_allocatable(const selector *select, const ir_part *part) {
     return (select->registers->integers | select->registers->floats) & register_bit(part->location);
@@ -84,8 +86,7 @@ void select_parameters(selector *select) {
     }
 }
 
-void select_return(selector *select, const ir_instruction *instruction, vreg result) {
-    (void)result;
+static void return_values(selector *select, const ir_instruction *instruction) {
     const ir_abi *abi = select->abi;
     ir_span values = ir_list(select->function, instruction);
     if (hands_back_address(abi)) {
@@ -100,8 +101,8 @@ void select_return(selector *select, const ir_instruction *instruction, vreg res
     select_listed(select, FORM_RETURN, IR_VOID, 0)->flags |= RECORD_ENDS;
 }
 
-static void pass_on_stack(selector *select, const ir_part *part, ir_ref argument) {
-    address place = {.base_kind = AREA_OUTGOING, .offset = (int32_t)part->stack_offset};
+static void pass_on_stack(selector *select, const ir_part *part, ir_ref argument, frame_area area) {
+    address place = {.base_kind = area, .offset = (int32_t)part->stack_offset};
     if (part->kind == IR_PART_COPY) {
         address source;
         select_address(select, argument, &source);
@@ -123,12 +124,47 @@ static record *finish_call(selector *select, const call_site *site) {
     return call;
 }
 
-/* Stack arguments go first: copying a large one is a call of its own. */
-static void pass_arguments(selector *select, const ir_abi *abi, ir_span arguments) {
-    for (uint32_t i = 0; abi->stack_size && i < arguments.count; i++) {
-        if (abi->params[i].location == IR_ON_STACK) {
-            pass_on_stack(select, &abi->params[i], arguments.items[i]);
+/* Parameters were read at entry, except those that stay in memory. So only the arguments that are
+ * copied can come from the incoming area, and they go through the outgoing one. */
+static void pass_in_own_place(selector *select, const ir_abi *abi, ir_span arguments) {
+    frame *shape = &select->output.frame;
+    shape->is_exposed = true;
+    for (uint32_t i = 0; i < arguments.count; i++) {
+        if (abi->params[i].kind == IR_PART_COPY) {
+            shape->outgoing_size = max_u32(shape->outgoing_size, abi->stack_size);
+            pass_on_stack(select, &abi->params[i], arguments.items[i], AREA_OUTGOING);
         }
+    }
+    for (uint32_t i = 0; i < arguments.count; i++) {
+        const ir_part *part = &abi->params[i];
+        if (part->kind == IR_PART_COPY) {
+            address to = {.base_kind = AREA_INCOMING, .offset = (int32_t)part->stack_offset};
+            address from = {.base_kind = AREA_OUTGOING, .offset = to.offset};
+            select_copy(select, &to, &from, part->size, 1);
+        } else if (part->location == IR_ON_STACK) {
+            pass_on_stack(select, part, arguments.items[i], AREA_INCOMING);
+        }
+    }
+}
+
+static void pass_stack_arguments(selector *select, const call_site *site, ir_span arguments) {
+    if (site->is_tail) {
+        pass_in_own_place(select, site->abi, arguments);
+        return;
+    }
+    for (uint32_t i = 0; i < arguments.count; i++) {
+        if (site->abi->params[i].location == IR_ON_STACK) {
+            pass_on_stack(select, &site->abi->params[i], arguments.items[i], AREA_OUTGOING);
+        }
+    }
+}
+
+/* Stack arguments go first: copying a large one is a call of its own. */
+static ALWAYS_INLINE void pass_arguments(selector *select, call_site *site, const ir_instruction *call) {
+    const ir_abi *abi = site->abi;
+    ir_span arguments = ir_list(select->function, call);
+    if (abi->stack_size) {
+        pass_stack_arguments(select, site, arguments);
     }
     for (uint32_t i = 0; i < arguments.count; i++) {
         const ir_part *part = &abi->params[i];
@@ -136,6 +172,95 @@ static void pass_arguments(selector *select, const ir_abi *abi, ir_span argument
             select_fixed(select, outgoing_value(select, part, arguments.items[i]), OPERAND_USE,
                          part->location);
         }
+    }
+    if (!site->symbol) {
+        site->callee = select_use(select, call->a);
+    }
+}
+
+/* Its `abi` is NULL after an error. */
+static ALWAYS_INLINE call_site site_of(const selector *select, const ir_instruction *call) {
+    ir_type_id signature = ir_call_signature(call);
+    const ir_type *type = ir_type_of(select->context, signature);
+    call_site site = {.abi = type->abi ? type->abi : ir_signature_abi(select->context, signature),
+                      .is_variadic = type->flags & CGEN_VARIADIC};
+    const ir_instruction *callee = select_at(select, call->a);
+    if (callee->opcode == IR_SYMBOL && callee->b == 0 &&
+        select->module->symbols.items[callee->a].kind == IR_SYMBOL_FUNCTION) {
+        site.symbol = callee->a;
+    }
+    return site;
+}
+
+/* The address of such a parameter is in the frame, yet is no slot. */
+static bool takes_by_address(const selector *select) {
+    const ir_type *own = ir_type_of(select->context, select->function->signature);
+    for (uint64_t i = 0; i < own->count; i++) {
+        if (own->members[i].offset & CGEN_BY_ADDRESS) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *tail_call_fault(const selector *select, ir_ref call, const call_site *site) {
+    const ir_abi *own = select->abi;
+    const char *fault = ir_tail_call_fault(own, site->abi);
+    if (fault) {
+        return fault;
+    }
+    if (own->result_count && own->results[0].kind == IR_PART_RESULT) {
+        const ir_instruction *first =
+            select_at(select, ir_list(select->function, select_at(select, call)).items[0]);
+        if (first->opcode != IR_PARAM || first->a != 0) {
+            return "the callee is not given the caller's own result address";
+        }
+    }
+    if (!ir_is_in_tail_position(select->context, select->function, call)) {
+        return "the function does not return its result at once";
+    }
+    if (!(ir_call_flags(select_at(select, call)) & IR_CALL_TAIL) &&
+        (select->output.frame.keeps_slots || takes_by_address(select))) {
+        return "the frame is still needed";
+    }
+    return select->machine->tail_call_fault ? select->machine->tail_call_fault(select, site)
+                                            : "the target has no tail calls";
+}
+
+const char *select_allow_tail_call(const selector *select, const call_site *site) {
+    (void)select;
+    (void)site;
+    return NULL;
+}
+
+/* Selects `call` together with the return that follows it. False if it stays an ordinary call. */
+static NEVER_INLINE bool select_tail_call(selector *select, ir_ref call) {
+    const ir_instruction *instruction = select_at(select, call);
+    call_site site = site_of(select, instruction);
+    site.is_tail = true;
+    const char *fault = site.abi ? tail_call_fault(select, call, &site) : "memory is out";
+    if (fault) {
+        if (ir_call_flags(instruction) & IR_CALL_TAIL) {
+            ir_refuse_tail_call(select->module, select->function, call, fault);
+        }
+        return false;
+    }
+    select->output.traits.items[call] = VREG_ALREADY_DEFINED;
+    pass_arguments(select, &site, instruction);
+    select->machine->call(select, &site)->flags |= RECORD_ENDS;
+    return true;
+}
+
+void select_return(selector *select, const ir_instruction *instruction, vreg result) {
+    (void)result;
+    ir_ref last = select->current - 1;
+    while (select_at(select, last)->opcode == IR_RESULT) {
+        last--;
+    }
+    const ir_instruction *call = select_at(select, last);
+    if (call->opcode != IR_CALL || !(ir_call_flags(call) & IR_CALL_TAIL_FLAGS) ||
+        !select_tail_call(select, last)) {
+        return_values(select, instruction);
     }
 }
 
@@ -149,21 +274,15 @@ enum {
 };
 
 void select_call(selector *select, const ir_instruction *instruction, vreg result) {
-    ir_type_id signature = ir_call_signature(instruction);
-    const ir_type *type = ir_type_of(select->context, signature);
-    call_site site = {.abi = type->abi ? type->abi : ir_signature_abi(select->context, signature),
-                      .is_variadic = type->flags & CGEN_VARIADIC};
+    call_site site = site_of(select, instruction);
     if (!site.abi) {
         return;
     }
-    pass_arguments(select, site.abi, ir_list(select->function, instruction));
-    const ir_instruction *callee = select_at(select, instruction->a);
-    if (callee->opcode == IR_SYMBOL && callee->b == 0 &&
-        select->module->symbols.items[callee->a].kind == IR_SYMBOL_FUNCTION) {
-        site.symbol = callee->a;
-    } else {
-        site.callee = select_use(select, instruction->a);
+    if (UNLIKELY(ir_call_flags(instruction) & IR_CALL_TAIL)) {
+        ir_refuse_tail_call(select->module, select->function, select->current,
+                            "the function does not return its result at once");
     }
+    pass_arguments(select, &site, instruction);
     vreg values[MAX_RESULT_PARTS];
     vreg arrived[MAX_RESULT_PARTS];
     uint32_t count = site.abi->result_count;

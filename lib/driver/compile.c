@@ -50,6 +50,9 @@ static cgen_code *compile_for_machine(pass_manager *passes) {
     machine_back_end machine;
     cgen_code *code = NULL;
     code_builder_start(&machine.code, &context->memory, &target);
+    if (!(passes->options->flags & CGEN_COMPILE_NO_UNWIND_TABLES)) {
+        machine.code.unwinding = (code_unwinding)entry->unwinding;
+    }
     machine.generator = module_layout_start(&machine.layout, module, &machine.code)
                             ? codegen_new(module, entry->machine, passes->options, &machine.code)
                             : NULL;
@@ -69,7 +72,7 @@ static cgen_code *compile_for_machine(pass_manager *passes) {
 static bool read_options(cgen_compile_options *chosen, const cgen_compile_options *options,
                          cgen_error *error) {
     if (!options_read(chosen, sizeof *chosen, options, error, "cgen_compile") ||
-        !code_check_flags(chosen->flags, CGEN_COMPILE_CHECK | CGEN_COMPILE_TIME, "cgen_compile",
+        !code_check_flags(chosen->flags, CGEN_COMPILE_CHECK | CGEN_COMPILE_TIME | CGEN_COMPILE_NO_UNWIND_TABLES, "cgen_compile",
                           error)) {
         return false;
     }

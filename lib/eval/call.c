@@ -57,11 +57,11 @@ bool eval_make_slots(cgen_evaluator *evaluator, eval_frame *frame) {
 }
 
 /* Replaces the address of a parameter that is passed by address with that of a copy. */
-static bool copy_parameter(cgen_evaluator *evaluator, ir_member parameter, uint64_t *address) {
+static bool copy_parameter(cgen_evaluator *evaluator, enum eval_area_index area, ir_member parameter, uint64_t *address) {
     const ir_type *type = ir_type_of(evaluator->context, parameter.type);
     uint32_t alignment = max_u32(type->alignment, ir_stated_alignment(parameter.offset));
     uint64_t original = *address;
-    *address = eval_allocate(evaluator, EVAL_STACK, type->size, alignment, NULL);
+    *address = eval_allocate(evaluator, area, type->size, alignment, NULL);
     return *address && eval_copy(evaluator, *address, original, type->size, 1) &&
            eval_spend(evaluator, type->size / EVAL_BYTES_PER_FUEL);
 }
@@ -106,7 +106,7 @@ static bool bind_arguments(cgen_evaluator *evaluator, eval_frame *frame, const p
     uint64_t *words = memcpy(frame->registers, call->arguments, word_count * sizeof *words);
     for (uint64_t i = 0; i < own->count; i++) {
         if (own->members[i].offset & CGEN_BY_ADDRESS &&
-            !copy_parameter(evaluator, own->members[i], words)) {
+            !copy_parameter(evaluator, EVAL_STACK, own->members[i], words)) {
             return false;
         }
         words += meaning_word_count(ir_type_of(context, eval_parameter_type(own, i)));
@@ -253,6 +253,73 @@ bool eval_call(cgen_evaluator *evaluator, eval_frame *frame) {
         site->routine = routine;
     }
     return true;
+}
+
+/* Puts what a tail call passes by address out of the way of the frame's end, on the heap; or, if
+ * `releases`, ends the life of those copies. */
+static bool move_by_address(cgen_evaluator *evaluator, const pending_call *call, bool releases) {
+    const ir_type *signature = ir_type_of(evaluator->context, call->signature);
+    uint64_t *words = call->arguments;
+    for (uint64_t i = 0; i < signature->count; i++) {
+        ir_member parameter = signature->members[i];
+        if (parameter.offset & CGEN_BY_ADDRESS &&
+            !(releases ? eval_release(evaluator, *words)
+                       : copy_parameter(evaluator, EVAL_HEAP, parameter, words))) {
+            return false;
+        }
+        words += meaning_word_count(ir_type_of(evaluator->context, eval_parameter_type(signature, i)));
+    }
+    return true;
+}
+
+static bool replace_frame(cgen_evaluator *evaluator, const pending_call *call) {
+    bool returns_to_host = evaluator->frame->returns_to_host;
+    if (!move_by_address(evaluator, call, false)) {
+        return false;
+    }
+    eval_pop_frame(evaluator);
+    if (!start_call(evaluator, call)) {
+        return false;
+    }
+    evaluator->frame->returns_to_host = returns_to_host;
+    return move_by_address(evaluator, call, true);
+}
+
+/* An external callee, or one of the wrong type, is left to the ordinary call. */
+static bool can_replace(const cgen_evaluator *evaluator, const pending_call *call) {
+    const cgen_context *context = evaluator->context;
+    const ir_symbol *callee = &evaluator->module->symbols.items[call->symbol];
+    const ir_type *used = ir_type_of(context, call->signature);
+    const ir_type *actual = ir_type_of(context, callee->signature);
+    return callee->state == IR_DEFINED && can_call(context, used, actual) &&
+           are_alike(context, used->element, actual->element);
+}
+
+bool eval_tail_call(cgen_evaluator *evaluator, eval_frame *frame) {
+    const eval_step *step = frame->step;
+    pending_call call = {find_callee(evaluator, frame->registers[step->a]),
+                         ir_call_signature(&frame->routine->function->instructions[step->source]),
+                         NULL, NULL};
+    if (!call.symbol) {
+        return false;
+    }
+    if (!can_replace(evaluator, &call)) {
+        bool is_called = eval_call(evaluator, frame);
+        frame->step += is_called && evaluator->frame == frame;
+        return is_called;
+    }
+    const ir_type *signature = ir_type_of(evaluator->context, call.signature);
+    uint64_t count = eval_parameter_words(evaluator->context, signature, signature->count);
+    const uint64_t *gathered = gather_arguments(evaluator, frame, &frame->routine->sites[step->c], count);
+    size_t size = (size_t)count * sizeof *gathered;
+    call.arguments = gathered ? heap_allocate(&evaluator->memory, size) : NULL;
+    if (!call.arguments) {
+        return false;
+    }
+    memcpy(call.arguments, gathered, size);
+    bool is_replaced = eval_spend(evaluator, step[1].cost) && replace_frame(evaluator, &call);
+    heap_free(&evaluator->memory, call.arguments);
+    return is_replaced;
 }
 
 bool eval_call_from_host(cgen_evaluator *evaluator, uint64_t address, ir_type_id signature,

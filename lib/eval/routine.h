@@ -13,6 +13,7 @@
 typedef enum eval_kind {
     STEP_PERFORM = IR_OPCODE_COUNT,
     STEP_SCALAR, /* meaning_scalar(), on operands and a result of one word */
+    STEP_TAIL_CALL, /* as CALL; the next step is the RETURN */
     STEP_MOVE,
     STEP_MOVE_WORDS, /* c of them */
     /* The tests; `detail` is 1 for the opposite. */
@@ -149,6 +150,9 @@ bool eval_make_slots(cgen_evaluator *evaluator, eval_frame *frame);
 /* Starts the call of the frame's step in the general way. It pushes a frame, or else the callee
  * was external and has returned. */
 bool eval_call(cgen_evaluator *evaluator, eval_frame *frame);
+/* Likewise for a tail call, but a frame that it pushes takes the place of `frame`.
+ * Execution goes on at the step of whichever frame is then innermost. */
+bool eval_tail_call(cgen_evaluator *evaluator, eval_frame *frame);
 /* Runs a call from the API to its end. `arguments` are on the evaluator's stack, and `result` has
  * room for the result. The spare bits of the arguments are ignored. */
 bool eval_call_from_host(cgen_evaluator *evaluator, uint64_t address, ir_type_id signature,

@@ -270,6 +270,16 @@ static ALWAYS_INLINE outcome enter(cgen_evaluator *evaluator, position *at) {
     return MOVED;
 }
 
+static ALWAYS_INLINE outcome replace(cgen_evaluator *evaluator, position *at) {
+    at->frame->step = at->step;
+    if (!eval_tail_call(evaluator, at->frame)) {
+        return FAILED;
+    }
+    eval_frame *frame = evaluator->frame;
+    *at = (position){frame, frame->step, frame->routine->steps};
+    return MOVED;
+}
+
 static ALWAYS_INLINE outcome leave(cgen_evaluator *evaluator, position *at) {
     if (!pay_for_block(evaluator, at)) {
         return FAILED;
@@ -420,6 +430,8 @@ static ALWAYS_INLINE outcome run_step(cgen_evaluator *evaluator, position *at) {
                   switch_target(step, at->frame->routine->cases, registers[step->a]));
     case IR_CALL:
         return enter(evaluator, at);
+    case STEP_TAIL_CALL:
+        return replace(evaluator, at);
     case IR_RETURN:
         return leave(evaluator, at);
     case STEP_PERFORM:

@@ -246,7 +246,7 @@ static void translate_call(translation *work, ir_ref value) {
         arguments[i] = (eval_range){work->plan.registers[argument], words_at(work, argument)};
         work->cost += arguments[i].count / 2;
     }
-    emit(work, (eval_step){.kind = IR_CALL,
+    emit(work, (eval_step){.kind = ir_call_flags(call) & IR_CALL_TAIL ? STEP_TAIL_CALL : IR_CALL,
                            .result = work->plan.registers[value],
                            .a = work->plan.registers[call->a],
                            .b = call->type == IR_VOID ? 0 : words_at(work, value),

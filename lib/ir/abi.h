@@ -52,6 +52,10 @@ typedef struct ir_abi {
     bool is_direct;
 } ir_abi;
 
+static inline bool ir_has_hidden_result(const ir_abi *abi) {
+    return abi->param_count > 0 && abi->params[0].kind == IR_PART_RESULT;
+}
+
 struct ir_builder;
 
 /* A calling convention. */

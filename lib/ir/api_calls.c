@@ -27,6 +27,17 @@ static void check_arguments(const api_call *call, const ir_type *signature, uint
     }
 }
 
+static void check_tail_call(const api_call *call, const ir_type *signature, bool is_repeated) {
+    ir_type_id own = api_layout(call, call->builder->signature)->element;
+    if (signature->element != own) {
+        api_fail(call, CGEN_ERROR_TYPE, "a tail call must return %s, as its function does, not %s",
+                 api_describe(call, own).text, api_describe(call, signature->element).text);
+    }
+    if (is_repeated) {
+        api_fail(call, CGEN_ERROR_ARGUMENT, "a call that returns twice cannot be a tail call");
+    }
+}
+
 static cgen_value make_call(const api_call *call, ir_type_id signature, ir_ref callee,
                             const cgen_value *arguments, size_t count, uint64_t flags) {
     ir_builder *builder = call->builder;
@@ -35,15 +46,23 @@ static cgen_value make_call(const api_call *call, ir_type_id signature, ir_ref c
         api_fail(call, CGEN_ERROR_TYPE, "%s is not a signature",
                  api_describe(call, signature).text);
     }
-    if (!api_check_flags(call, flags, CGEN_RETURNS_TWICE)) {
+    if (!api_check_flags(call, flags, CGEN_RETURNS_TWICE | CGEN_TAIL_CALL)) {
         return api_result(call, 0);
     }
     uint32_t list = api_list(call, arguments, count, "arguments");
     check_arguments(call, layout, list);
-    bool is_repeated = flags || returns_twice(builder, ir_at(builder, callee));
-    return api_result(
-        call, ir_emit(builder, IR_CALL, api_layout(call, layout->element)->value_type, callee, list,
-                      ir_call_word(signature, is_repeated ? IR_CALL_RETURNS_TWICE : 0)));
+    bool is_repeated = (flags & CGEN_RETURNS_TWICE) || returns_twice(builder, ir_at(builder, callee));
+    uint32_t call_flags = is_repeated ? IR_CALL_RETURNS_TWICE : 0;
+    if (flags & CGEN_TAIL_CALL) {
+        check_tail_call(call, layout, is_repeated);
+        call_flags = IR_CALL_TAIL;
+    }
+    ir_type_id type = api_layout(call, layout->element)->value_type;
+    ir_ref made = ir_emit(builder, IR_CALL, type, callee, list, ir_call_word(signature, call_flags));
+    if (call_flags == IR_CALL_TAIL) {
+        ir_terminate(builder, IR_RETURN, 0, ir_emit_list(builder, &made, type != IR_VOID), 0, NULL, 0);
+    }
+    return api_result(call, made);
 }
 
 /* Gives the address of the function `handle`, and sets `*signature`. */

@@ -122,7 +122,13 @@ enum ir_call_flag {
      * is void, and RESULT i is part i of the result. Never set when the ABI is direct. */
     IR_CALL_PARTS = 1 << 0,
     IR_CALL_RETURNS_TWICE = 1 << 1,
-    IR_CALL_COLD = 1 << 2
+    IR_CALL_COLD = 1 << 2,
+    /* See ir/tail_call.h. The first is a guarantee: the call stays just before its RETURN. The
+     * second only says that the callee cannot reach the caller's slots or allocas, so that the
+     * call may take the caller's place if it turns out to be in tail position. */
+    IR_CALL_TAIL = 1 << 3,
+    IR_CALL_SIBLING = 1 << 4,
+    IR_CALL_TAIL_FLAGS = IR_CALL_TAIL | IR_CALL_SIBLING
 };
 
 static inline uint32_t ir_call_word(uint32_t signature, uint32_t flags) {

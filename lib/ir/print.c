@@ -198,7 +198,7 @@ static void print_wide_constant(text_writer *out, const uint64_t *words, uint64_
 }
 
 static void print_call_word(printer *self, const ir_instruction *call) {
-    static const flag_name names[] = {{IR_CALL_PARTS, "parts"},
+    static const flag_name names[] = {{IR_CALL_PARTS, "parts"}, {IR_CALL_TAIL, "tail"}, {IR_CALL_SIBLING, "sibling"},
                                       {IR_CALL_RETURNS_TWICE, "returns_twice"}};
     item(self);
     print_type(self, ir_call_signature(call));

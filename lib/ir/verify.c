@@ -2,6 +2,7 @@
  * the rules for types are those of ir/typing.h. */
 #include "ir/verify.h"
 #include "ir/legality.h"
+#include "ir/tail_call.h"
 #include "ir/typing.h"
 #include "ir/verifier.h"
 
@@ -169,8 +170,10 @@ static bool check_references(const verifier *self) {
 
 static bool check_call(const verifier *self) {
     uint32_t flags = ir_call_flags(current(self));
-    return verifier_require(self, (flags & ~(uint32_t)(IR_CALL_PARTS | IR_CALL_RETURNS_TWICE)) == 0,
+    return verifier_require(self, (flags & ~(uint32_t)(IR_CALL_PARTS | IR_CALL_RETURNS_TWICE | IR_CALL_TAIL_FLAGS)) == 0,
                             "it has an unknown call flag") &&
+           verifier_require(self, !(flags & IR_CALL_TAIL) || ir_is_in_tail_position(self->context, self->function, self->ref),
+                            "a tail call is followed by the return of its result") &&
            (!(flags & IR_CALL_RETURNS_TWICE) || check_noted(self, IR_HAS_RETURNS_TWICE)) &&
            (!(flags & IR_CALL_PARTS) || check_has_parts(self, ir_call_signature(current(self))));
 }

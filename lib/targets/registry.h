@@ -16,6 +16,7 @@ typedef struct target_entry {
     bool (*describe)(uint64_t features, ir_target *description, cgen_error *error);
     const struct machine *machine;    /* codegen/machine.h */
     const struct code_format *format; /* code/format.h */
+    uint8_t unwinding; /* a code_unwinding: what the target's system expects by default */
 } target_entry;
 
 /* Target `index`, or NULL past the last. */

@@ -83,7 +83,7 @@ static void refuses_bad_modules(void **state) {
         {"define void @f() naked { unreachable }", "the attribute `naked`"},
         {"define win64cc void @f() { ret void }", "the calling convention `cc 79`"},
         {"define fastcc void @f() { ret void }", "not local"},
-        {"define void @f() { musttail call void @f()\n ret void }", "`musttail`"},
+        {"define void @f(...) { musttail call void (...) @f(...)\n ret void }", "`musttail`"},
         {"define i64 @f() { %a = call i64 @llvm.readcyclecounter()\n ret i64 %a }",
          "the intrinsic `llvm.readcyclecounter`"},
         {"define void @f(ptr %p) { call void @llvm.memset.element.unordered.atomic.p0.i8(\n"

@@ -2,6 +2,8 @@
  * convention names, and joined from them. Small values never leave the registers on the way. */
 #include "passes/legalize/legalize.h"
 
+#include "ir/tail_call.h"
+
 enum {
     LARGEST_GATHERED_PART = 8,
     LARGEST_GATHERED_LEAF = 16
@@ -242,10 +244,6 @@ static held join(legalizer *pass, const passed *from) {
     return is_address ? legal_scalar_value(pass, IR_POINTER, value.image.address) : value;
 }
 
-static bool has_hidden_result(const ir_abi *abi) {
-    return abi->param_count > 0 && abi->params[0].kind == IR_PART_RESULT;
-}
-
 /* The parts of `param`, which start at `first` if it has any. */
 static passed param_parts(const ir_type *signature, const ir_abi *abi, ir_ref *values,
                           uint32_t param, uint32_t first) {
@@ -269,7 +267,7 @@ void legal_call_begin(legalizer *pass, legal_call *call, ir_type_id signature) {
     ir_ref *parts = abi ? ARENA_ZEROED(&pass->context->scratch, ir_ref, abi->param_count) : NULL;
     *call = (legal_call){.signature = signature, .abi = parts ? abi : NULL, .parts = parts};
     ir_type_id result = type_of(pass, signature)->element;
-    if (parts && has_hidden_result(abi)) {
+    if (parts &&  ir_has_hidden_result(abi)) {
         call->result = legal_new_slot(pass, result, 0);
         parts[call->part++] = call->result.image.address;
     } else {
@@ -295,7 +293,7 @@ held legal_call_end(legalizer *pass, legal_call *call, ir_ref callee, uint32_t c
     ir_ref made =
         ir_call(pass->builder, call->signature, callee, call->parts, abi->param_count, call_flags);
     passed from = result_parts(pass, call->signature, abi);
-    if (!from.values || from.declared.type == IR_VOID || has_hidden_result(abi)) {
+    if (!from.values || from.declared.type == IR_VOID ||  ir_has_hidden_result(abi)) {
         return call->result;
     }
     if (abi->is_direct) {
@@ -319,22 +317,6 @@ ir_ref legal_call_scalars(legalizer *pass, ir_ref callee, ir_type_id result,
     return legal_settle(pass, &value).pieces[0];
 }
 
-void legal_visit_call(legalizer *pass, ir_ref old) {
-    const ir_instruction *instruction = rewriter_old(&pass->sweep, old);
-    ir_span arguments = ir_list(pass->sweep.source, instruction);
-    legal_call call;
-    legal_call_begin(pass, &call, ir_call_signature(instruction));
-    for (uint32_t i = 0; i < arguments.count; i++) {
-        held argument = legal_hold(pass, arguments.items[i]);
-        legal_call_argument(pass, &call, &argument);
-    }
-    ir_ref callee = rewriter_value(&pass->sweep, instruction->a);
-    held result = legal_call_end(pass, &call, callee, ir_call_flags(instruction));
-    if (pass->sweep.source->use_counts[old] != 0) {
-        legal_define(pass, old, &result);
-    }
-}
-
 static ir_ref own_part(legalizer *pass, uint32_t index) {
     if (pass->param_parts[index] == 0) {
         ir_type_id type = pass->abi->params[index].type;
@@ -343,8 +325,113 @@ static ir_ref own_part(legalizer *pass, uint32_t index) {
     return pass->param_parts[index];
 }
 
+/* Whether what a call passes by reference in part `index` fits where the function's own came. */
+static bool has_room_for_reference(const legalizer *pass, const legal_call *call, uint32_t index) {
+    const ir_abi *own = pass->abi;
+    if (!own || index >= own->param_count || own->params[index].kind != IR_PART_REFERENCE) {
+        return false;
+    }
+    const ir_member *taken = type_of(pass, pass->builder->signature)->members;
+    const ir_member *given = type_of(pass, call->signature)->members;
+    ir_member room = taken[own->params[index].param], wanted = given[call->abi->params[index].param];
+    return type_of(pass, room.type)->size >= type_of(pass, wanted.type)->size &&
+           declared_alignment(pass, room) >= declared_alignment(pass, wanted);
+}
+
+static const char *tail_call_fault(const legalizer *pass, const legal_call *call, ir_ref old) {
+    const ir_abi *own = ir_signature_abi(pass->context, pass->builder->signature);
+    if (!ir_is_in_tail_position(pass->context, pass->sweep.source, old) ||
+        type_of(pass, pass->builder->signature)->element != type_of(pass, call->signature)->element) {
+        return "the function does not return its result at once";
+    }
+    for (uint32_t i = 0; i < call->abi->param_count; i++) {
+        /* A sibling call may get the address of such a parameter as well. */
+        if (call->abi->params[i].kind == IR_PART_REFERENCE &&
+            (!(ir_call_flags(rewriter_old(&pass->sweep, old)) & IR_CALL_TAIL) ||
+             !has_room_for_reference(pass, call, i))) {
+            return "an argument is passed by reference, and the caller was not given one like it "
+                   "in the same place";
+        }
+    }
+    return ir_tail_call_fault(own, call->abi);
+}
+
+/* Moves the copies that a tail call passes by reference from the frame to where the function's own
+ * parameters are. What is still to be copied to the stack may lie there, and is taken out first. */
+static void move_references(legalizer *pass, const legal_call *call) {
+    const ir_abi *abi = call->abi;
+    const uint32_t flags = ir_aligned(1);
+    uint32_t first = 0;
+    while (first < abi->param_count && abi->params[first].kind != IR_PART_REFERENCE) {
+        first++;
+    }
+    for (uint32_t i = 0; first < abi->param_count && i < abi->param_count; i++) {
+        if (abi->params[i].kind == IR_PART_COPY) {
+            ir_ref slot = ir_slot(pass->builder, abi->params[i].size, 1);
+            legal_copy_bytes(pass, IR_MEMCPY, (place){slot, flags}, (place){call->parts[i], flags},
+                             abi->params[i].size);
+            call->parts[i] = slot;
+        }
+    }
+    for (uint32_t i = first; i < abi->param_count; i++) {
+        if (abi->params[i].kind == IR_PART_REFERENCE) {
+            ir_type_id type = type_of(pass, call->signature)->members[abi->params[i].param].type;
+            legal_copy_bytes(pass, IR_MEMCPY, (place){own_part(pass, i), flags},
+                             (place){call->parts[i], flags}, type_of(pass, type)->size);
+            call->parts[i] = own_part(pass, i);
+        }
+    }
+}
+
+/* The callee's result parts are the function's own, so they are returned as they come. */
+static void end_tail_call(legalizer *pass, const legal_call *call, ir_ref old) {
+    const ir_instruction *instruction = rewriter_old(&pass->sweep, old);
+    const ir_abi *abi = call->abi;
+    passed from = result_parts(pass, call->signature, abi);
+    if (ir_has_hidden_result(abi)) {
+        call->parts[0] = own_part(pass, 0);
+    }
+    move_references(pass, call);
+    ir_ref made = ir_call(pass->builder, call->signature, rewriter_value(&pass->sweep, instruction->a),
+                          call->parts, abi->param_count,
+                          ir_call_flags(instruction) | (abi->is_direct ? 0 : IR_CALL_PARTS));
+    uint32_t count = !from.values ? 0 : pass->abi ? pass->abi->result_count : from.declared.type != IR_VOID;
+    for (uint32_t i = 0; i < count; i++) {
+        from.values[i] = abi->is_direct ? made : ir_emit(pass->builder, IR_RESULT, from.parts[i].type, made, i, 0);
+    }
+    rewriter_terminate(&pass->sweep, IR_RETURN, 0, ir_emit_list(pass->builder, from.values, count), 0);
+    pass->ended_return = old + 1;
+}
+
+void legal_visit_call(legalizer *pass, ir_ref old) {
+    const ir_instruction *instruction = rewriter_old(&pass->sweep, old);
+    ir_span arguments = ir_list(pass->sweep.source, instruction);
+    uint32_t flags = ir_call_flags(instruction);
+    legal_call call;
+    legal_call_begin(pass, &call, ir_call_signature(instruction));
+    for (uint32_t i = 0; i < arguments.count; i++) {
+        held argument = legal_hold(pass, arguments.items[i]);
+        legal_call_argument(pass, &call, &argument);
+    }
+    if ((flags & IR_CALL_TAIL_FLAGS) && call.abi) {
+        const char *fault = tail_call_fault(pass, &call, old);
+        if (!fault) {
+            end_tail_call(pass, &call, old);
+            return;
+        }
+        if (flags & IR_CALL_TAIL) {
+            ir_refuse_tail_call(pass->builder->module, pass->sweep.source, old, fault);
+        }
+    }
+    ir_ref callee = rewriter_value(&pass->sweep, instruction->a);
+    held result = legal_call_end(pass, &call, callee, flags & ~(uint32_t)IR_CALL_TAIL_FLAGS);
+    if (pass->sweep.source->use_counts[old] != 0) {
+        legal_define(pass, old, &result);
+    }
+}
+
 static uint32_t first_part_of(const ir_abi *abi, uint32_t param) {
-    uint32_t low = has_hidden_result(abi);
+    uint32_t low =  ir_has_hidden_result(abi);
     uint32_t high = abi->param_count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
@@ -376,7 +463,7 @@ void legal_visit_return(legalizer *pass, ir_ref old) {
         return;
     }
     held value = legal_hold(pass, returned.count ? returned.items[0] : 0);
-    if (has_hidden_result(pass->abi)) {
+    if (ir_has_hidden_result(pass->abi)) {
         place result = {own_part(pass, 0), ir_aligned(declared_alignment(pass, to.declared))};
         store_declared(pass, result, to.declared.type, &value);
     }

@@ -189,6 +189,9 @@ static void rewrite(legalizer *pass, ir_ref old) {
 static void visit(rewriter *sweep, ir_ref old) {
     legalizer *pass = (legalizer *)sweep;
     const ir_instruction *instruction = rewriter_old(sweep, old);
+    if (instruction->opcode == IR_RETURN && old == pass->ended_return) {
+        return;
+    }
     if (pass->abi && instruction->opcode == IR_PARAM) {
         legal_visit_param(pass, old);
     } else if (pass->abi && instruction->opcode == IR_RETURN) {

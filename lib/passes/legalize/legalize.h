@@ -59,6 +59,7 @@ typedef struct legalizer {
     uint8_t *owns_slot;  /* for each old value, whether it was made in memory of its own */
     ir_ref *phi_slots;   /* for each old phi in memory, where its predecessors put it */
     const shape *shapes[SHAPE_CACHE_SIZE];
+    ir_ref ended_return; /* the old RETURN that the latest tail call has already made */
 } legalizer;
 
 static inline const ir_type *type_of(const legalizer *pass, ir_type_id type) {

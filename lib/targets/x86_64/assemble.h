@@ -134,6 +134,7 @@ uint8_t *x86_put_set(uint8_t *code, x86_condition condition, uint32_t reg);
 /* The encoders that are not in encode.c. */
 uint8_t *x86_encode_entry(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_return(emitter *emit, uint8_t *code, const record *item);
+uint8_t *x86_encode_tail_call(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_call(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_thread_local(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_alloca(emitter *emit, uint8_t *code, const record *item);

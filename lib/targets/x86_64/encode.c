@@ -309,6 +309,7 @@ static uint8_t *encode_jump_table(emitter *emit, uint8_t *code, const record *it
 const encode_function x86_encoders[X86_FORM_COUNT] = {
     [FORM_ENTRY] = x86_encode_entry,
     [FORM_RETURN] = x86_encode_return,
+    [FORM_TAIL_CALL] = x86_encode_tail_call,
     [FORM_MOVE] = encode_move,
     [FORM_JUMP] = encode_jump,
     [FORM_GOTO] = encode_goto,

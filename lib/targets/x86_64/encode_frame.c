@@ -11,6 +11,8 @@ enum {
     RETURN = 0xC3,
     LEAVE = 0xC9,
     CALL = 0xE8,
+    JUMP = 0xE9,
+    RETURN_ADDRESS_SIZE = 8,
     INCOMING_OFFSET = 16
 };
 
@@ -84,16 +86,32 @@ static void place_area(emitter *emit, frame_area area, uint32_t base, int32_t of
     emit->areas[area].offset = offset;
 }
 
+static uint8_t *put_pushes(emitter *emit, uint8_t *code) {
+    bool has_base = has_frame_pointer(emit->frame);
+    int32_t depth = RETURN_ADDRESS_SIZE;
+    if (has_base) {
+        code = x86_put_short(code, PUSH, X86_RBP);
+        depth += 8;
+        emit_frame_base(emit, code, X86_RSP, depth);
+        emit_frame_saved(emit, code, X86_RBP, -depth);
+        code = x86_put_registers(code, X86_MOV_TO_RM | X86_WIDE, X86_RSP, X86_RBP);
+        emit_frame_base(emit, code, X86_RBP, depth);
+    }
+    for (register_set left = emit->frame->saved; left; left &= left - 1) {
+        code = x86_put_short(code, PUSH, lowest_bit(left));
+        depth += 8;
+        if (!has_base) {
+            emit_frame_base(emit, code, X86_RSP, depth);
+        }
+        emit_frame_saved(emit, code, lowest_bit(left), -depth);
+    }
+    return code;
+}
+
 uint8_t *x86_encode_entry(emitter *emit, uint8_t *code, const record *item) {
     (void)item;
     const frame *shape = emit->frame;
-    if (has_frame_pointer(shape)) {
-        code = x86_put_registers(x86_put_short(code, PUSH, X86_RBP), X86_MOV_TO_RM | X86_WIDE,
-                                 X86_RSP, X86_RBP);
-    }
-    for (register_set left = shape->saved; left; left &= left - 1) {
-        code = x86_put_short(code, PUSH, lowest_bit(left));
-    }
+    code = put_pushes(emit, code);
     emit->frame_size = 0;
     place_area(emit, AREA_OUTGOING, X86_RSP, 0);
     if (!has_frame_pointer(shape)) {
@@ -111,20 +129,27 @@ uint8_t *x86_encode_entry(emitter *emit, uint8_t *code, const record *item) {
     return shape->saves_arguments ? put_saved_arguments(emit, code) : code;
 }
 
-static uint8_t *put_epilogue(const emitter *emit, uint8_t *code) {
+/* What has been popped stays readable for an unwinder, in the red zone. */
+static uint8_t *put_epilogue(emitter *emit, uint8_t *code) {
     const frame *shape = emit->frame;
-    if (has_frame_pointer(shape) && !shape->saved) {
-        *code = LEAVE;
-        return code + 1;
-    }
-    if (emit->frame_size || shape->has_alloca) {
-        code = x86_put_memory(code, X86_LEA | X86_WIDE, X86_RSP,
-                              x86_at(X86_RBP, -(int32_t)saved_size(shape)));
+    bool has_base = has_frame_pointer(shape);
+    int32_t depth = (int32_t)saved_size(shape);
+    emit_frame_remember(emit, code);
+    if (shape->saved && (emit->frame_size || shape->has_alloca)) {
+        code = x86_put_memory(code, X86_LEA | X86_WIDE, X86_RSP, x86_at(X86_RBP, -depth));
     }
     for (register_set left = shape->saved; left; left &= ~register_bit(highest_bit(left))) {
         code = x86_put_short(code, POP, highest_bit(left));
+        if (!has_base) {
+            emit_frame_base(emit, code, X86_RSP, depth);
+            depth -= 8;
+        }
     }
-    return has_frame_pointer(shape) ? x86_put_short(code, POP, X86_RBP) : code;
+    if (has_base) {
+        *code++ = shape->saved ? POP + X86_RBP : LEAVE;
+        emit_frame_base(emit, code, X86_RSP, RETURN_ADDRESS_SIZE);
+    }
+    return code;
 }
 
 uint8_t *x86_encode_return(emitter *emit, uint8_t *code, const record *item) {
@@ -135,22 +160,34 @@ uint8_t *x86_encode_return(emitter *emit, uint8_t *code, const record *item) {
         }
     }
     code = put_epilogue(emit, code);
-    *code = RETURN;
-    return code + 1;
+    *code++ = RETURN;
+    emit_frame_recall(emit, code);
+    return code;
 }
 
-static uint8_t *put_direct_call(emitter *emit, uint8_t *code, uint32_t symbol) {
-    *code++ = CALL;
+static uint8_t *put_direct(emitter *emit, uint8_t *code, uint8_t opcode, uint32_t symbol) {
+    *code++ = opcode;
     emit_relocation(emit, code, X86_RELOCATION_PLT32, symbol, -4);
     return put_32(code, 0);
 }
 
-uint8_t *x86_encode_call(emitter *emit, uint8_t *code, const record *item) {
+/* `opcode` is CALL or JUMP. */
+static inline uint8_t *put_transfer(emitter *emit, uint8_t *code, uint8_t opcode, const record *item) {
     if (item->variant) {
         code = put_16(code, 0xB0 | (uint32_t)(item->variant - 1) << 8); /* mov al */
     }
-    code = item->target ? put_direct_call(emit, code, item->target)
-                        : x86_put_registers(code, X86_GROUP_5, 2, item->mode);
+    return item->target ? put_direct(emit, code, opcode, item->target)
+                        : x86_put_registers(code, X86_GROUP_5, opcode == CALL ? 2 : 4, item->mode);
+}
+
+uint8_t *x86_encode_tail_call(emitter *emit, uint8_t *code, const record *item) {
+    code = put_transfer(emit, put_epilogue(emit, code), JUMP, item);
+    emit_frame_recall(emit, code);
+    return code;
+}
+
+uint8_t *x86_encode_call(emitter *emit, uint8_t *code, const record *item) {
+    code = put_transfer(emit, code, CALL, item);
     for (uint32_t i = 0; item->type == IR_F80 && i < item->list.count; i++) {
         const operand *part = &emit_operands(emit, item)[i];
         code = part->place == PLACE_SLOT ? x86_put_x87_pop(emit, code, IR_F80, part->where) : code;
@@ -163,7 +200,7 @@ uint8_t *x86_encode_thread_local(emitter *emit, uint8_t *code, const record *ite
     code = put_32(code, 0x3D8D4866); /* data16 lea symbol@tlsgd(%rip), %rdi */
     emit_relocation(emit, code, X86_RELOCATION_TLSGD, item->target, -4);
     code = put_32(put_32(code, 0), 0x486666) - 1; /* data16 data16 rex.W */
-    return put_direct_call(emit, code, (uint32_t)item->immediate);
+    return put_direct(emit, code, CALL, (uint32_t)item->immediate);
 }
 
 /* The new memory starts above the outgoing arguments, which move down with rsp. */

@@ -17,6 +17,15 @@ static bool apply_absolute_64(uint8_t *field, uint64_t target, uint64_t place) {
     return true;
 }
 
+static bool apply_absolute_32(uint8_t *field, uint64_t target, uint64_t place) {
+    (void)place;
+    if (target > UINT32_MAX) {
+        return false;
+    }
+    store_little_endian(field, target, 4);
+    return true;
+}
+
 static bool apply_relative_64(uint8_t *field, uint64_t target, uint64_t place) {
     store_little_endian(field, target - place, 8);
     return true;
@@ -41,6 +50,7 @@ static void write_stub(uint8_t *stub, uint64_t target) {
 
 static const code_relocation_type relocations[X86_RELOCATION_COUNT] = {
     [X86_RELOCATION_64] = {RELOCATION(R_X86_64_64), .apply = apply_absolute_64},
+    [X86_RELOCATION_32] = {RELOCATION(R_X86_64_32), .apply = apply_absolute_32},
     [X86_RELOCATION_PC32] = {RELOCATION(R_X86_64_PC32), .is_relative = true,
                              .apply = apply_relative_32},
     [X86_RELOCATION_PC64] = {RELOCATION(R_X86_64_PC64), .is_relative = true,
@@ -53,6 +63,11 @@ static const code_relocation_type relocations[X86_RELOCATION_COUNT] = {
                               .apply = apply_relative_32},
 };
 
+static const uint16_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+
+static const code_frames frames = {
+    .dwarf_numbers = dwarf_numbers, .stack_pointer = 7, .return_column = 16, .pushed_by_call = 8};
+
 const code_format x86_elf_format = {
     .elf_machine = EM_X86_64,
     .pointer_size = 8,
@@ -62,6 +77,8 @@ const code_format x86_elf_format = {
     .pointer_relocation = X86_RELOCATION_64,
     .relative_32_relocation = X86_RELOCATION_PC32,
     .relative_pointer_relocation = X86_RELOCATION_PC64,
+    .absolute_32_relocation = X86_RELOCATION_32,
+    .frames = &frames,
     .stub_size = STUB_SIZE,
     .write_stub = write_stub,
 };

@@ -215,7 +215,7 @@ record *x86_call(selector *select, const call_site *site) {
     for (uint32_t i = 0; i < site->abi->result_count; i++) {
         returns_on_x87 |= site->abi->results[i].location == X86_ST0;
     }
-    record *item = select_listed(select, X86_CALL, returns_on_x87 ? IR_F80 : IR_VOID, 0);
+    record *item = select_listed(select, site->is_tail ? FORM_TAIL_CALL : X86_CALL, returns_on_x87 ? IR_F80 : IR_VOID, 0);
     item->target = site->symbol;
     item->mode = (uint8_t)callee;
     item->variant = site->is_variadic ? site->abi->float_registers + 1 : 0;

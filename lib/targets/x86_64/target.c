@@ -1,4 +1,5 @@
 /* The description of x86-64: its features, what it does natively, its registers and selectors. */
+#include "code/format.h"
 #include "targets/x86_64/select.h"
 
 #include <string.h>
@@ -264,6 +265,7 @@ const machine x86_machine = {
     .branch_bit = x86_branch_bit,
     .jump_table = x86_jump_table,
     .call = x86_call,
+    .tail_call_fault = select_allow_tail_call,
     .encoders = x86_encoders,
     .branch_kinds = x86_branch_kinds,
     .write_branch = x86_write_branch,
@@ -280,4 +282,5 @@ const target_entry x86_64_linux = {
     .describe = describe,
     .machine = &x86_machine,
     .format = &x86_elf_format,
+    .unwinding = CODE_UNWINDS_BY_DWARF,
 };

@@ -42,6 +42,7 @@ typedef enum x86_feature {
  * distance to the end of the instruction, as in ELF. */
 typedef enum x86_relocation {
     X86_RELOCATION_64,
+    X86_RELOCATION_32,
     X86_RELOCATION_PC32,
     X86_RELOCATION_PC64,
     X86_RELOCATION_PLT32,
