@@ -8,7 +8,7 @@ cgen_value call_library(importer *in, const char *name, cgen_type result, const 
                               arguments, count, flags);
 }
 
-/* The call ends its block, so the `ret` that follows goes into one that nothing reaches. */
+/* The call ends its block, and so stands for the `ret` that follows too. */
 static cgen_value import_tail_call(importer *in, LLVMValueRef call, LLVMValueRef callee,
                                    const cgen_value *arguments, unsigned count) {
     /* Such a call hands on the extra arguments as they came, which the API cannot say. */
@@ -16,10 +16,9 @@ static cgen_value import_tail_call(importer *in, LLVMValueRef call, LLVMValueRef
         refuse(in, "a variadic `musttail` call");
     }
     cgen_type signature = call_signature(in, call, count);
-    cgen_value result = cgen_call_indirect(in->builder, signature, value_of(in, callee), arguments,
-                                           count, CGEN_TAIL_CALL);
-    cgen_set_block(in->builder, cgen_block_new(in->builder));
-    return result;
+    in->made_return = LLVMGetNextInstruction(call);
+    return cgen_call_indirect(in->builder, signature, value_of(in, callee), arguments, count,
+                              CGEN_TAIL_CALL);
 }
 
 /* `function` is NULL if the callee is computed. */

@@ -119,6 +119,9 @@ static ALWAYS_INLINE void import_terminator(importer *in, const block_end *end) 
         import_indirect_branch(in, end->terminator);
         break;
     case LLVMRet:
+        if (end->terminator == in->made_return) {
+            break;
+        }
         if (LLVMGetNumOperands(end->terminator)) {
             cgen_ret(in->builder, operand(in, end->terminator, 0));
         } else {

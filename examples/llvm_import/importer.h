@@ -97,6 +97,7 @@ typedef struct importer {
 
     LLVMValueRef current; /* the function or global being imported */
     bool is_in_entry_block;
+    LLVMValueRef made_return; /* the `ret` after the latest `musttail` call */
     bool has_one_predecessor; /* the current block continues another */
     bool cannot_unwind;       /* known to be so */
     struct pending_block *late_blocks;
