@@ -13,7 +13,8 @@ extern "C" {
 /** One run of a pass on one function. Valid only during the callback that receives it. */
 typedef struct cgen_pass_run cgen_pass_run;
 
-/** Called after each run of a pass. It may call only the `cgen_pass_run_` functions. */
+/** Called after each run of a pass. It may call only the `cgen_pass_run_` functions. An attempt
+ * to change or free the module, or to free or reset its context, is refused with an error. */
 typedef void (*cgen_pass_callback)(void *user, const cgen_pass_run *run);
 
 /** Compile flag: verify the IR before the first pass and after each one. */

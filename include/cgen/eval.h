@@ -82,9 +82,10 @@ typedef struct cgen_eval_call {
 
 /** Options for cgen_evaluator_new().
  *
- * A callback may use the whole API, nested cgen_eval() included, but must not free the evaluator,
- * its module or its context. When it returns true, the evaluation goes on. When it returns false
- * after a call on the evaluator has trapped, that trap ends the evaluation. */
+ * A callback may use the whole API, nested cgen_eval() included, but must not free the evaluator.
+ * An attempt to free its module, or to free or reset its context, is refused with an error. When it
+ * returns true, the evaluation goes on. When it returns false after a call on the evaluator has
+ * trapped, that trap ends the evaluation. */
 typedef struct cgen_eval_options {
     size_t size; /**< `sizeof(cgen_eval_options)`. */
     /** The work that one outermost cgen_eval() may do: about a unit for an instruction, and more

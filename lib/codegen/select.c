@@ -158,8 +158,9 @@ bool select_load_can_move(const selector *select, ir_ref load) {
 
 bool select_binds_locally(const selector *select, uint32_t symbol) {
     const ir_symbol *entry = &select->module->symbols.items[symbol];
-    bool is_replaceable =
-        (entry->flags & CGEN_WEAK) || (entry->flags & (CGEN_EXPORT | CGEN_HIDDEN)) == CGEN_EXPORT;
+    bool is_replaceable = (entry->flags & CGEN_WEAK) ||
+                          (entry->flags & (CGEN_EXPORT | CGEN_HIDDEN)) == CGEN_EXPORT ||
+                          (entry->comdat && entry->flags & CGEN_HIDDEN);
     return entry->state != IR_DECLARED && !is_replaceable;
 }
 

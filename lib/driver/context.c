@@ -51,17 +51,23 @@ cgen_context *cgen_context_new(const char *target, const cgen_context_options *o
     return context;
 }
 
-static void free_modules(cgen_context *context) {
+/* Frees all of them or none. */
+static bool free_modules(cgen_context *context, const char *call) {
+    for (const cgen_module *module = context->modules; module; module = module->next) {
+        if (!ir_module_may_be_freed(module, call)) {
+            return false;
+        }
+    }
     while (context->modules) {
         cgen_module_free(context->modules);
     }
+    return true;
 }
 
 void cgen_context_free(cgen_context *context) {
-    if (!context) {
+    if (!context || !free_modules(context, __func__)) {
         return;
     }
-    free_modules(context);
     ir_builder_free_pool(context);
     heap memory = context->memory;
     string_table_free(&memory, &context->type_table);
@@ -73,10 +79,9 @@ void cgen_context_free(cgen_context *context) {
 }
 
 void cgen_context_reset(cgen_context *context) {
-    if (!context || !context->registry_entry) {
+    if (!context || !context->registry_entry || !free_modules(context, __func__)) {
         return;
     }
-    free_modules(context);
     ir_types_reset(context);
     arena_restore(&context->storage, context->kept_storage);
     cgen_context_clear_error(context);

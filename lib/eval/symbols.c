@@ -72,6 +72,7 @@ fenv_t *eval_before_callback(cgen_evaluator *evaluator) {
     }
     evaluator->host_floats = NULL;
     evaluator->nesting++;
+    evaluator->module->open_callbacks++;
     eval_clear_trap(evaluator);
     return host_floats;
 }
@@ -83,6 +84,7 @@ bool eval_after_callback(cgen_evaluator *evaluator, fenv_t *host_floats, bool ag
     }
     evaluator->host_floats = host_floats;
     evaluator->nesting--;
+    evaluator->module->open_callbacks--;
     if (agreed) {
         eval_clear_trap(evaluator);
     }

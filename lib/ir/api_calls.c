@@ -51,16 +51,19 @@ static cgen_value make_call(const api_call *call, ir_type_id signature, ir_ref c
     }
     uint32_t list = api_list(call, arguments, count, "arguments");
     check_arguments(call, layout, list);
-    bool is_repeated = (flags & CGEN_RETURNS_TWICE) || returns_twice(builder, ir_at(builder, callee));
+    bool is_repeated =
+        (flags & CGEN_RETURNS_TWICE) || returns_twice(builder, ir_at(builder, callee));
     uint32_t call_flags = is_repeated ? IR_CALL_RETURNS_TWICE : 0;
     if (flags & CGEN_TAIL_CALL) {
         check_tail_call(call, layout, is_repeated);
         call_flags = IR_CALL_TAIL;
     }
     ir_type_id type = api_layout(call, layout->element)->value_type;
-    ir_ref made = ir_emit(builder, IR_CALL, type, callee, list, ir_call_word(signature, call_flags));
+    ir_ref made =
+        ir_emit(builder, IR_CALL, type, callee, list, ir_call_word(signature, call_flags));
     if (call_flags == IR_CALL_TAIL) {
-        ir_terminate(builder, IR_RETURN, 0, ir_emit_list(builder, &made, type != IR_VOID), 0, NULL, 0);
+        ir_terminate(builder, IR_RETURN, 0, ir_emit_list(builder, &made, type != IR_VOID), 0, NULL,
+                     0);
     }
     return api_result(call, made);
 }
@@ -157,7 +160,7 @@ static ir_type_id extend(const api_call *call, ir_type_id signature, const cgen_
     }
     for (size_t i = 0; i < extra_count; i++) {
         ir_type_id extra = api_type(call, extra_types[i]);
-        if (!ir_kind_has_values(api_layout(call, extra)->kind)) {
+        if (!ir_is_value_kind(api_layout(call, extra))) {
             api_fail(call, CGEN_ERROR_TYPE, "an argument cannot be of type %s",
                      api_describe(call, extra).text);
         }

@@ -248,7 +248,7 @@ static ir_type_id field_integer(const api_call *call, ir_type_id field, ir_type_
     if (!ir_is_integer_kind(outer)) {
         api_fail(call, CGEN_ERROR_TYPE, "the host must be an integer, but is %s",
                  api_describe(call, host).text);
-    } else if (!ir_kind_is_bits(inner->kind) || field == IR_POINTER) {
+    } else if (!ir_is_bits_kind(inner) || field == IR_POINTER) {
         api_fail(call, CGEN_ERROR_TYPE,
                  "the field must be an integer, a float or a packed type, but is %s",
                  api_describe(call, field).text);

@@ -112,7 +112,7 @@ cgen_value cgen_const_bits(cgen_builder *builder, cgen_type type, const uint64_t
         return (cgen_value){0};
     }
     ir_type_id scalar = api_type(&call, type);
-    if (!ir_kind_is_bits(api_layout(&call, scalar)->kind)) {
+    if (!ir_is_bits_kind(api_layout(&call, scalar))) {
         api_fail(&call, CGEN_ERROR_TYPE,
                  "%s is not an integer, a float, a pointer or a packed type",
                  api_describe(&call, scalar).text);
@@ -166,7 +166,7 @@ cgen_value cgen_const_bytes(cgen_builder *builder, cgen_type type, const void *b
     if (size == 0) {
         return api_result(&call, ir_zero(call.builder, id));
     }
-    if (ir_kind_is_bits(layout->kind)) {
+    if (ir_is_bits_kind(layout)) {
         return api_result(&call, read_scalar(&call, id, bytes));
     }
     uint32_t start = ir_emit_words(call.builder, bytes, size);

@@ -213,7 +213,7 @@ ir_ref ir_const_signed(ir_builder *builder, ir_type_id type, int64_t value) {
 
 ir_ref ir_zero(ir_builder *builder, ir_type_id type) {
     const ir_type *layout = ir_type_of(builder->context, type);
-    if (ir_kind_is_bits(layout->kind)) {
+    if (ir_is_bits_kind(layout)) {
         return ir_const(builder, type, 0);
     }
     return type == IR_VOID ? 0 : emit_leaf(builder, IR_ZERO, layout->value_type, 0, 0);

@@ -14,6 +14,12 @@ bool ir_module_may_change(const cgen_module *module, const char *call) {
                       "%s: the module cannot change while it is being compiled", call));
 }
 
+bool ir_module_may_be_freed(const cgen_module *module, const char *call) {
+    return (module->open_marks == 0 && module->open_callbacks == 0) ||
+           error_set(&module->context->error, CGEN_ERROR_STRUCTURE,
+                     "%s: a module is still being compiled or evaluated", call);
+}
+
 static void destroy(cgen_module *module) {
     const heap *memory = &module->context->memory;
     for (uint32_t i = 0; i < module->symbols.count; i++) {
@@ -58,7 +64,7 @@ cgen_module *cgen_module_new(cgen_context *context, const char *name) {
 }
 
 void cgen_module_free(cgen_module *module) {
-    if (!module) {
+    if (!module || !ir_module_may_be_freed(module, __func__)) {
         return;
     }
     ir_abandon_builders(module);

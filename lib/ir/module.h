@@ -70,6 +70,7 @@ struct cgen_module {
     string_table group_names; /* of sections and comdats */
     string_table helpers;     /* imports whose name a local symbol has taken */
     uint32_t open_marks; /* ir_module_save() calls not yet undone; the API may not change it then */
+    uint32_t open_callbacks; /* of its evaluators */
     struct cgen_builder *open_builders;
     cgen_module *previous, *next; /* in the context's list */
 };
@@ -81,6 +82,9 @@ static inline bool ir_module_is_ready(const cgen_module *module) {
 
 /* The same for a call that changes the module, which a callback of a compilation may not do. */
 bool ir_module_may_change(const cgen_module *module, const char *call);
+
+/* False with an error while a compilation or an evaluation is waiting for a callback. */
+bool ir_module_may_be_freed(const cgen_module *module, const char *call);
 
 /* A symbol's name for messages: escaped, and cut to fit. An anonymous symbol gets its number. */
 typedef struct ir_symbol_text {

@@ -70,6 +70,17 @@ static inline bool ir_is_packed_kind(const ir_type *type) {
     return type->kind == CGEN_KIND_PACKED_STRUCT || type->kind == CGEN_KIND_PACKED_UNION;
 }
 
+/* Whether constants of `type` are CONST or WIDE_CONST, rather than ZERO or IMAGE. */
+static inline bool ir_is_bits_kind(const ir_type *type) {
+    return (type->kind >= CGEN_KIND_UINT && type->kind <= CGEN_KIND_POINTER) ||
+           ir_is_packed_kind(type);
+}
+
+/* Whether a value can be of `type`. */
+static inline bool ir_is_value_kind(const ir_type *type) {
+    return type->kind != CGEN_KIND_VOID && type->kind != CGEN_KIND_SIGNATURE;
+}
+
 /* Enters the built-in types, once the target is known. False when memory is out. */
 bool ir_types_start(cgen_context *context);
 /* Forgets all but the built-in types. */

@@ -163,11 +163,11 @@ static const char *bitcast_fault(const ir_typing_scope *scope, const ir_instruct
 static const char *constant_fault(const ir_typing_scope *scope, const ir_instruction *constant) {
     const ir_type *type = ir_type_of(scope->context, constant->type);
     if (constant->opcode == IR_ZERO || constant->opcode == IR_IMAGE) {
-        return REQUIRE(ir_kind_has_values(type->kind) && !ir_kind_is_bits(type->kind),
+        return REQUIRE(ir_is_value_kind(type) && !ir_is_bits_kind(type),
                        "the type must be an array, a vector, a struct or a union");
     }
     bool is_wide = constant->opcode == IR_WIDE_CONST;
-    if (!ir_kind_is_bits(type->kind) || is_wide != (type->bits > 64)) {
+    if (!ir_is_bits_kind(type) || is_wide != (type->bits > 64)) {
         return "the type must be a scalar or packed, of a width that suits the operation";
     }
     uint64_t top =
@@ -465,7 +465,7 @@ static const char *demand_fault(const ir_typing_scope *scope, const ir_instructi
         return "the result must be void";
     }
     if ((demand & GIVES_VALUE) &&
-        !ir_kind_has_values(ir_type_of(scope->context, instruction->type)->kind)) {
+        !ir_is_value_kind(ir_type_of(scope->context, instruction->type))) {
         return "the type must not be void or a signature";
     }
     return REQUIRE(

@@ -25,20 +25,9 @@ static inline const ir_type *ir_lane_of(const cgen_context *context, ir_type_id 
     return whole->kind == CGEN_KIND_VECTOR ? ir_type_of(context, whole->element) : whole;
 }
 
-/* Whether constants of this kind are CONST or WIDE_CONST, rather than ZERO or IMAGE. */
-static inline bool ir_kind_is_bits(uint32_t kind) {
-    return (kind >= CGEN_KIND_UINT && kind <= CGEN_KIND_POINTER) ||
-           kind == CGEN_KIND_PACKED_STRUCT || kind == CGEN_KIND_PACKED_UNION;
-}
-
-/* Whether a value can be of this kind. */
-static inline bool ir_kind_has_values(uint32_t kind) {
-    return kind != CGEN_KIND_VOID && kind != CGEN_KIND_SIGNATURE;
-}
-
 /* Whether `type` can be atomic on a target that is wide enough. */
 static inline bool ir_is_atomic_type(const ir_type *type) {
-    return ir_kind_is_bits(type->kind) && type->bits != 0 && type->value_type != IR_F80;
+    return ir_is_bits_kind(type) && type->bits != 0 && type->value_type != IR_F80;
 }
 
 /* `lane`, or a vector of as many `lane`s as `shape` has. */

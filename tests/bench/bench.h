@@ -51,6 +51,7 @@ typedef struct row {
 void section_compile(const bench *b, const char *form);
 void section_size(const bench *b, const char *form);
 void section_run(const bench *b, const char *form);
+void section_kernels(const bench *b, const char *form);
 void section_memory(const bench *b, const char *form);
 void section_builder(const bench *b, const char *form);
 

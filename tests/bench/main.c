@@ -14,7 +14,7 @@ static const struct {
 } sections[] = {
     {"compile", section_compile, true},  {"size", section_size, true},
     {"run", section_run, true},          {"memory", section_memory, true},
-    {"builder", section_builder, false},
+    {"builder", section_builder, false}, {"kernels", section_kernels, false},
 };
 
 enum {
@@ -24,7 +24,7 @@ enum {
 static const char help[] =
     "usage: ./dev bench [OPTION...]\n"
     "Measures cgen beside LLVM's back end. A LIST has commas between its names.\n"
-    "  --sections LIST      of compile, size, run, memory and builder; default all\n"
+    "  --sections LIST      of compile, size, run, memory, builder and kernels; default all\n"
     "  --programs LIST      of tests/corpus/programs.txt; default all\n"
     "  --forms LIST         of SSA, O0, O2 and plain; default the first three\n"
     "  --level 0|2          of cgen, and of LLVM's back end; default 0\n"

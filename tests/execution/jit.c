@@ -277,6 +277,76 @@ static void process_symbols_can_be_switched_off(void **state) {
     cgen_jit_free(jit);
 }
 
+static void keep(cgen_builder *b, cgen_value value) {
+    cgen_store(b, cgen_value_type(b, value), cgen_param(b, 0), value, CGEN_VOLATILE);
+}
+
+static cgen_value any(cgen_builder *b, cgen_type type) {
+    return cgen_load(b, type, cgen_param(b, 0), CGEN_VOLATILE);
+}
+
+static void use_float_operations(cgen_builder *b, cgen_type type) {
+    cgen_value x = any(b, type), y = any(b, type);
+    for (cgen_op op = CGEN_OP_FADD; op <= CGEN_OP_FMAXIMUM; op++) {
+        keep(b, cgen_binary(b, op, x, y, 0));
+    }
+    for (cgen_op op = CGEN_OP_FNEG; op <= CGEN_OP_ROUND_EVEN; op++) {
+        keep(b, cgen_unary(b, op, x, 0));
+    }
+    for (cgen_predicate predicate = CGEN_FEQ; predicate <= CGEN_FUNORDERED; predicate++) {
+        keep(b, cgen_compare(b, predicate, x, y));
+    }
+    keep(b, cgen_fma(b, x, y, x, 0));
+    for (uint32_t bits = 16; bits <= 256; bits *= 2) {
+        cgen_type integer = cgen_uint(cgen_builder_context(b), bits);
+        keep(b, cgen_convert(b, CGEN_OP_INT_TO_FLOAT, type, any(b, integer), 0));
+        keep(b, cgen_convert(b, CGEN_OP_UINT_TO_FLOAT, type, any(b, integer), 0));
+        keep(b, cgen_convert(b, CGEN_OP_FLOAT_TO_INT, integer, x, 0));
+        keep(b, cgen_convert(b, CGEN_OP_FLOAT_TO_UINT, integer, x, 0));
+        keep(b, cgen_convert(b, CGEN_OP_FLOAT_TO_INT, integer, x, CGEN_UNCHECKED));
+        keep(b, cgen_convert(b, CGEN_OP_FLOAT_TO_UINT, integer, x, CGEN_UNCHECKED));
+    }
+}
+
+/* The baseline target leaves the most to helpers. */
+static void supplies_every_helper_that_passes_call(void **state) {
+    (void)state;
+    static const uint32_t widths[] = {16, 32, 64, 80, 128};
+    fixture f = fixture_new("x86_64-linux");
+    cgen_type pointer = cgen_ptr(f.context), wide = cgen_uint(f.context, 128);
+    cgen_builder *b = fixture_begin(&f, "all", cgen_void(f.context), &pointer, 1);
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        cgen_type type = cgen_float(f.context, widths[i]);
+        use_float_operations(b, type);
+        for (size_t j = 0; j < i; j++) {
+            cgen_type narrower = cgen_float(f.context, widths[j]);
+            keep(b, cgen_convert(b, CGEN_OP_FLOAT_CONVERT, narrower, any(b, type), 0));
+            keep(b, cgen_convert(b, CGEN_OP_FLOAT_CONVERT, type, any(b, narrower), 0));
+        }
+    }
+    for (cgen_op op = CGEN_OP_MUL; op <= CGEN_OP_UREM; op++) {
+        keep(b, cgen_binary(b, op, any(b, wide), any(b, wide), 0));
+    }
+    cgen_value size = any(b, cgen_usize(f.context));
+    cgen_memcpy(b, any(b, pointer), any(b, pointer), size, 0);
+    cgen_memmove(b, any(b, pointer), any(b, pointer), size, 0);
+    cgen_memset(b, any(b, pointer), any(b, cgen_uint(f.context, 8)), size, 0);
+    cgen_ret_void(b);
+    cgen_function_end(b);
+    cgen_jit_options options = {.size = sizeof options, .flags = CGEN_JIT_NO_PROCESS_SYMBOLS};
+    cgen_jit *jit = cgen_jit_new(&options, NULL);
+    load_fixture(jit, &f, 0);
+    cgen_jit_free(jit);
+}
+
+static void comdat_data_yields_to_a_far_definition(void **state) {
+    fixture f = fixture_new("native");
+    cgen_symbol data = linkage_word(&f, "host_data", CGEN_HIDDEN, 0);
+    cgen_set_comdat(f.module, data, "host_data");
+    linkage_address(&f, "get", data);
+    assert_int_equal(unit_call(load_fixture(*state, &f, 0), "get"), (uintptr_t)host_data);
+}
+
 static void large_units_leave_no_mapping(void **state) {
     fixture f = fixture_new("native");
     cgen_symbol zeros = cgen_declare_data(f.module, NULL, cgen_align(1 << 21));
@@ -350,6 +420,8 @@ int main(void) {
         JIT_TEST(failed_loads_change_nothing, setup),
         JIT_TEST(resolver_comes_first_and_may_load, setup),
         JIT_TEST(process_symbols_can_be_switched_off, setup),
+        JIT_TEST(supplies_every_helper_that_passes_call, setup),
+        JIT_TEST(comdat_data_yields_to_a_far_definition, setup),
         JIT_TEST(large_units_leave_no_mapping, setup),
         JIT_TEST(reports_misuse, setup),
         JIT_TEST(survives_each_allocation_failing, setup),

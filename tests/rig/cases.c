@@ -167,6 +167,19 @@ static void signalling_nan_keeps_its_bits(scene *s) {
     expect_round_trip(s, 16, 0x7D01);
 }
 
+static void zero_of_each_float_has_no_bit_set(scene *s) {
+    static const uint32_t widths[] = {16, 32, 64, 80, 128};
+    for (size_t index = 0; index < COUNT_OF(widths); index++) {
+        cgen_type type = cgen_float(s->rig.context, widths[index]);
+        cgen_type bits = u(s, widths[index]);
+        cgen_value slot = cgen_slot_bytes(s->b, 16, cgen_align(16));
+        cgen_store(s->b, u(s, 128), slot, cgen_sext(s->b, u(s, 128), operand(s, 8, 0xFF)), 0);
+        cgen_store(s->b, type, slot, cgen_const_zero(s->b, type), CGEN_VOLATILE);
+        cgen_value found = cgen_bitcast(s->b, bits, cgen_load(s->b, type, slot, CGEN_VOLATILE));
+        expect(s, cgen_compare(s->b, CGEN_EQ, found, cgen_const_zero(s->b, bits)), 1);
+    }
+}
+
 static void packed_fields_start_at_the_lowest_bit(scene *s) {
     cgen_type type = cgen_packed_struct(s->rig.context, (cgen_type[]){u(s, 3), u(s, 2)}, 2);
     cgen_value first = operand(s, 3, 5);
@@ -267,6 +280,7 @@ static const struct {
     CASE(padded_arrays_cast_without_their_padding),
     CASE(integer_is_cut_into_lanes),
     CASE(signalling_nan_keeps_its_bits),
+    CASE(zero_of_each_float_has_no_bit_set),
     CASE(packed_fields_start_at_the_lowest_bit),
     CASE(compare_exchange_ignores_spare_bits),
     CASE(failed_compare_exchange_reports_the_old_value),

@@ -178,6 +178,34 @@ static void lists_sections_symbols_and_relocations(void **state) {
     cgen_code_free(code);
 }
 
+static void free_module(void *user, const cgen_pass_run *run) {
+    (void)run;
+    cgen_module_free(((fixture *)user)->module);
+}
+
+static void free_context(void *user, const cgen_pass_run *run) {
+    (void)run;
+    cgen_context_free(((fixture *)user)->context);
+}
+
+static void reset_context(void *user, const cgen_pass_run *run) {
+    (void)run;
+    cgen_context_reset(((fixture *)user)->context);
+}
+
+static void callbacks_cannot_free_what_is_being_compiled(void **state) {
+    (void)state;
+    static const cgen_pass_callback callbacks[] = {free_module, free_context, reset_context};
+    for (size_t i = 0; i < sizeof callbacks / sizeof *callbacks; i++) {
+        fixture f = fixture_new(target);
+        linkage_constant(&f, "first", CGEN_EXPORT, 1);
+        linkage_constant(&f, "second", CGEN_EXPORT, 2);
+        f.options.after_pass = callbacks[i];
+        f.options.user = &f;
+        assert_refused(&f, CGEN_ERROR_STRUCTURE, "still being compiled");
+    }
+}
+
 static bool refuse_bytes(void *user, const void *bytes, size_t size) {
     (void)user, (void)bytes, (void)size;
     return false;
@@ -252,6 +280,7 @@ int main(void) {
         cmocka_unit_test(refuses_unfinished_functions),
         cmocka_unit_test(refuses_undefined_anonymous_symbols),
         cmocka_unit_test(refuses_bad_aliases),
+        cmocka_unit_test(callbacks_cannot_free_what_is_being_compiled),
         cmocka_unit_test(refuses_bad_differences),
         cmocka_unit_test(refuses_bad_sections),
         cmocka_unit_test(long_alias_chains_take_linear_time),

@@ -126,6 +126,25 @@ static void external_functions(void **state) {
     evaluation_expect_trap(e, NULL, 0, CGEN_EVAL_UNDEFINED, "fork");
 }
 
+static bool free_everything(void *user, cgen_evaluator *evaluator, const cgen_eval_call *call) {
+    (void)evaluator, (void)call;
+    const evaluation *e = user;
+    cgen_module_free(e->module);
+    assert_error(e->context, CGEN_ERROR_STRUCTURE, "cgen_module_free: a module is still being");
+    cgen_context_free(e->context);
+    assert_error(e->context, CGEN_ERROR_STRUCTURE, "cgen_context_free: a module is still being");
+    return true;
+}
+
+static void callbacks_cannot_free_the_module(void **state) {
+    evaluation *e = *state;
+    e->options.call = free_everything;
+    cgen_symbol external = evaluation_declare(e, "external", e->u8, &e->u8, 1);
+    cgen_builder *b = evaluation_begin(e, e->u8, &e->u8, 1);
+    evaluation_end(b, cgen_add(b, call_one(b, external, cgen_param(b, 0)), cgen_param(b, 0), 0));
+    assert_int_equal(evaluation_run(e, &(uint64_t){7}, 1), 7);
+}
+
 static void nesting_is_bounded(void **state) {
     evaluation *e = *state;
     e->options.call = call_library;
@@ -301,6 +320,7 @@ int main(void) {
         EVALUATION_TEST(a_parameter_by_address_is_a_copy),
         EVALUATION_TEST(aliases_thread_locals_and_cycles),
         EVALUATION_TEST(external_functions),
+        EVALUATION_TEST(callbacks_cannot_free_the_module),
         EVALUATION_TEST(nesting_is_bounded),
         EVALUATION_TEST(definitions_on_demand_while_a_builder_is_open),
         EVALUATION_TEST(a_read_by_the_host_defines_data_on_fresh_fuel),

@@ -120,6 +120,12 @@ static cgen_value build_update(const check *c, site at) {
     return update(c, at);
 }
 
+/* Targets have other instructions for an update whose result is not used. */
+static cgen_value build_unused_update(const check *c, site at) {
+    build_update(c, at);
+    return at.left;
+}
+
 /* An update may leave dirty spare bits as it found them, so the object is written afresh. */
 static cgen_value build_dirty_update(const check *c, site at) {
     cgen_value old = update(c, at);
@@ -230,6 +236,8 @@ static outcome expect_compare_exchange(const check *c, sample s) {
     BOTH_SIGNS("store" suffix, prepare_offset, build_exchange, expect_exchange, IS_UNARY, 0, flags)
 #define UPDATE(rmw) \
     BOTH_SIGNS("atomic " #rmw, prepare_atomic, build_update, expect_update, 0, CGEN_RMW_##rmw, 0), \
+    BOTH_SIGNS("unused atomic " #rmw, prepare_atomic, build_unused_update, expect_update, 0, \
+               CGEN_RMW_##rmw, 0), \
     BOTH_SIGNS("dirty atomic " #rmw, prepare_atomic, build_dirty_update, expect_dirty_update, 0, \
                CGEN_RMW_##rmw, 0)
 

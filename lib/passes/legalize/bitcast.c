@@ -16,7 +16,7 @@ typedef struct scalar_run {
 static scalar_run scalars_of(const legalizer *pass, ir_type_id type) {
     scalar_run run = {.scalar = type};
     const ir_type *outer = type_of(pass, type);
-    while (!ir_kind_is_bits(outer->kind)) {
+    while (!ir_is_bits_kind(outer)) {
         run.scalar = outer->element;
         if (outer->size != outer->count * type_of(pass, run.scalar)->size) {
             run.padded_vector = outer;
@@ -28,7 +28,7 @@ static scalar_run scalars_of(const legalizer *pass, ir_type_id type) {
 
 /* Whether the first bytes of a little-endian image are the logical bits, in order. */
 static bool starts_with_its_bits(const legalizer *pass, const ir_type *type) {
-    return type->is_dense || (ir_kind_is_bits(type->kind) && type->bits % 8 == 0) ||
+    return type->is_dense || (ir_is_bits_kind(type) && type->bits % 8 == 0) ||
            (type->kind == CGEN_KIND_VECTOR && type_of(pass, type->element)->is_dense);
 }
 

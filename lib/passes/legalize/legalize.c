@@ -23,7 +23,7 @@ static held phi_entrance(legalizer *pass, ir_ref phi) {
 
 static bool is_in_memory(legalizer *pass, ir_ref old) {
     ir_type_id type = old_type(pass, old);
-    return !ir_kind_is_bits(type_of(pass, type)->kind) && legal_shape(pass, type)->in_memory;
+    return !ir_is_bits_kind(type_of(pass, type)) && legal_shape(pass, type)->in_memory;
 }
 
 static ir_span phi_input(rewriter *sweep, ir_ref phi, ir_ref input) {

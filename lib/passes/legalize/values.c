@@ -21,7 +21,7 @@ static bool is_short_narrow_array(const legalizer *pass, const ir_type *type) {
 }
 
 bool legal_is_leaf(const legalizer *pass, const ir_type *type) {
-    return type->size != 0 && (ir_kind_is_bits(type->kind) || is_short_narrow_array(pass, type));
+    return type->size != 0 && (ir_is_bits_kind(type) || is_short_narrow_array(pass, type));
 }
 
 /* Lists the leaves of `type`, or gives false if it belongs in memory. Every member of a type that

@@ -121,6 +121,8 @@ static const ir_target baseline = {
             [CGEN_RMW_UMAX] = SIZED,
             [CGEN_RMW_UMIN] = SIZED,
         },
+    .helper_floats = FLOATS | IR_CLASS_BIT(IR_F128),
+    .libm_floats = FLOATS | IR_CLASS_BIT(IR_F128),
     .chain_words = 4,
     .max_atomic_size = 8,
     .has_unaligned_access = true,

@@ -1,5 +1,5 @@
-/* The run time of each compiler's code, over that of clang -O2. Every run must print what clang's
- * build prints. */
+/* The run time of each compiler's code, over that of clang -O2, on the corpus and on kernels. Every
+ * run must print what clang's build prints. */
 #include "bench/bench.h"
 #include "bench/common/clock.h"
 
@@ -40,6 +40,20 @@ static text link_object(const char *object) {
     return executable;
 }
 
+/* Runs the reference and each compiler's command in turn, for the figures of column `p`. */
+static void run_in_turns(const bench *b, const char *reference, const text *commands, size_t p,
+                         row *clang, row *costs) {
+    for (unsigned run = 0; run < b->runs; run++) {
+        char *expected;
+        measure_keep_best(&clang->of[p], run, run_once(b, reference, &expected));
+        for (size_t c = 0; c < b->compiler_count; c++) {
+            measure_keep_best(&costs[c].of[p], run,
+                              run_and_compare(b, commands[c].chars, expected));
+        }
+        free(expected);
+    }
+}
+
 static void run_program(const bench *b, const char *form, size_t p, row *clang, row *costs) {
     const char *program = b->programs.names[p];
     text reference = run_command(b, program, corpus_ask("make %s clang-O2", program).chars);
@@ -48,14 +62,14 @@ static void run_program(const bench *b, const char *form, size_t p, row *clang, 
         text executable = link_object(corpus_object(b, c, program, form).chars);
         commands[c] = run_command(b, program, executable.chars);
     }
-    for (unsigned run = 0; run < b->runs; run++) {
-        char *expected;
-        measure_keep_best(&clang->of[p], run, run_once(b, reference.chars, &expected));
-        for (size_t c = 0; c < b->compiler_count; c++) {
-            measure_keep_best(&costs[c].of[p], run,
-                              run_and_compare(b, commands[c].chars, expected));
-        }
-        free(expected);
+    run_in_turns(b, reference.chars, commands, p, clang, costs);
+}
+
+static void print_rows(const bench *b, row clang, const row *costs) {
+    table_row(b, b->counts ? "clang -O2, million host instructions" : "clang -O2, ms", clang);
+    for (size_t c = 0; c < b->compiler_count; c++) {
+        table_row(b, text_format("%s over clang -O2", b->compilers[c].name).chars,
+                  row_ratio(b, costs[c], clang));
     }
 }
 
@@ -66,9 +80,41 @@ void section_run(const bench *b, const char *form) {
         run_program(b, form, p, &clang, costs);
     }
     table_begin(b, "%s form: run", form);
-    table_row(b, b->counts ? "clang -O2, million host instructions" : "clang -O2, ms", clang);
-    for (size_t c = 0; c < b->compiler_count; c++) {
-        table_row(b, text_format("%s over clang -O2", b->compilers[c].name).chars,
-                  row_ratio(b, costs[c], clang));
+    print_rows(b, clang, costs);
+}
+
+static text kernel_command(const bench *b, const char *executable, const char *kernel) {
+    return text_format("exec %s ./%s %s %d", b->counts ? measure_counter(NULL).chars : "",
+                       executable, kernel, strcmp(b->workload, "quick") == 0 ? 2000 : 300000);
+}
+
+static void run_kernels(bench b, const char *title, name_list kernels) {
+    row clang = {0};
+    row costs[LIST_CAPACITY] = {0};
+    b.programs = kernels;
+    for (size_t p = 0; p < kernels.count; p++) {
+        text commands[LIST_CAPACITY];
+        for (size_t c = 0; c < b.compiler_count; c++) {
+            commands[c] = kernel_command(&b, text_format("kernels%zu", c).chars, kernels.names[p]);
+        }
+        run_in_turns(&b, kernel_command(&b, "kernels", kernels.names[p]).chars, commands, p, &clang,
+                     costs);
     }
+    table_begin(&b, "Kernels: %s", title);
+    print_rows(&b, clang, costs);
+}
+
+void section_kernels(const bench *b, const char *form) {
+    (void)form;
+    free(measure_output("clang-22 -O2 -fno-vectorize -fno-slp-vectorize -c -emit-llvm '" CORPUS_DIR
+                        "/../bench/kernels/kernels.c' && clang-22 -O2 kernels.bc -o kernels"));
+    for (size_t c = 0; c < b->compiler_count; c++) {
+        free(measure_output(text_format("%s kernels.bc -o kernels.o && cc kernels.o -o kernels%zu",
+                                        b->compilers[c].command, c)
+                                .chars));
+    }
+    run_kernels(*b, "sums and shifts",
+                (name_list){{"odd13", "add256", "add512", "shift256", "less256"}, 5});
+    run_kernels(*b, "products", (name_list){{"mul128", "mul256", "mul4096", "div256"}, 4});
+    run_kernels(*b, "bit casts and atomics", (name_list){{"lanes", "flags", "rmw", "cmpxchg"}, 4});
 }

@@ -23,6 +23,8 @@ static void every_section_gives_figures(void **state) {
     for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
         assert_true(figure(output, labels[i]) > 0);
     }
+    assert_contains(output, "Kernels: products");
+    assert_true(figure(strstr(output, "Kernels: products"), "  cgen over clang -O2") > 0);
     free(output);
 }
 
