@@ -71,6 +71,7 @@ static bool allocate(codegen *generator) {
     machine_function *function = &generator->select.output;
     register_file file = function->frame.keeps_slots ? without_preserved(&generator->registers)
                                                      : generator->registers;
+    file.integers &= ~function->frame.reserved;
     generator->slots.file = &file;
     arena *scratch = &generator->select.context->scratch;
     bool is_global = generator->optimizes && !function->frame.keeps_slots;

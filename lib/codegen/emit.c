@@ -4,6 +4,8 @@
  * therefore leaves a correct layout, and a fixed number of rounds keeps the time linear. */
 #include "codegen/emit.h"
 
+#include "codegen/literals.h"
+
 #include <string.h>
 
 enum {
@@ -25,6 +27,7 @@ static bool encode_records(emitter *emit, const record_list *allocated) {
     emit->buffer.count = emit->branches.count = emit->relocations.count = emit->branch_bytes = 0;
     emit->notes.count = 0;
     emit->has_padding = false;
+    emit->pool.literals.count = emit->pool.size = 0;
     while (item < end && emit->buffer.count < MAX_FUNCTION_SIZE) {
         if (!VECTOR_RESERVE(emit->memory, &emit->buffer, 2 * MAX_RECORD_SIZE)) {
             return false;
@@ -162,12 +165,27 @@ static void write_tables(const emitter *emit, uint8_t *out) {
     }
 }
 
-static void publish(const emitter *emit, const ir_function *source, code_builder *code,
-                    uint32_t section, uint64_t start) {
+/* The function's own symbol may be replaced in a link, so its labels go by a local one. */
+void emit_publish_relocation(emitter *emit, uint64_t offset, uint32_t kind, uint32_t symbol,
+                             int32_t addend) {
+    if (UNLIKELY(symbol == EMIT_OWN_LABEL)) {
+        emit->anchor =
+            emit->anchor ? emit->anchor : ir_add_symbol(emit->module, NULL, IR_SYMBOL_LABEL);
+        symbol = emit->anchor;
+        addend = (int32_t)final_offset(emit, emit->labels[addend]);
+    }
+    code_add_relocation(emit->code, emit->section, offset, kind, symbol, addend);
+}
+
+static void publish(emitter *emit, const ir_function *source, code_builder *code, uint32_t section,
+                    uint64_t start) {
     for (uint32_t i = 0; i < emit->relocations.count; i++) {
         const pending_relocation *item = &emit->relocations.items[i];
-        code_add_relocation(code, section, start + final_offset(emit, item->mark), item->kind,
-                            item->symbol, item->addend);
+        emit_publish_relocation(emit, start + final_offset(emit, item->mark), item->kind,
+                                item->symbol, item->addend);
+    }
+    if (emit->anchor) {
+        code_define_symbol(code, emit->anchor, section, start, 0);
     }
     for (const ir_label *label = source->labels; label < source->labels + source->label_count;
          label++) {
@@ -190,20 +208,37 @@ static bool describe_frame(const emitter *emit, code_builder *code, uint32_t sec
                                                           emit->notes.items, emit->notes.count});
 }
 
-/* Encodes and sizes the function. Gives its size with its tables, or 0 if memory is out. */
-static uint32_t lay_out(emitter *emit, const record_list *allocated) {
+static uint32_t following_pool_size(const emitter *emit) {
+    return emit->machine->literal_sharing ? 0 : emit->pool.size;
+}
+
+/* Marks a pool, which starts `distance` bytes after the code if it follows. */
+static bool place_pool(emitter *emit, uint32_t alignment, uint32_t distance) {
+    return emit->pool.literals.count == 0 ||
+           literals_place(emit, alignment,
+                          (code_mark){emit->buffer.count + distance, emit->branches.count});
+}
+
+/* Encodes and sizes the function. Gives its size with what follows it, or 0 if memory is out. */
+static uint32_t lay_out(emitter *emit, const record_list *allocated, uint32_t alignment) {
     if (!encode_records(emit, allocated) || ir_failed(emit->module->context)) {
         return 0;
     }
     uint32_t tables = place_tables(emit, TABLE_ENTRY_SIZE - 1);
+    uint32_t pool = following_pool_size(emit);
+    if (!place_pool(emit, alignment, TABLE_ENTRY_SIZE - 1 + tables)) {
+        return 0;
+    }
     for (uint32_t round = 0; round < MAX_SHRINK_ROUNDS && shrink_branches(emit); round++) {
     }
     if (emit->has_padding) {
         trim_padding(emit);
     }
     uint32_t size = code_size(emit);
-    uint32_t padding = tables ? (uint32_t)align_up(size, TABLE_ENTRY_SIZE) - size : 0;
-    return size + padding + place_tables(emit, padding);
+    uint32_t padding = tables || pool ? (uint32_t)align_up(size, TABLE_ENTRY_SIZE) - size : 0;
+    place_tables(emit, padding);
+    return !pool || place_pool(emit, alignment, padding + tables) ? size + padding + tables + pool
+                                                                  : 0;
 }
 
 bool emit_function(emitter *emit, const ir_function *source, const record_list *allocated,
@@ -216,10 +251,14 @@ bool emit_function(emitter *emit, const ir_function *source, const record_list *
     emit->labels =
         ARENA_ARRAY(&emit->module->context->scratch, code_mark, emit->function->label_uses.count);
     emit->is_far = false;
-    uint32_t size = emit->labels ? lay_out(emit, allocated) : 0;
+    emit->code = code;
+    emit->section = section;
+    emit->symbol = source->symbol;
+    emit->anchor = 0;
+    uint32_t size = emit->labels ? lay_out(emit, allocated, alignment) : 0;
     if (size > emit->machine->sure_reach && !branches_reach(emit)) {
         emit->is_far = true;
-        size = lay_out(emit, allocated);
+        size = lay_out(emit, allocated, alignment);
     }
     if (size >= MAX_FUNCTION_SIZE || (size && emit->is_far && !branches_reach(emit))) {
         return refuse(
@@ -227,7 +266,11 @@ bool emit_function(emitter *emit, const ir_function *source, const record_list *
             "its code is larger than the target's branches reach, or over the limit of 1 GiB");
     }
     uint64_t start;
-    uint32_t table_alignment = emit->function->tables.count ? TABLE_ENTRY_SIZE : 1;
+    uint32_t pool = following_pool_size(emit);
+    uint32_t table_alignment = emit->function->tables.count || pool ? TABLE_ENTRY_SIZE : 1;
+    if (size && emit->pool.size > pool && !literals_write_before(emit)) {
+        return false;
+    }
     uint8_t *out =
         size ? code_append(code, section, size, max_u32(alignment, table_alignment), &start) : NULL;
     if (!out) {
@@ -238,6 +281,9 @@ bool emit_function(emitter *emit, const ir_function *source, const record_list *
         memset(out + code_size(emit), 0, TABLE_ENTRY_SIZE);
         write_tables(emit, out);
     }
+    if (pool) {
+        literals_write_after(emit, out + size - pool, (uint32_t)start + size - pool);
+    }
     publish(emit, source, code, section, start);
     return code->unwinding == CODE_UNWINDS_NOT || describe_frame(emit, code, section, start);
 }
@@ -247,4 +293,6 @@ void emitter_free(emitter *emit) {
     heap_free(emit->memory, emit->branches.items);
     heap_free(emit->memory, emit->relocations.items);
     heap_free(emit->memory, emit->notes.items);
+    heap_free(emit->memory, emit->pool.literals.items);
+    heap_free(emit->memory, emit->pool.cache);
 }

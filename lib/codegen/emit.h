@@ -32,6 +32,27 @@ typedef struct pending_relocation {
     int32_t addend;
 } pending_relocation;
 
+/* See codegen/literals.h. One of size 0 only stands for a place. */
+typedef struct literal {
+    uint64_t bits; /* or the addend */
+    uint32_t symbol;
+    uint32_t offset; /* in the section, if it is there already */
+    uint8_t kind, size;
+} literal;
+
+typedef struct known_literal {
+    literal placed; /* by an earlier function, in `section` */
+    uint32_t section;
+    uint32_t index; /* where the current function may have it; checked when read */
+} known_literal;
+
+typedef struct literal_pool {
+    VECTOR(literal) literals; /* their labels follow the function's own */
+    uint32_t size;            /* of those that are yet to be written */
+    uint32_t cache_shift;
+    known_literal *cache;
+} literal_pool;
+
 struct emitter {
     const machine *machine;
     cgen_module *module;
@@ -57,6 +78,11 @@ struct emitter {
     code_mark *labels;
     uint32_t branch_bytes;
     bool has_padding;
+    literal_pool pool;
+
+    /* The function, where it goes, and a local symbol for its start once one is needed. */
+    code_builder *code;
+    uint32_t symbol, section, anchor;
 };
 
 static inline code_mark emit_mark(const emitter *emit, const uint8_t *code) {
@@ -138,6 +164,9 @@ static inline uint8_t *put_32(uint8_t *code, uint32_t value) {
  * labels. False with an error. */
 bool emit_function(emitter *emit, const ir_function *source, const record_list *allocated,
                    code_builder *code, uint32_t section, uint32_t alignment);
+/* Adds a relocation at `offset` in the section, once the labels have their final places. */
+void emit_publish_relocation(emitter *emit, uint64_t offset, uint32_t kind, uint32_t symbol,
+                             int32_t addend);
 void emitter_free(emitter *emit);
 
 #endif

@@ -264,7 +264,8 @@ static register_set preferred_home(const sweep *work, const interval *life) {
 
 static void pin_intervals(const sweep *work, const register_file *file) {
     pinning pins;
-    pins.held = pins.ever_held = 0;
+    pins.held = 0;
+    pins.ever_held = file->saving_is_free ? file->preserved : 0;
     register_set pinnable = ~(file->scratch | work->unpinnable);
     for (uint32_t i = work->candidate_count; i-- > 0;) {
         interval *life = &work->intervals[work->candidates[i].value];

@@ -120,6 +120,9 @@ typedef struct machine {
     /* Writes a branch of `kind`. `data` is what was given to emit_branch(). */
     void (*write_branch)(uint8_t *code, uint32_t kind, uint32_t data, int32_t distance);
     uint32_t sure_reach; /* in a function up to this size, no branch needs far mode */
+    /* 0 if literal pools follow their function. Else they precede it, functions are aligned to at
+     * least 4, and a literal up to this many bytes before a pool is used again. */
+    uint32_t literal_sharing;
     /* The branch kind that pads to the top of a loop, or 0. Its size is the most that it may take,
      * one less than the alignment; it is written with the padding as its distance. */
     uint8_t padding_kind;

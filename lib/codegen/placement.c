@@ -25,7 +25,7 @@ bool placement_start(placement *state, machine_function *function, interval *int
     state->traits = function->traits.items;
     state->position = 0;
     state->occupied = state->dirty = state->pinned = state->pinning = state->avoided = 0;
-    state->usable = ~slots->file->preserved;
+    state->usable = slots->file->saving_is_free ? ~(register_set)0 : ~slots->file->preserved;
     state->file = *slots->file;
     state->function = function;
     state->extents = NULL;

@@ -50,12 +50,12 @@ static inline int32_t slot_offset(location where) {
 
 /* The forms that shared code makes. A target encodes those from FORM_ENTRY on, and adds its own. */
 enum record_form {
-    FORM_NOTHING, /* no code. With a result, it starts a value whose content does not matter. */
-    FORM_LABEL,   /* places label `target`; `immediate` is the loop depth from here on */
-    FORM_ENTRY,   /* the prologue; it defines the parameters that arrive in registers */
-    FORM_RETURN,  /* the epilogue; it uses the results */
+    FORM_NOTHING,   /* no code. With a result, it starts a value whose content does not matter. */
+    FORM_LABEL,     /* places label `target`; `immediate` is the loop depth from here on */
+    FORM_ENTRY,     /* the prologue; it defines the parameters that arrive in registers */
+    FORM_RETURN,    /* the epilogue; it uses the results */
     FORM_TAIL_CALL, /* the epilogue, then a jump to the callee; it uses the arguments */
-    FORM_MOVE,    /* result = uses[0]. Once allocated, at most one of them is a slot. */
+    FORM_MOVE,      /* result = uses[0]. Once allocated, at most one of them is a slot. */
     FORM_JUMP,
     FORM_GOTO, /* to the address in uses[0] */
     FORM_TRAP,
@@ -161,6 +161,9 @@ typedef struct frame {
     uint32_t spills_size, spills_alignment;
     uint32_t outgoing_size, outgoing_alignment;
     register_set saved; /* the preserved registers that the function writes */
+    /* Set by selection: what this function does not allocate, such as a frame pointer. A parameter
+     * that arrives in one goes through a slot. */
+    register_set reserved;
     bool has_calls;
     bool has_alloca;      /* the stack pointer moves */
     bool is_exposed;      /* it reads incoming stack arguments, or asks about its frame */

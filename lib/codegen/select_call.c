@@ -6,7 +6,8 @@
 
 /* A part in a register that is never allocated goes through a slot, and the encoder moves it. */
 static bool is_allocatable(const selector *select, const ir_part *part) {
-    return (select->registers->integers | select->registers->floats) & register_bit(part->location);
+    return (select->registers->integers | select->registers->floats) &
+           ~select->output.frame.reserved & register_bit(part->location);
 }
 
 static void add_part(selector *select, const ir_part *part, vreg value, operand_role role) {
@@ -160,7 +161,8 @@ static void pass_stack_arguments(selector *select, const call_site *site, ir_spa
 }
 
 /* Stack arguments go first: copying a large one is a call of its own. */
-static ALWAYS_INLINE void pass_arguments(selector *select, call_site *site, const ir_instruction *call) {
+static ALWAYS_INLINE void pass_arguments(selector *select, call_site *site,
+                                         const ir_instruction *call) {
     const ir_abi *abi = site->abi;
     ir_span arguments = ir_list(select->function, call);
     if (abi->stack_size) {
