@@ -253,6 +253,34 @@ static void nand_works_with_no_register_to_spare(scene *s) {
     }
 }
 
+/* The counters are hot, so they take every register that a loop may keep. */
+static void long_carry_works_with_no_register_to_spare(scene *s) {
+    cgen_variable counters[24];
+    for (size_t index = 0; index < COUNT_OF(counters); index++) {
+        counters[index] = cgen_variable_new(s->b, u(s, 32));
+    }
+    cgen_type wide = u(s, 512);
+    cgen_value slot = cgen_slot(s->b, wide, 0);
+    cgen_store(s->b, wide, slot, cgen_sext(s->b, wide, operand(s, 8, 0xFE)), CGEN_VOLATILE);
+    cgen_block loop = cgen_block_new(s->b);
+    cgen_block done = cgen_block_new(s->b);
+    cgen_jump(s->b, loop);
+    cgen_set_block(s->b, loop);
+    cgen_value sum = cgen_load(s->b, wide, slot, CGEN_VOLATILE);
+    cgen_store(s->b, wide, slot, cgen_add(s->b, sum, sum, 0), CGEN_VOLATILE);
+    cgen_value count = cgen_const_uint(s->b, u(s, 32), 1);
+    for (size_t index = 0; index < COUNT_OF(counters); index++) {
+        count = cgen_add(s->b, cgen_get(s->b, counters[index]), count, 0);
+        cgen_set(s->b, counters[index], count);
+    }
+    cgen_value first = cgen_get(s->b, counters[0]);
+    cgen_branch(s->b, cgen_compare(s->b, CGEN_ULT, first, operand(s, 32, 2)), loop, done, 0);
+    cgen_set_block(s->b, done);
+    expect(s, count, COUNT_OF(counters) + 1);
+    sum = cgen_load(s->b, wide, slot, CGEN_VOLATILE);
+    expect(s, cgen_compare(s->b, CGEN_EQ, sum, cgen_const_int(s->b, wide, -8)), 1);
+}
+
 static void bit_is_set_and_tested_at_a_computed_index(scene *s) {
     cgen_value memory = memory_holding(s, u(s, 32), 0x01);
     for (uint64_t round = 0; round < 2; round++) {
@@ -288,6 +316,7 @@ static const struct {
     CASE(unsigned_byte_minimum_ignores_upper_bits),
     CASE(atomic_subtraction_gives_the_old_value),
     CASE(nand_works_with_no_register_to_spare),
+    CASE(long_carry_works_with_no_register_to_spare),
     CASE(bit_is_set_and_tested_at_a_computed_index),
 };
 

@@ -38,7 +38,7 @@ static void remove_some_extras(ir_target *target) {
         target->native[kept[i]] = full.native[kept[i]] & words;
     }
     target->native[IR_SDIV] &= IR_CLASS_BIT(IR_U64);
-    target->chain_words = min_u32(full.chain_words, 2);
+    target->chain_words = min_u32(full.chain_words, 3);
 }
 
 /* It has other instructions too, so that other expansions run. */

@@ -185,6 +185,45 @@ static void test_words_that_are_cut_off_are_not_computed(void **state) {
     finish(&k);
 }
 
+/* Runs a switch on a grid of cases, which differ in two words, and counts its tests. */
+static void test_wide_switch_is_a_tree(void **state) {
+    (void)state;
+    enum {
+        SIDE = 12,
+        CASES = SIDE * SIDE
+    };
+    kernel k = begin(&x86_64, 256);
+    cgen_type u32 = cgen_uint(k.rig.context, 32);
+    cgen_value cases[CASES];
+    cgen_block targets[CASES + 1];
+    for (uint64_t i = 0; i < CASES; i++) {
+        cases[i] = cgen_const_bits(k.b, k.type, (uint64_t[]){(i % SIDE) << 31, 5, -(i / SIDE)}, 3);
+        targets[i] = cgen_block_new(k.b);
+    }
+    targets[CASES] = cgen_block_new(k.b);
+    cgen_switch(k.b, load(&k, 0), targets[CASES], cases, targets, CASES, 0);
+    for (uint64_t i = 0; i < CASES; i++) {
+        cgen_set_block(k.b, targets[i]);
+        cgen_store(k.b, u32, element(&k, 1), cgen_const_uint(k.b, u32, i + 1), 0);
+        cgen_ret_void(k.b);
+    }
+    cgen_set_block(k.b, targets[CASES]);
+    lower(&k);
+    assert_int_equal(count_of(&k, IR_SWITCH), 1 + SIDE);
+    assert_int_equal(count_of(&k, IR_COMPARE), 1 + SIDE);
+    pass_manager_end(&k.manager);
+
+    cgen_define_data(k.rig.module, k.rig.output, NULL, 1);
+    fixture f = {.context = k.rig.context, .module = k.rig.module, .options = k.options};
+    for (uint64_t i = 0; i < 3 * (uint64_t)CASES; i++) {
+        uint64_t memory[5] = {(i % SIDE) << 31, i / CASES == 1 ? 4 : 5, -(i % CASES / SIDE),
+                              i / CASES == 2};
+        ((void (*)(void *))fixture_function(&f, "f"))(memory);
+        assert_int_equal(memory[4], i < CASES ? i + 1 : 0);
+    }
+    fixture_free(&f);
+}
+
 static void test_slots_are_reused(void **state) {
     (void)state;
     kernel k = begin(&x86_64, 4096);
@@ -286,6 +325,7 @@ int main(void) {
         cmocka_unit_test(test_joining_and_cutting_words_is_free),
         cmocka_unit_test(test_two_words_without_flags_take_few_instructions),
         cmocka_unit_test(test_words_that_are_cut_off_are_not_computed),
+        cmocka_unit_test(test_wide_switch_is_a_tree),
         cmocka_unit_test(test_slots_are_reused),
         cmocka_unit_test(test_widest_operations_are_loops),
         cmocka_unit_test(test_wide_division_by_zero_ends),

@@ -18,33 +18,31 @@ static void emit_chain(lowering *pass, ir_opcode opcode, ir_ref *result, const i
     }
 }
 
-/* Flags do not outlive a chain, so each but the last ends in a word of zeros that catches the
- * carry, and a second chain feeds that to the next words. */
+/* Flags do not outlive a chain. So each but the last ends in a word of zeros that catches the
+ * carry, and each but the first starts with a word that carries again if that one is not zero. */
 static void add_by_chains(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
                           const ir_ref *right, uint32_t count) {
-    uint32_t longest = pass->target->chain_words;
+    uint32_t longest = min_u32(pass->target->chain_words, MAX_SPLIT_WORDS);
+    if (count <= longest) {
+        emit_chain(pass, opcode, result, left, right, count);
+        return;
+    }
     ir_ref zero = pass_word(pass->builder, 0);
     ir_ref carry = 0;
     for (uint32_t done = 0; done < count;) {
-        bool is_last = count - done <= longest;
-        uint32_t taken = is_last ? count - done : longest - 1;
-        uint32_t length = is_last ? taken : longest;
-        ir_ref sum[MAX_SPLIT_WORDS];
-        ir_ref other[MAX_SPLIT_WORDS];
-        for (uint32_t i = 0; i < MAX_SPLIT_WORDS; i++) {
-            sum[i] = i < taken ? left[done + i] : zero;
-            other[i] = i < taken ? right[done + i] : zero;
-        }
-        emit_chain(pass, opcode, sum, sum, other, length);
-        if (carry) {
-            /* A borrow is all ones, so extending it makes it a -1 to add. */
-            for (uint32_t i = 0; i < length; i++) {
-                other[i] = i == 0 || opcode == IR_SUB ? carry : zero;
-            }
-            emit_chain(pass, IR_ADD, sum, sum, other, length);
-        }
-        memcpy(result + done, sum, taken * sizeof *sum);
-        carry = sum[length - 1];
+        uint32_t start = carry != 0;
+        bool is_last = start + count - done <= longest;
+        uint32_t taken = is_last ? count - done : longest - start - 1;
+        ir_ref sum[MAX_SPLIT_WORDS + 1];
+        ir_ref other[MAX_SPLIT_WORDS + 1];
+        sum[0] = opcode == IR_ADD ? carry : zero;
+        other[0] = opcode == IR_ADD ? pass_word(pass->builder, UINT64_MAX) : carry;
+        memcpy(sum + start, left + done, taken * sizeof *left);
+        memcpy(other + start, right + done, taken * sizeof *right);
+        sum[start + taken] = other[start + taken] = zero;
+        emit_chain(pass, opcode, sum, sum, other, start + taken + !is_last);
+        memcpy(result + done, sum + start, taken * sizeof *sum);
+        carry = sum[start + taken];
         done += taken;
     }
 }
@@ -95,7 +93,8 @@ static void add_words(lowering *pass, ir_opcode opcode, ir_ref *result, const ir
     }
     /* The builder folds compares, but not chains. */
     bool folds = are_constant(pass, left, count) && are_constant(pass, right, count);
-    if (count == 1 || folds || pass->target->chain_words < 2) {
+    /* Between two carries, a chain needs room for one more word. */
+    if (count == 1 || folds || pass->target->chain_words < min_u32(count, 3)) {
         add_by_compares(pass, opcode, result, left, right, count);
     } else {
         add_by_chains(pass, opcode, result, left, right, count);

@@ -1,4 +1,4 @@
-/* Branches and switches on integers that are not in a register class. */
+/* Branches on integers that are not in a register class. */
 #include "passes/lower_int/values.h"
 
 void control_compare_operands(lowering *pass, ir_ref old, number *left, number *right) {
@@ -58,83 +58,4 @@ void control_lower_branch(lowering *pass, ir_ref compare) {
     ir_ref low =
         ir_compare(pass->builder, predicate_unsigned(predicate), left.words[0], right.words[0]);
     ir_branch(pass->builder, low, if_true, if_false);
-}
-
-/* Whether each case is its lowest word, extended. */
-static bool cases_fit_word(lowering *pass, ir_span cases, bool is_signed) {
-    for (uint32_t i = 0; i < cases.count; i++) {
-        number value = value_get(pass, cases.items[i], extension_for(is_signed));
-        uint64_t low;
-        if (value.address || !word_is_constant(pass, value.words[0], &low)) {
-            return false;
-        }
-        bool is_negative = is_signed && low >> (pass->word_bits - 1) != 0;
-        for (uint32_t word = 1; word < min_u32(value.count, MAX_SPLIT_WORDS + 1); word++) {
-            if (!word_is(pass, value.words[word], is_negative ? low_mask(pass->word_bits) : 0)) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-/* Goes to `target` unless `value` is its lowest word, extended. */
-static void leave_unless_word(lowering *pass, number value, bool is_signed, uint32_t target) {
-    uint32_t bits = value.bits - pass->word_bits;
-    number expected = number_constant(pass, 0, bits);
-    if (is_signed) {
-        ir_ref sign = word_sign(pass, number_word(pass, &value, 0));
-        expected = number_from_register(pass, sign, pass->word_bits, EXTENDED_NONE);
-        expected = number_resize(pass, expected, bits, true);
-    }
-    number high = number_extract(pass, value, pass->word_bits, bits);
-    ir_ref differs = number_compare(pass, CGEN_NE, high, expected);
-    leave_if(pass, CGEN_NE, differs, ir_const(pass->builder, IR_U1, 0), target);
-}
-
-/* The place in `cases` of the one that equals `value`, from 1; else 0. `keys` receives them all. */
-static ir_ref find_case(lowering *pass, number value, ir_span cases, ir_ref *keys) {
-    ir_ref found = pass_word(pass->builder, 0);
-    for (uint32_t i = 0; i < cases.count; i++) {
-        ir_ref matches =
-            number_compare(pass, CGEN_EQ, value, value_get(pass, cases.items[i], EXTENDED_ZERO));
-        keys[i] = pass_word(pass->builder, i + 1);
-        found = ir_select(pass->builder, matches, keys[i], found);
-        slots_end_instruction(pass);
-    }
-    return found;
-}
-
-void control_lower_switch(lowering *pass, ir_ref old) {
-    rewriter *sweep = &pass->sweep;
-    const ir_instruction *instruction = rewriter_old(sweep, old);
-    ir_span cases = ir_list(sweep->source, instruction);
-    ir_ref *keys = ARENA_ARRAY(&sweep->context->scratch, ir_ref, cases.count);
-    uint32_t *targets = ARENA_ARRAY(&sweep->context->scratch, uint32_t, cases.count + 1);
-    if (!keys || !targets) {
-        return;
-    }
-    number value = value_get(pass, instruction->a, EXTENDED_ZERO);
-    bool is_signed = !cases_fit_word(pass, cases, false);
-    if (is_signed && !cases_fit_word(pass, cases, true)) {
-        ir_ref found = find_case(pass, value, cases, keys);
-        rewriter_terminate(sweep, IR_SWITCH, found, ir_emit_list(pass->builder, keys, cases.count),
-                           0);
-        return;
-    }
-    ir_span successors = ir_successors(sweep->source, sweep->block);
-    uint32_t otherwise = successors.items[0];
-    ir_ref key = number_word(pass, &value, 0);
-    if (value.count > 1) {
-        otherwise = rewriter_edge(sweep, otherwise);
-        leave_unless_word(pass, value, is_signed, otherwise);
-    }
-    targets[0] = otherwise;
-    for (uint32_t i = 0; i < cases.count; i++) {
-        uint32_t target = successors.items[i + 1];
-        targets[i + 1] = target == successors.items[0] ? otherwise : target;
-        keys[i] = value_get(pass, cases.items[i], EXTENDED_ZERO).words[0];
-    }
-    ir_terminate(pass->builder, IR_SWITCH, key, ir_emit_list(pass->builder, keys, cases.count), 0,
-                 targets, successors.count);
 }

@@ -156,6 +156,14 @@ static uint64_t constant_word(const lowering *pass, const uint64_t *bits, uint32
     return bits[offset / 64] >> offset % 64 & low_mask(pass->word_bits);
 }
 
+uint64_t value_constant_word(const lowering *pass, ir_ref old, uint32_t index) {
+    const ir_instruction *constant = rewriter_old(&pass->sweep, old);
+    uint64_t narrow = ir_constant_bits(constant);
+    return constant_word(
+        pass, constant->opcode == IR_CONST ? &narrow : &pass->sweep.source->words[constant->a],
+        index);
+}
+
 /* Whether every bit of the constant beyond a split number's words is a copy of its sign. */
 static bool is_short(const lowering *pass, const uint64_t *bits, const number *value) {
     bool is_negative = wide_is_negative(bits, value->bits);

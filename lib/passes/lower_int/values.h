@@ -32,6 +32,9 @@ void value_bind(lowering *pass, ir_ref old, number value);
 /* Lets go of the slots whose last user was `old`. */
 void values_end_instruction(lowering *pass, ir_ref old);
 
+/* Word `index` of the constant `old`, with zeros for spare bits. */
+uint64_t value_constant_word(const lowering *pass, ir_ref old, uint32_t index);
+
 /* Each of these lowers `old`, whose integer is not of a register class. */
 void value_lower_constant(lowering *pass, ir_ref old);
 void value_lower_variable(lowering *pass, ir_ref old);
@@ -50,6 +53,9 @@ void control_compare_operands(lowering *pass, ir_ref old, number *left, number *
 /* Whether `old` is a COMPARE that the BRANCH after it makes word by word. */
 bool control_is_fused_compare(const lowering *pass, ir_ref old);
 void control_lower_branch(lowering *pass, ir_ref compare);
+
+/* switch.c */
+
 void control_lower_switch(lowering *pass, ir_ref old);
 
 #endif

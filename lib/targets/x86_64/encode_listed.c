@@ -14,11 +14,19 @@ uint8_t *x86_encode_on_operand(emitter *emit, uint8_t *code, const record *item)
 }
 
 uint8_t *x86_encode_carry_chain(emitter *emit, uint8_t *code, const record *item) {
-    const operand *operands = emit_operands(emit, item);
-    uint32_t with_carry = item->variant == X86_ADD ? X86_ADC : X86_SBB;
-    for (uint32_t i = 0; i < item->list.count; i += 3) {
-        uint32_t opcode = (X86_ALU_FROM_RM + 8 * (i == 0 ? item->variant : with_carry)) | X86_WIDE;
-        code = x86_put_location(emit, code, opcode, operands[i + 1].where, operands[i + 2].where);
+    const int32_t constants[] = {
+        [X86_CHAIN_ZEROS] = 0, [X86_CHAIN_ONES] = -1, [X86_CHAIN_IMMEDIATE] = item->immediate};
+    const operand *word = emit_operands(emit, item);
+    const operand *end = word + item->list.count;
+    uint32_t operation = item->variant;
+    for (uint32_t sources = item->detail; word < end; sources >>= X86_CHAIN_SOURCE_BITS) {
+        uint32_t source = sources & low_mask(X86_CHAIN_SOURCE_BITS);
+        code = source == X86_CHAIN_OPERAND
+                   ? x86_put_location(emit, code, (X86_ALU_FROM_RM + 8 * operation) | X86_WIDE,
+                                      word[1].where, word[2].where)
+                   : x86_put_alu_immediate(code, operation, word[1].where, constants[source]);
+        word += source == X86_CHAIN_OPERAND ? 3 : 2;
+        operation = item->variant == X86_ADD ? X86_ADC : X86_SBB;
     }
     return code;
 }

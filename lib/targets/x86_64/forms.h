@@ -38,7 +38,7 @@ enum x86_form {
     X86_CALL,         /* of symbol `target`, or of register `mode`; `variant` is al + 1, or 0 */
     X86_THREAD_LOCAL, /* of symbol `target` */
     X86_ON_OPERAND,   /* op /variant on the last operand, after the preparation in `mode` */
-    X86_CARRY_CHAIN,  /* for each word: left, its tied result, right */
+    X86_CARRY_CHAIN,  /* for each word: left, its tied result, and right unless constant */
     X86_ATOMIC,       /* op [first operand], second operand; or op /variant on the first */
     X86_ATOMIC_LOOP,  /* address, operand, old value in rax, temporary; `variant` is a cgen_rmw */
     X86_X87,          /* pushes its uses, runs `immediate`, pops into its result */
@@ -186,6 +186,15 @@ enum x86_preparation {
     X86_CLEAR_RDX,
     X86_SIGN_TO_RDX,
     X86_SET_ON_OVERFLOW
+};
+
+/* `detail` of X86_CARRY_CHAIN says what each right-hand word is, from the lowest bits up. */
+enum x86_chain_source {
+    X86_CHAIN_OPERAND,
+    X86_CHAIN_ZEROS,
+    X86_CHAIN_ONES,
+    X86_CHAIN_IMMEDIATE,
+    X86_CHAIN_SOURCE_BITS = 2
 };
 
 enum x86_branch_kind {

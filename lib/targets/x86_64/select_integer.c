@@ -285,20 +285,44 @@ void x86_select_byte_swap(selector *select, const ir_instruction *instruction, v
     item->uses[0] = value;
 }
 
+/* How a chain takes the right-hand word `value`. Its record has room for one other immediate. */
+static uint32_t chain_source(const selector *select, ir_ref value, int32_t *immediate) {
+    int32_t constant;
+    if (!x86_immediate(select, value, &constant)) {
+        return X86_CHAIN_OPERAND;
+    }
+    if (constant == 0 || constant == -1) {
+        return constant == 0 ? X86_CHAIN_ZEROS : X86_CHAIN_ONES;
+    }
+    *immediate = *immediate == 0 ? constant : *immediate;
+    return *immediate == constant ? X86_CHAIN_IMMEDIATE : X86_CHAIN_OPERAND;
+}
+
 void x86_select_carry_chain(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
     ir_span words = ir_list(select->function, instruction);
     uint32_t count = words.count / 2;
+    bool adds = instruction->opcode == IR_ADD_WORDS;
+    uint32_t sources = 0;
+    int32_t immediate = 0;
     for (uint32_t i = 0; i < count; i++) {
-        select_operand(select, select_use(select, words.items[i]), OPERAND_USE, PLACE_ANYWHERE);
+        bool swaps = adds && select_at(select, words.items[i])->opcode == IR_CONST;
+        ir_ref left = words.items[swaps ? count + i : i];
+        ir_ref right = words.items[swaps ? i : count + i];
+        uint32_t source = chain_source(select, right, &immediate);
+        sources |= source << X86_CHAIN_SOURCE_BITS * i;
+        select_operand(select, select_use(select, left), OPERAND_USE, PLACE_ANYWHERE);
         select_operand(select,
                        select_result_or_temporary(select, select_many_result(select, i), IR_U64),
                        OPERAND_TIED_RESULT, PLACE_REGISTER);
-        select_operand(select, select_use(select, words.items[count + i]), OPERAND_USE,
-                       PLACE_ANYWHERE);
+        if (source == X86_CHAIN_OPERAND) {
+            select_operand(select, select_use(select, right), OPERAND_USE, PLACE_ANYWHERE);
+        }
     }
-    select_listed(select, X86_CARRY_CHAIN, IR_U64, 0)->variant =
-        instruction->opcode == IR_ADD_WORDS ? X86_ADD : X86_SUB;
+    record *item = select_listed(select, X86_CARRY_CHAIN, IR_U64, 0);
+    item->variant = adds ? X86_ADD : X86_SUB;
+    item->detail = (uint16_t)sources;
+    item->immediate = immediate;
 }
 
 static uint32_t extension_opcode(ir_type_id type, bool is_signed) {

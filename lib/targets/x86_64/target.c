@@ -123,7 +123,7 @@ static const ir_target baseline = {
         },
     .helper_floats = FLOATS | IR_CLASS_BIT(IR_F128),
     .libm_floats = FLOATS | IR_CLASS_BIT(IR_F128),
-    .chain_words = 4,
+    .chain_words = 5,
     .max_atomic_size = 8,
     .has_unaligned_access = true,
     .convention = &x86_system_v,
