@@ -5,8 +5,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    HEAP_STEP = 256 << 20
+};
 
 typedef struct memory_use {
     size_t current, peak;
@@ -134,8 +139,19 @@ static int run(const command_line *options) {
     return entry(options->program_argument_count, options->program_arguments, environ);
 }
 
+/* Reading a large module otherwise spends a fifth of its time in page faults. */
+static void use_huge_pages(void) {
+    mallopt(M_TOP_PAD, HEAP_STEP);
+    mallopt(M_MMAP_THRESHOLD, HEAP_STEP / 8);
+    char *start = sbrk(0);
+    void *volatile first = malloc(HEAP_STEP / 16); /* makes the heap take its first step */
+    free(first);
+    madvise(start, (size_t)((char *)sbrk(0) - start), MADV_HUGEPAGE);
+}
+
 int main(int argc, char **argv) {
     command_line options = parse_options(argc, argv);
+    use_huge_pages();
 
     double start = milliseconds();
     job.source = read_module(options.input, options.check);

@@ -220,37 +220,41 @@ static void sweep_records(sweep *work) {
 
 typedef struct pinning {
     interval *holders[MAX_REGISTERS];
+    uint32_t ends[MAX_REGISTERS];
     uint8_t unpinned_flags[MAX_REGISTERS];
     register_set held, ever_held;
 } pinning;
 
-/* Of the `allowed` registers, a free one, or else one whose holder is lighter than `life`. */
-static uint32_t choose_home(pinning *pins, const interval *life, register_set allowed,
-                            register_set preferred, register_set preserved) {
+static uint32_t displace_lighter(const pinning *pins, const interval *life, register_set among) {
     uint32_t lightest = NO_REGISTER;
-    uint32_t least = life->weight;
-    for (register_set left = pins->held & allowed; left; left &= left - 1) {
-        uint32_t number = lowest_bit(left);
-        if (pins->holders[number]->end <= life->start) {
-            pins->held &= ~register_bit(number);
-        } else if (pins->holders[number]->weight < least) {
-            least = pins->holders[number]->weight;
-            lightest = number;
-        }
-    }
-    register_set vacant = allowed & ~pins->held;
-    if (life->weight < MIN_WEIGHT_FOR_SAVING) {
-        vacant &= pins->ever_held | ~preserved;
-    }
-    if (vacant) {
-        return lowest_bit(vacant & preferred    ? vacant & preferred
-                          : vacant & ~preserved ? vacant & ~preserved
-                                                : vacant);
+    for (uint32_t least = life->weight; among; among &= among - 1) {
+        uint32_t weight = pins->holders[lowest_bit(among)]->weight;
+        lightest = weight < least ? lowest_bit(among) : lightest;
+        least = min_u32(weight, least);
     }
     if (lightest != NO_REGISTER) {
         pins->holders[lightest]->flags = pins->unpinned_flags[lightest];
     }
     return lightest;
+}
+
+/* Of the `allowed` registers, a free one, or else one whose holder is lighter than `life`. */
+static uint32_t choose_home(pinning *pins, const interval *life, register_set allowed,
+                            register_set preferred, register_set preserved) {
+    register_set still_held = 0;
+    for (register_set left = pins->held & allowed; left; left &= left - 1) {
+        still_held |= left & -left & -(register_set)(pins->ends[lowest_bit(left)] > life->start);
+    }
+    pins->held = (pins->held & ~allowed) | still_held;
+    register_set vacant = allowed & ~still_held;
+    if (life->weight < MIN_WEIGHT_FOR_SAVING) {
+        vacant &= pins->ever_held | ~preserved;
+    }
+    if (!vacant) {
+        return displace_lighter(pins, life, still_held);
+    }
+    vacant = vacant & preferred ? vacant & preferred : vacant;
+    return lowest_bit(vacant & ~preserved ? vacant & ~preserved : vacant);
 }
 
 static register_set preferred_home(const sweep *work, const interval *life) {
@@ -282,6 +286,7 @@ static void pin_intervals(const sweep *work, const register_file *file) {
             life->flags = (life->flags & ~INTERVAL_WRITES_THROUGH) | INTERVAL_HAS_HOME;
             life->home = (uint8_t)home;
             pins.holders[home] = life;
+            pins.ends[home] = life->end;
             pins.held |= register_bit(home);
             pins.ever_held |= register_bit(home);
         }

@@ -17,11 +17,9 @@ typedef struct parallel_move {
 
 static inline void parallel_move_add(parallel_move *moves, ir_type_id type, uint32_t to,
                                      location from) {
-    if (to != from) {
-        moves->pending |= register_bit(to);
-        moves->sources[to] = from;
-        moves->types[to] = (uint8_t)type;
-    }
+    moves->pending |= (register_set)(to != from) << to;
+    moves->sources[to] = from;
+    moves->types[to] = (uint8_t)type;
 }
 
 /* Writes the moves that no cycle holds up at `out`, and gives their end. */

@@ -271,17 +271,23 @@ static void place_free_results(placement *state, listing *list) {
     }
 }
 
-static inline void place_other_uses(placement *state, const listing *list) {
+/* Places the operands that are left, and notes the fixed registers. Gives the registers that
+ * the record reads. */
+static ALWAYS_INLINE register_set place_other_uses(placement *state, listing *list) {
     parallel_move moves;
     moves.pending = 0;
+    register_set read = 0;
     for (operand *part = list->first; part < list->end; part++) {
         const interval *life = &state->intervals[part->value];
-        if (part->place == PLACE_FIXED) {
+        if (LIKELY(part->place == PLACE_FIXED)) {
             part->where = part->fixed;
-            if (part->role == OPERAND_USE) {
-                parallel_move_add(&moves, placement_type(state, part->value), part->fixed,
-                                  placement_where(state, part->value));
+            list->locked |= register_bit(part->fixed);
+            if (part->role != OPERAND_USE) {
+                list->written |= register_bit(part->fixed);
+                continue;
             }
+            parallel_move_add(&moves, placement_type(state, part->value), part->fixed,
+                              placement_where(state, part->value));
         } else if (part->place == PLACE_ANYWHERE) {
             part->where = placement_where(state, part->value);
         } else if (part->place == PLACE_SLOT) {
@@ -290,45 +296,53 @@ static inline void place_other_uses(placement *state, const listing *list) {
                 write_back(state, life->current);
             }
         }
+        read |= (register_set)((life->flags & INTERVAL_IN_REGISTER) != 0) << life->current;
     }
+    state->usable |= list->locked;
     if (moves.pending) {
         placement_move_all(state, &moves, list->locked);
     }
+    return read;
 }
 
 static inline listing list_operands(const placement *state, const record *item) {
     operand *first = state->function->operands.items + item->list.first;
-    return (listing){first, first + item->list.count, record_clobbers(item), 0};
+    return (listing){first, first + item->list.count, record_clobbers(item), record_clobbers(item)};
+}
+
+/* Calls, the entry and returns have no such operands. */
+static NEVER_INLINE void place_free_operands(placement *state, listing *list) {
+    for (const operand *part = list->first; part < list->end; part++) {
+        if (part->place == PLACE_FIXED) {
+            *(part->role == OPERAND_USE ? &list->locked : &list->written) |=
+                register_bit(part->fixed);
+        }
+    }
+    list->locked |= list->written;
+    place_free_uses(state, list);
+    place_free_results(state, list);
 }
 
 void place_listed(placement *state, const record *item) {
     listing list = list_operands(state, item);
-    for (const operand *part = list.first; part < list.end; part++) {
-        if (part->place == PLACE_FIXED) {
-            *(part->role == OPERAND_USE ? &list.locked : &list.written) |=
-                register_bit(part->fixed);
-        }
-    }
-    list.locked |= list.written;
     if (item->flags & RECORD_CALL) {
         list.written |= ~state->file.preserved;
         if (!(item->flags & RECORD_ENDS)) {
             save_across_call(state);
         }
     } else if (item->form >= FIRST_TARGET_FORM) {
-        place_free_uses(state, &list);
-        place_free_results(state, &list);
+        listing claimed = list;
+        place_free_operands(state, &claimed);
+        list = claimed;
     }
-    state->usable |= list.locked;
-    place_other_uses(state, &list);
+    register_set touched = place_other_uses(state, &list) | list.written;
     *state->out++ = *item;
-    for (const operand *part = list.first; part < list.end; part++) {
-        vacate_if_done(state, &state->intervals[part->value]);
-    }
-    /* A pin in these registers has either ended, or is not disturbed on any path that needs it. */
-    for (register_set left = state->occupied & list.written; left; left &= left - 1) {
+    /* A pin in a written register has either ended, or is not disturbed on any path that needs it.
+     */
+    register_set lost = list.written & ~state->pinned;
+    for (register_set left = state->occupied & touched; left; left &= left - 1) {
         interval *life = placement_owner(state, lowest_bit(left));
-        if (!(state->pinned & register_bit(life->current)) || life->end <= state->position) {
+        if ((life->end <= state->position) | ((lost & left & -left) != 0)) {
             placement_vacate(state, life);
         }
     }

@@ -175,6 +175,9 @@ void select_load(selector *select, const ir_instruction *instruction, vreg resul
 void select_store(selector *select, const ir_instruction *instruction, vreg result);
 void select_block_memory(selector *select, const ir_instruction *instruction, vreg result);
 void select_call(selector *select, const ir_instruction *instruction, vreg result);
+/* Calls libm for a FREM or a rounding of f32 or f64, which a target with such registers can then
+ * call native: that spares the whole function a rewrite. */
+void select_libm(selector *select, const ir_instruction *instruction, vreg result);
 void select_return(selector *select, const ir_instruction *instruction, vreg result);
 void select_phi(selector *select, const ir_instruction *instruction, vreg result);
 void select_jump(selector *select, const ir_instruction *instruction, vreg result);

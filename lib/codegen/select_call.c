@@ -2,7 +2,10 @@
  * this only puts each part in its place. */
 #include "codegen/select_internal.h"
 
+#include "ir/legality.h"
 #include "ir/tail_call.h"
+
+#include <string.h>
 
 /* A part in a register that is never allocated goes through a slot, and the encoder moves it. */
 static bool is_allocatable(const selector *select, const ir_part *part) {
@@ -57,11 +60,12 @@ void select_parameters(selector *select) {
     if (select->result_address) {
         values[0] = select->result_address;
     }
-    ir_ref leaf_count = ir_leaf_count(select->function);
-    for (ir_ref leaf = 1; leaf < leaf_count; leaf++) {
-        if (select->output.traits.items[leaf] && select_at(select, leaf)->opcode == IR_PARAM &&
-            !values[select_at(select, leaf)->a]) {
-            values[select_at(select, leaf)->a] = leaf;
+    ir_ref end = 1; /* past the last leaf that repeats a parameter */
+    for (ir_ref leaf = 1, count = ir_leaf_count(select->function); leaf < count; leaf++) {
+        const ir_instruction *param = select_at(select, leaf);
+        if (param->opcode == IR_PARAM && select->output.traits.items[leaf]) {
+            end = values[param->a] ? leaf + 1 : end;
+            values[param->a] = values[param->a] ? values[param->a] : leaf;
         }
     }
     for (uint32_t i = 0; i < abi->param_count; i++) {
@@ -77,8 +81,7 @@ void select_parameters(selector *select) {
         }
         finish_arrival(select, values[i], arrived[i]);
     }
-    /* Several leaves may name one parameter. */
-    for (ir_ref leaf = 1; leaf < leaf_count; leaf++) {
+    for (ir_ref leaf = 1; leaf < end; leaf++) {
         const ir_instruction *param = select_at(select, leaf);
         if (select->output.traits.items[leaf] && param->opcode == IR_PARAM &&
             values[param->a] != leaf) {
@@ -307,6 +310,28 @@ void select_call(selector *select, const ir_instruction *instruction, vreg resul
     for (uint32_t i = 0; i < count; i++) {
         finish_arrival(select, values[i], arrived[i]);
     }
+}
+
+void select_libm(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_type_id type = instruction->type;
+    const ir_ref operands[] = {instruction->a, instruction->b};
+    uint32_t count = instruction->b ? 2 : 1;
+    const char *stem = ir_libm_name(instruction->opcode);
+    char name[8] = "";
+    memcpy(name, stem, strlen(stem) + 1);
+    name[strlen(stem)] = type == IR_F32 ? 'f' : '\0';
+    ir_type_id signature =
+        ir_signature_type(select->context, type, (ir_type_id[]){type, type}, count);
+    call_site site = {.abi = ir_signature_abi(select->context, signature),
+                      .symbol = ir_helper_symbol(select->module, name)};
+    if (!site.abi) {
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        add_part(select, &site.abi->params[i], select_use(select, operands[i]), OPERAND_USE);
+    }
+    add_part(select, site.abi->results, result, OPERAND_RESULT);
+    finish_call(select, &site);
 }
 
 void select_memory_call(selector *select, ir_opcode opcode, vreg destination, vreg source,

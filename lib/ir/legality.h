@@ -17,6 +17,10 @@ static inline bool ir_type_is_in(ir_type_id type, ir_class_set classes) {
  * - else the result's. */
 ir_type_id ir_deciding_type(const ir_instruction *instructions, const ir_instruction *instruction);
 
+/* The C library's name for the float operation `opcode` on a double: FREM, SQRT, FMA or a rounding.
+ */
+const char *ir_libm_name(ir_opcode opcode);
+
 /* 0 if instruction selection takes `instruction`, else IR_NEEDS_LEGALIZE or IR_NEEDS_LOWER_INT.
  * - Lower-int: any instruction whose only fault is an integer that is not in a register class, or
  *   exact bytes, or an access less aligned than the target allows; any integer operation that the

@@ -170,26 +170,18 @@ static ir_ref choose_extreme(legalizer *pass, scalar_operation operation) {
 }
 
 static ir_ref compute_out_of_line(legalizer *pass, scalar_operation operation) {
-    /* Floats always round to nearest, so rint is roundeven, which few libraries have. */
-    static const char stems[][6] = {
-        [IR_FADD - IR_FADD] = "add",        [IR_FSUB - IR_FADD] = "sub",
-        [IR_FMUL - IR_FADD] = "mul",        [IR_FDIV - IR_FADD] = "div",
-        [IR_FREM - IR_FADD] = "fmod",       [IR_SQRT - IR_FADD] = "sqrt",
-        [IR_FLOOR - IR_FADD] = "floor",     [IR_CEIL - IR_FADD] = "ceil",
-        [IR_FTRUNC - IR_FADD] = "trunc",    [IR_ROUND - IR_FADD] = "round",
-        [IR_ROUND_EVEN - IR_FADD] = "rint", [IR_FMA - IR_FADD] = "fma"};
-    const char *stem = stems[operation.opcode - IR_FADD];
+    static const char stems[][4] = {"add", "sub", "mul", "div"};
     const float_format *format = legal_float_format(operation.type);
     char name[16];
     if (operation.opcode <= IR_FDIV) {
-        snprintf(name, sizeof name, "__%s%s3", stem, format->mode);
+        snprintf(name, sizeof name, "__%s%s3", stems[operation.opcode - IR_FADD], format->mode);
         return legal_call_float_helper(pass, has_helpers(pass, operation.type) ? name : NULL,
                                        operation);
     }
     if (!ir_type_is_in(operation.type, pass->target->libm_floats)) {
         return legal_call_float_helper(pass, NULL, operation);
     }
-    snprintf(name, sizeof name, "%s%s", stem, format->suffix);
+    snprintf(name, sizeof name, "%s%s", ir_libm_name(operation.opcode), format->suffix);
     return call_with_floats(pass, pass_standard_helper(pass->builder, name), operation);
 }
 

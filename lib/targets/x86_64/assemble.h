@@ -53,8 +53,8 @@ static inline uint8_t x86_modrm(uint32_t mod, uint32_t reg, uint32_t rm) {
     return (uint8_t)(mod << 6 | (reg & 7) << 3 | (rm & 7));
 }
 
-static inline uint8_t *x86_put_registers(uint8_t *code, uint32_t opcode, uint32_t reg,
-                                         uint32_t rm) {
+static ALWAYS_INLINE uint8_t *x86_inline_registers(uint8_t *code, uint32_t opcode, uint32_t reg,
+                                                   uint32_t rm) {
     uint32_t rex = x86_rex_for_reg(opcode, reg) | (rm >> 3 & 1) |
                    ((opcode & X86_BYTE_RM) && rm >= X86_RSP ? 0x40 : 0);
     code = x86_put_opcode(code, opcode, rex);
@@ -62,8 +62,8 @@ static inline uint8_t *x86_put_registers(uint8_t *code, uint32_t opcode, uint32_
     return code + 1;
 }
 
-static inline uint8_t *x86_put_memory(uint8_t *code, uint32_t opcode, uint32_t reg,
-                                      x86_memory memory) {
+static ALWAYS_INLINE uint8_t *x86_inline_memory(uint8_t *code, uint32_t opcode, uint32_t reg,
+                                                x86_memory memory) {
     code = x86_put_opcode(
         code, opcode, x86_rex_for_reg(opcode, reg) | (memory.index >> 2 & 2) | memory.base >> 3);
     bool has_offset = memory.offset != 0 || (memory.base & 7) == X86_RBP;
@@ -75,6 +75,10 @@ static inline uint8_t *x86_put_memory(uint8_t *code, uint32_t opcode, uint32_t r
     put_32(code, (uint32_t)memory.offset);
     return code + (is_far ? 4 : has_offset);
 }
+
+/* The same out of line, for all but the most frequent records. */
+uint8_t *x86_put_registers(uint8_t *code, uint32_t opcode, uint32_t reg, uint32_t rm);
+uint8_t *x86_put_memory(uint8_t *code, uint32_t opcode, uint32_t reg, x86_memory memory);
 
 /* An instruction whose r/m operand is a register or a spill slot. */
 static inline uint8_t *x86_put_location(const emitter *emit, uint8_t *code, uint32_t opcode,

@@ -3,20 +3,35 @@
 
 #include <string.h>
 
+uint8_t *x86_put_registers(uint8_t *code, uint32_t opcode, uint32_t reg, uint32_t rm) {
+    return x86_inline_registers(code, opcode, reg, rm);
+}
+
+uint8_t *x86_put_memory(uint8_t *code, uint32_t opcode, uint32_t reg, x86_memory memory) {
+    return x86_inline_memory(code, opcode, reg, memory);
+}
+
+static NEVER_INLINE uint8_t *put_float_move(const emitter *emit, uint8_t *code, ir_type_id type,
+                                            location to, location from) {
+    return is_slot(to)
+               ? x86_put_location(emit, code, x86_store_opcode(type), from, to)
+               : x86_put_location(emit, code, is_slot(from) ? x86_load_opcode(type) : X86_MOVAPS,
+                                  to, from);
+}
+
 /* Slots hold whole registers, so that any narrower read of one is right. */
 uint8_t *x86_put_move(const emitter *emit, uint8_t *code, ir_type_id type, location to,
                       location from) {
-    if (to == from) {
-        return code;
+    if (UNLIKELY(to == from || type > IR_POINTER)) {
+        return to == from ? code : put_float_move(emit, code, type, to, from);
     }
-    bool is_float = type > IR_POINTER;
-    if (is_slot(to)) {
-        return x86_put_location(
-            emit, code, is_float ? x86_store_opcode(type) : X86_MOV_TO_RM | X86_WIDE, from, to);
+    if (!is_slot(to | from)) {
+        return x86_inline_registers(code, X86_MOV_FROM_RM | X86_WIDE, to, from);
     }
-    uint32_t float_opcode = is_slot(from) ? x86_load_opcode(type) : X86_MOVAPS;
-    return x86_put_location(emit, code, is_float ? float_opcode : X86_MOV_FROM_RM | X86_WIDE, to,
-                            from);
+    /* A slot's location is above any register's. */
+    uint32_t opcode = (X86_MOV_FROM_RM - 2U * is_slot(to)) | X86_WIDE;
+    return x86_inline_memory(code, opcode, min_u32(to, from),
+                             x86_in_area(emit, AREA_SPILLS, slot_offset(max_u32(to, from))));
 }
 
 static uint8_t *encode_move(emitter *emit, uint8_t *code, const record *item) {
@@ -59,7 +74,7 @@ static uint8_t *put_operand(emitter *emit, uint8_t *code, const record *item, ui
         memory = x86_at(item->uses[1], item->offset);
     } else if (base == X86_DIRECT) {
         if (!is_slot(item->uses[1])) {
-            return x86_put_registers(code, opcode, reg, item->uses[1]);
+            return x86_inline_registers(code, opcode, reg, item->uses[1]);
         }
         memory = x86_in_area(emit, AREA_SPILLS, slot_offset(item->uses[1]));
     } else if (base == BASE_SYMBOL) {
@@ -67,7 +82,10 @@ static uint8_t *put_operand(emitter *emit, uint8_t *code, const record *item, ui
     } else {
         memory = x86_in_area(emit, base, item->offset);
     }
-    memory.index = item->mode & X86_INDEXED ? (uint8_t)item->uses[2] : X86_RSP;
+    if (LIKELY(!(item->mode & X86_INDEXED))) {
+        return x86_inline_memory(code, opcode, reg, memory);
+    }
+    memory.index = (uint8_t)item->uses[2];
     memory.shift = item->mode >> X86_SCALE_SHIFT & 3;
     return x86_put_memory(code, opcode, reg, memory);
 }
@@ -92,7 +110,7 @@ static uint8_t *encode_constant(emitter *emit, uint8_t *code, const record *item
         return put_32(x86_put_short(code, 0xB8, item->result), low);
     }
     uint32_t clear = item->type > IR_POINTER ? X86_XORPS : X86_ALU_FROM_RM + 8 * X86_XOR;
-    return x86_put_registers(code, clear, item->result, item->result);
+    return x86_inline_registers(code, clear, item->result, item->result);
 }
 
 static uint8_t *encode_unary(emitter *emit, uint8_t *code, const record *item) {

@@ -71,6 +71,10 @@ void x86_alu_immediate(selector *select, ir_type_id type, vreg result, uint32_t 
 void x86_choose(selector *select, ir_type_id type, vreg result, x86_condition condition, vreg left,
                 vreg right, vreg if_true, vreg if_false);
 
+/* result = the u64 `value` is negative ? if_true : if_false */
+void x86_choose_by_sign(selector *select, ir_type_id type, vreg result, vreg value, vreg if_true,
+                        vreg if_false);
+
 void x86_constant(selector *select, ir_type_id type, vreg result, uint64_t bits);
 void x86_load_address(selector *select, vreg result, const address *place);
 void x86_load(selector *select, ir_type_id type, vreg result, const address *place);
@@ -103,7 +107,7 @@ x86_selector x86_select_condition, x86_select_unsigned_product_overflows, x86_se
     x86_select_trap_if;
 x86_selector x86_select_wide_const, x86_select_float_binary, x86_select_float_sign,
     x86_select_float_unary, x86_select_fma, x86_select_float_convert, x86_select_int_to_float,
-    x86_select_float_to_int, x86_select_bitcast;
+    x86_select_uint_to_float, x86_select_float_to_int, x86_select_float_to_uint, x86_select_bitcast;
 x86_selector x86_select_symbol, x86_select_thread_local, x86_select_ptr_index, x86_select_store,
     x86_select_alloca, x86_select_stack, x86_select_va_start;
 x86_selector x86_select_atomic_store, x86_select_atomic_rmw, x86_select_cmpxchg,

@@ -302,6 +302,13 @@ void x86_choose(selector *select, ir_type_id type, vreg result, x86_condition co
     emit_choice(select, type, result, &test, if_true, if_false);
 }
 
+void x86_choose_by_sign(selector *select, ir_type_id type, vreg result, vreg value, vreg if_true,
+                        vreg if_false) {
+    flag_test test = {.rm = x86_direct(value), .condition = X86_S};
+    against_immediate(IR_U64, 0, &test);
+    emit_choice(select, type, result, &test, if_true, if_false);
+}
+
 void x86_select_select(selector *select, const ir_instruction *instruction, vreg result) {
     flag_test test;
     test_condition(select, instruction->a, ROOM_FOR_REGISTERS, &test);

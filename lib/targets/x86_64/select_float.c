@@ -81,6 +81,10 @@ void x86_select_float_unary(selector *select, const ir_instruction *instruction,
         select_x87(select, instruction, result);
         return;
     }
+    if (instruction->opcode != IR_SQRT && !(select->features & X86_SSE4_1)) {
+        select_libm(select, instruction, result);
+        return;
+    }
     address source = x86_direct(select_use(select, instruction->a));
     if (instruction->opcode == IR_SQRT) {
         x86_emit(select, X86_UNARY, type, result, x86_scalar(X86_SQRT, type), &source);
@@ -124,6 +128,77 @@ void x86_select_int_to_float(selector *select, const ir_instruction *instruction
         x86_emit(select, X86_FLOAT_FROM_INTEGER, type, result,
                  x86_scalar(X86_INTEGER_TO_FLOAT, type) | (is_32_bits ? 0 : X86_WIDE), &source);
     }
+}
+
+static vreg from_signed(selector *select, ir_type_id type, vreg result, vreg value) {
+    address source = x86_direct(value);
+    x86_emit(select, X86_FLOAT_FROM_INTEGER, type, result,
+             x86_scalar(X86_INTEGER_TO_FLOAT, type) | X86_WIDE, &source);
+    return result;
+}
+
+/* `opcode` of `left` and `right`, in a new register. */
+static vreg combined(selector *select, ir_type_id type, uint32_t opcode, vreg left, vreg right) {
+    vreg result = select_temporary(select, type);
+    address other = x86_direct(right);
+    x86_binary(select, type, result, opcode, left, &other);
+    return result;
+}
+
+static vreg shifted(selector *select, uint32_t digit, vreg value, int32_t count) {
+    vreg result = select_temporary(select, IR_U64);
+    x86_in_place(select, IR_U64, result, X86_SHIFT_IMMEDIATE | X86_WIDE, digit, value, count);
+    return result;
+}
+
+enum {
+    AND_WORDS = (X86_ALU_FROM_RM + 8 * X86_AND) | X86_WIDE,
+    OR_WORDS = (X86_ALU_FROM_RM + 8 * X86_OR) | X86_WIDE
+};
+
+/* A value whose top bit is set is halved, keeping the lost bit as a sticky one, and then doubled.
+ */
+void x86_select_uint_to_float(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_type_id type = instruction->type;
+    vreg value = select_extended(select, instruction->a, false);
+    if (select_at(select, instruction->a)->type != IR_U64) {
+        from_signed(select, type, result, value);
+        return;
+    }
+    vreg odd = select_temporary(select, IR_U64);
+    x86_operate(select, IR_AND, odd, value, 1);
+    vreg half = combined(select, IR_U64, OR_WORDS, shifted(select, X86_SHR, value, 1), odd);
+    vreg large = from_signed(select, type, select_temporary(select, type), half);
+    large = combined(select, type, x86_scalar(X86_FLOAT_ADD, type), large, large);
+    vreg small = from_signed(select, type, select_temporary(select, type), value);
+    x86_choose_by_sign(select, type, result, value, large, small);
+}
+
+static vreg to_signed(selector *select, ir_type_id from, vreg result, vreg value) {
+    address source = x86_direct(value);
+    x86_emit(select, X86_UNARY, IR_U64, result, x86_scalar(X86_FLOAT_TO_INTEGER, from) | X86_WIDE,
+             &source);
+    return result;
+}
+
+/* From 2^63 on, the signed conversion gives just the top bit, and the rest comes from a second. */
+void x86_select_float_to_uint(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_type_id from = select_at(select, instruction->a)->type;
+    if (instruction->type < IR_U32) {
+        x86_select_float_to_int(select, instruction, result);
+        return;
+    }
+    vreg value = select_use(select, instruction->a);
+    if (instruction->type == IR_U32) {
+        to_signed(select, from, result, value);
+        return;
+    }
+    vreg limit = float_constant(select, from, from == IR_F32 ? 0x5F000000 : UINT64_C(0x43E) << 52);
+    vreg excess = combined(select, from, x86_scalar(X86_FLOAT_SUB, from), value, limit);
+    vreg rest = to_signed(select, from, select_temporary(select, IR_U64), excess);
+    vreg small = to_signed(select, from, select_temporary(select, IR_U64), value);
+    rest = combined(select, IR_U64, AND_WORDS, shifted(select, X86_SAR, small, 63), rest);
+    select_move(select, result, combined(select, IR_U64, OR_WORDS, small, rest));
 }
 
 void x86_select_float_to_int(selector *select, const ir_instruction *instruction, vreg result) {

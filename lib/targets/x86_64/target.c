@@ -90,6 +90,12 @@ static const ir_target baseline = {
             [IR_FNEG] = FLOATS,
             [IR_FABS] = FLOATS,
             [IR_SQRT] = FLOATS,
+            [IR_FLOOR] = SSE,
+            [IR_CEIL] = SSE,
+            [IR_FTRUNC] = SSE,
+            [IR_ROUND_EVEN] = SSE,
+            [IR_ROUND] = SSE,
+            [IR_FREM] = SSE,
             [IR_COMPARE] = INTEGERS | IR_CLASS_BIT(IR_POINTER),
             [IR_FCOMPARE] = FLOATS,
             [IR_TRUNC] = INTEGERS,
@@ -98,6 +104,8 @@ static const ir_target baseline = {
             [IR_FLOAT_CONVERT] = FLOATS,
             [IR_INT_TO_FLOAT] = FLOATS,
             [IR_FLOAT_TO_INT_UNCHECKED] = FLOATS,
+            [IR_UINT_TO_FLOAT] = SSE,
+            [IR_FLOAT_TO_UINT_UNCHECKED] = SSE,
             [IR_PTR_TO_INT] = INTEGERS,
             [IR_INT_TO_PTR] = IR_CLASS_BIT(IR_POINTER),
             [IR_BITCAST] = SSE,
@@ -136,8 +144,6 @@ static bool describe(uint64_t features, ir_target *description, cgen_error *erro
     description->max_atomic_size = features & X86_CX16 ? 16 : 8;
     native[IR_POPCOUNT] = features & X86_POPCNT ? SIZED : 0;
     native[IR_FMA] = features & X86_FMA ? SSE : 0;
-    native[IR_FLOOR] = native[IR_CEIL] = native[IR_FTRUNC] = native[IR_ROUND_EVEN] =
-        features & X86_SSE4_1 ? SSE : 0;
     return true;
 }
 
@@ -224,11 +230,15 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_FTRUNC] = x86_select_float_unary,
     [IR_ROUND_EVEN] = x86_select_float_unary,
     [IR_FMA] = x86_select_fma,
+    [IR_ROUND] = select_libm,
+    [IR_FREM] = select_libm,
     [IR_ZEXT] = x86_select_extension,
     [IR_SEXT] = x86_select_extension,
     [IR_FLOAT_CONVERT] = x86_select_float_convert,
     [IR_INT_TO_FLOAT] = x86_select_int_to_float,
     [IR_FLOAT_TO_INT_UNCHECKED] = x86_select_float_to_int,
+    [IR_UINT_TO_FLOAT] = x86_select_uint_to_float,
+    [IR_FLOAT_TO_UINT_UNCHECKED] = x86_select_float_to_uint,
     [IR_BITCAST] = x86_select_bitcast,
     [IR_PTR_INDEX] = x86_select_ptr_index,
     [IR_THREAD_LOCAL] = x86_select_thread_local,
