@@ -13,6 +13,7 @@
 #include <cgen/code.h>
 #include <cgen/compile.h>
 #include <cgen/context.h>
+#include <cgen/debug.h>
 #include <cgen/eval.h>
 #include <cgen/jit.h>
 #include <cgen/memory.h>

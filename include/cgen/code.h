@@ -99,7 +99,8 @@ typedef bool (*cgen_resolver)(void *user, const char *name, uint64_t *address);
 /** Where one section goes. */
 typedef struct cgen_placement {
     /** Receives the section's `length` bytes. May be NULL for an empty section, or for one of
-     * kind #CGEN_SECTION_ZERO or #CGEN_SECTION_THREAD_ZERO that the caller clears. */
+     * kind #CGEN_SECTION_ZERO or #CGEN_SECTION_THREAD_ZERO that the caller clears. One of
+     * kind #CGEN_SECTION_DEBUG belongs at address 0, and is left out if this is NULL. */
     void *memory;
     /** Where the program will see it, aligned as the section asks. For a thread-local section,
      * its offset in each thread's block. */

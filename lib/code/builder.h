@@ -23,6 +23,7 @@ typedef struct code_builder {
     cgen_code result;
     VECTOR(code_draft_symbol) symbols;
     code_unwinding unwinding;
+    bool is_debugged;        /* frames are described even if nothing unwinds by DWARF */
     uint32_t frames_section; /* or CODE_NONE */
 } code_builder;
 

@@ -60,6 +60,8 @@ typedef struct code_format {
     /* The rows for data: a pointer, and `target - place` in four bytes and in a pointer's size. */
     uint8_t pointer_relocation, relative_32_relocation, relative_pointer_relocation;
     uint8_t absolute_32_relocation; /* for offsets in DWARF; needed only where pointers are wider */
+    /* A pointer-sized offset in its thread-local block, for DWARF; 0 if there is no such row. */
+    uint8_t thread_offset_relocation;
     const code_frames *frames;
 
     /* A stub jumps to any address, and keeps every register that a call may pass. */

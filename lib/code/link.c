@@ -103,7 +103,8 @@ static bool check_placements(const cgen_code *code, const cgen_placement *placem
         const code_section *section = &code->sections.items[i];
         uint64_t address = placements[i].address;
         const char *fault = NULL;
-        if (!placements[i].memory && section->size && !code_is_zeros(section->kind)) {
+        if (!placements[i].memory && section->size && !code_is_zeros(section->kind) &&
+            section->kind != CGEN_SECTION_DEBUG) {
             fault = "has no memory";
         } else if (address % section->alignment) {
             fault = "is not aligned";

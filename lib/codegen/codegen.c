@@ -2,7 +2,7 @@
 #include "codegen/codegen.h"
 
 #include "codegen/allocate.h"
-#include "codegen/emit.h"
+#include "codegen/describe.h"
 #include "codegen/layout.h"
 #include "codegen/select.h"
 
@@ -13,11 +13,12 @@ struct codegen {
     emitter emit;
     register_file registers;
     code_builder *code;
+    dwarf_writer *dwarf;
     bool optimizes;
 };
 
 codegen *codegen_new(cgen_module *module, const machine *target,
-                     const cgen_compile_options *options, code_builder *code) {
+                     const cgen_compile_options *options, code_builder *code, dwarf_writer *dwarf) {
     cgen_context *context = module->context;
     codegen *generator = heap_allocate(&context->memory, sizeof *generator);
     if (!generator) {
@@ -39,8 +40,10 @@ codegen *codegen_new(cgen_module *module, const machine *target,
                  .function = function,
                  .frame = &function->frame},
         .code = code,
+        .dwarf = dwarf,
         .optimizes = options->level != 0,
     };
+    function->follows_source = dwarf && !generator->optimizes;
     target->describe_registers(context->features, &generator->registers);
     return generator;
 }
@@ -98,6 +101,9 @@ bool codegen_function(codegen *generator, const ir_function *function, uint32_t 
     arena_mark mark = arena_save(&context->scratch);
     bool succeeded = select_records(&generator->select, function) && allocate(generator) &&
                      emit_allocated(generator, function, section);
+    if (UNLIKELY(generator->dwarf) && succeeded && !ir_failed(context)) {
+        describe_function(generator->dwarf, &generator->select, &generator->emit);
+    }
     arena_restore(&context->scratch, mark);
     return succeeded && !ir_failed(context);
 }

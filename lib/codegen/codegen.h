@@ -3,6 +3,7 @@
 #define CODEGEN_CODEGEN_H
 
 #include "code/builder.h"
+#include "codegen/dwarf/dwarf.h"
 #include "ir/module.h"
 
 #include <cgen/compile.h>
@@ -12,9 +13,9 @@ struct machine;
 /* The scratch memory of one compilation. */
 typedef struct codegen codegen;
 
-/* NULL when memory is out. */
+/* NULL when memory is out. `dwarf` is NULL for a module without debug information. */
 codegen *codegen_new(cgen_module *module, const struct machine *machine,
-                     const cgen_compile_options *options, code_builder *code);
+                     const cgen_compile_options *options, code_builder *code, dwarf_writer *dwarf);
 void codegen_free(codegen *generator);
 
 /* Appends `function` to `section`, and defines its symbol and its labels. It may add helper

@@ -20,12 +20,27 @@ static bool refuse(const emitter *emit, const ir_function *source, const char *r
                      ir_symbol_describe(emit->module, source->symbol).text, reason);
 }
 
+/* For a label or a source location. */
+static inline void mark_place(emitter *emit, const uint8_t *code, const record *item) {
+    if (item->form == FORM_LABEL) {
+        if (UNLIKELY(item->variant) && emit->machine->padding_kind) {
+            emit_branch(emit, code, emit->machine->padding_kind, 0, item->target);
+            emit->has_padding = true;
+        }
+        emit->labels[item->target] = emit_mark(emit, code);
+    } else if (item->form == FORM_LOCATION) {
+        code_mark mark = emit_mark(emit, code);
+        dwarf_row row = {mark.position, mark.branches, item->target};
+        (void)VECTOR_PUSH(emit->memory, &emit->rows, row);
+    }
+}
+
 static bool encode_records(emitter *emit, const record_list *allocated) {
     const encode_function *encoders = emit->machine->encoders;
     const record *item = allocated->items;
     const record *end = item + allocated->count;
     emit->buffer.count = emit->branches.count = emit->relocations.count = emit->branch_bytes = 0;
-    emit->notes.count = 0;
+    emit->notes.count = emit->rows.count = 0;
     emit->has_padding = false;
     emit->pool.literals.count = emit->pool.size = 0;
     while (item < end && emit->buffer.count < MAX_FUNCTION_SIZE) {
@@ -35,12 +50,8 @@ static bool encode_records(emitter *emit, const record_list *allocated) {
         uint8_t *code = emit->buffer.items + emit->buffer.count;
         const uint8_t *limit = emit->buffer.items + emit->buffer.capacity - MAX_RECORD_SIZE;
         for (; item < end && code < limit; item++) {
-            if (item->form == FORM_LABEL) {
-                if (UNLIKELY(item->variant) && emit->machine->padding_kind) {
-                    emit_branch(emit, code, emit->machine->padding_kind, 0, item->target);
-                    emit->has_padding = true;
-                }
-                emit->labels[item->target] = emit_mark(emit, code);
+            if (item->form < FORM_ENTRY) {
+                mark_place(emit, code, item);
             } else {
                 code = encoders[item->form](emit, code, item);
             }
@@ -285,7 +296,8 @@ bool emit_function(emitter *emit, const ir_function *source, const record_list *
         literals_write_after(emit, out + size - pool, (uint32_t)start + size - pool);
     }
     publish(emit, source, code, section, start);
-    return code->unwinding == CODE_UNWINDS_NOT || describe_frame(emit, code, section, start);
+    return (code->unwinding == CODE_UNWINDS_NOT && !code->is_debugged) ||
+           describe_frame(emit, code, section, start);
 }
 
 void emitter_free(emitter *emit) {
@@ -293,6 +305,7 @@ void emitter_free(emitter *emit) {
     heap_free(emit->memory, emit->branches.items);
     heap_free(emit->memory, emit->relocations.items);
     heap_free(emit->memory, emit->notes.items);
+    heap_free(emit->memory, emit->rows.items);
     heap_free(emit->memory, emit->pool.literals.items);
     heap_free(emit->memory, emit->pool.cache);
 }

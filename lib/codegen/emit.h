@@ -7,6 +7,7 @@
 #define CODEGEN_EMIT_H
 
 #include "code/unwind.h"
+#include "codegen/dwarf/dwarf.h"
 #include "codegen/machine.h"
 #include "ir/module.h"
 
@@ -75,6 +76,7 @@ struct emitter {
     VECTOR(branch) branches;
     VECTOR(pending_relocation) relocations;
     VECTOR(frame_note) notes;
+    VECTOR(dwarf_row) rows;
     code_mark *labels;
     uint32_t branch_bytes;
     bool has_padding;

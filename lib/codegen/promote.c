@@ -40,6 +40,12 @@ static void count_accesses(const ir_function *function, variable_facts *facts) {
     }
 }
 
+static void keep_named_slots(const ir_function *function, variable_facts *facts) {
+    for (ir_ref leaf = 1; leaf < ir_leaf_count(function); leaf++) {
+        facts[leaf].accesses = function->instructions[leaf].c ? 0 : facts[leaf].accesses;
+    }
+}
+
 static bool is_promoted(const ir_function *function, const variable_facts *facts, ir_ref leaf) {
     uint32_t uses = function->use_counts[leaf];
     return facts[leaf].accesses == uses && uses != 0 && uses != IR_MANY_USES;
@@ -148,6 +154,9 @@ bool promote_variables(selector *select, unset_variables *unset) {
     }
     if ((function->flags & (IR_HAS_SLOTS | IR_HAS_RETURNS_TWICE)) == IR_HAS_SLOTS) {
         count_accesses(function, work.facts);
+    }
+    if (UNLIKELY(select->output.follows_source)) {
+        keep_named_slots(function, work.facts);
     }
     bool has_variables = function->flags & IR_HAS_VARIABLES;
     for (ir_ref leaf = 1; leaf < ir_leaf_count(function) && !has_variables; leaf++) {

@@ -52,6 +52,7 @@ static inline int32_t slot_offset(location where) {
 enum record_form {
     FORM_NOTHING,   /* no code. With a result, it starts a value whose content does not matter. */
     FORM_LABEL,     /* places label `target`; `immediate` is the loop depth from here on */
+    FORM_LOCATION,  /* no code: what follows is that of source location `target` */
     FORM_ENTRY,     /* the prologue; it defines the parameters that arrive in registers */
     FORM_RETURN,    /* the epilogue; it uses the results */
     FORM_TAIL_CALL, /* the epilogue, then a jump to the callee; it uses the arguments */
@@ -185,6 +186,8 @@ typedef struct machine_function {
     VECTOR(jump_table) tables;
     VECTOR(uint32_t) table_labels;
     frame frame;
+    /* For a debugger: variables stay in their slots, and a jump keeps its line. */
+    bool follows_source;
 } machine_function;
 
 typedef VECTOR(record) record_list;

@@ -213,7 +213,7 @@ static inline bool must_run(const ir_instruction *instruction) {
            (instruction->opcode == IR_LOAD && (instruction->c & IR_VOLATILE));
 }
 
-static void select_instructions(selector *select, ir_ref first, ir_ref last) {
+static ALWAYS_INLINE void select_instructions(selector *select, ir_ref first, ir_ref last) {
     const select_function *selectors = select->machine->selectors;
     for (ir_ref value = last; value >= first; value--) {
         const ir_instruction *instruction = select_at(select, value);
@@ -225,6 +225,26 @@ static void select_instructions(selector *select, ir_ref first, ir_ref last) {
         select->current = value;
         selectors[instruction->opcode](select, instruction, traits ? value : 0);
         end_sequence(select, before);
+    }
+}
+
+/* Likewise, with a FORM_LOCATION before each run of records that have one location. */
+static NEVER_INLINE void select_with_locations(selector *select, ir_ref first, ir_ref last) {
+    const uint32_t *locations = select->function->locations;
+    while (last >= first) {
+        ir_ref start = last;
+        while (start > first && locations[start - 1] == locations[last]) {
+            start--;
+        }
+        size_t before = records_made(select);
+        select_instructions(select, start, last);
+        size_t count = records_made(select) - before;
+        /* A marker would keep a lone jump from being threaded. */
+        bool is_lone_jump = count == 1 && select->cursor->form == FORM_JUMP;
+        if (locations[last] && count && (!is_lone_jump || select->output.follows_source)) {
+            select_emit(select, FORM_LOCATION, IR_VOID, 0)->target = locations[last];
+        }
+        last = start - 1;
     }
 }
 
@@ -255,7 +275,11 @@ static void select_block(selector *select, uint32_t block) {
     size_t before = records_made(select);
     select->block = block;
     select->block_first = function->blocks[block].first;
-    select_instructions(select, select->block_first, ir_terminator(function, block));
+    if (UNLIKELY(function->locations) && select->module->debug) {
+        select_with_locations(select, select->block_first, ir_terminator(function, block));
+    } else {
+        select_instructions(select, select->block_first, ir_terminator(function, block));
+    }
     if (block != 0 && !bypass_block(select, block, before)) {
         select->output.label_uses.items[block] +=
             function->blocks[block].flags & IR_BLOCK_HAS_LABEL;

@@ -53,16 +53,25 @@ static cgen_code *compile_for_machine(pass_manager *passes) {
     if (!(passes->options->flags & CGEN_COMPILE_NO_UNWIND_TABLES)) {
         machine.code.unwinding = (code_unwinding)entry->unwinding;
     }
-    machine.generator = module_layout_start(&machine.layout, module, &machine.code)
-                            ? codegen_new(module, entry->machine, passes->options, &machine.code)
-                            : NULL;
+    machine.code.is_debugged = module->debug != NULL;
+    dwarf_writer *dwarf = module->debug ? dwarf_new(module, &machine.code) : NULL;
+    machine.generator =
+        module_layout_start(&machine.layout, module, &machine.code) && !ir_failed(context)
+            ? codegen_new(module, entry->machine, passes->options, &machine.code, dwarf)
+            : NULL;
     if (machine.generator) {
         bool has_functions = compile_functions(passes, generate_machine_code, &machine);
         /* Freed first, so that the data can reuse its memory. */
         codegen_free(machine.generator);
         if (has_functions && module_layout_finish(&machine.layout)) {
+            if (dwarf) {
+                dwarf_finish(dwarf);
+            }
             code = code_finish(&machine.code);
         }
+    }
+    if (dwarf) {
+        dwarf_free(dwarf);
     }
     module_layout_end(&machine.layout);
     code_builder_end(&machine.code);
@@ -72,8 +81,9 @@ static cgen_code *compile_for_machine(pass_manager *passes) {
 static bool read_options(cgen_compile_options *chosen, const cgen_compile_options *options,
                          cgen_error *error) {
     if (!options_read(chosen, sizeof *chosen, options, error, "cgen_compile") ||
-        !code_check_flags(chosen->flags, CGEN_COMPILE_CHECK | CGEN_COMPILE_TIME | CGEN_COMPILE_NO_UNWIND_TABLES, "cgen_compile",
-                          error)) {
+        !code_check_flags(chosen->flags,
+                          CGEN_COMPILE_CHECK | CGEN_COMPILE_TIME | CGEN_COMPILE_NO_UNWIND_TABLES,
+                          "cgen_compile", error)) {
         return false;
     }
     if (chosen->level != 0 && chosen->level != 2) {

@@ -19,11 +19,15 @@ struct cgen_builder {
     cgen_module *module;
     cgen_builder *previous, *next; /* among the module's open builders */
     uint32_t symbol;
+    uint32_t scope; /* see api_current_scope() */
     bool ended_in_failure;
 };
 
 /* Ends the builder, and leaves its function in `state`. */
 void api_close(cgen_builder *shell, ir_symbol_state state);
+
+/* The scope of what the builder makes next, in a module with debug information. */
+uint32_t api_current_scope(cgen_builder *shell);
 
 enum {
     API_INTEGER_CLASSES = IR_CLASS_BIT(IR_U1) | IR_CLASS_BIT(IR_U8) | IR_CLASS_BIT(IR_U16) |

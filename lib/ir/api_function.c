@@ -1,5 +1,6 @@
 /* The life of a builder, and the calls about its function as a whole. */
 #include "ir/api_call.h"
+#include "ir/debug.h"
 
 #include <cgen/builder.h>
 
@@ -146,10 +147,9 @@ void cgen_set_location(cgen_builder *builder, cgen_file file, uint32_t line, uin
     } else if (index >= module->files.count) {
         api_bad_handle(&call, "file", "module", file.id);
     } else if (current->file != index || current->line != line || current->column != column) {
-        if (VECTOR_PUSH(&module->context->memory, &module->locations,
-                        (ir_location){(uint32_t)index, line, column})) {
-            call.builder->location = module->locations.count - 1;
-        }
+        uint32_t scope = module->debug ? api_current_scope(builder) : 0;
+        call.builder->location =
+            ir_add_location(module, (ir_location){(uint32_t)index, line, column, scope});
         api_result(&call, 0);
     }
 }

@@ -129,7 +129,11 @@ static bool never_traps(const ir_builder *builder, const ir_instruction *instruc
 ir_ref ir_emit(ir_builder *builder, ir_opcode opcode, ir_type_id type, uint32_t a, uint32_t b,
                uint32_t c) {
     if (ir_has_effect(opcode, IR_LEAF)) {
-        return emit_leaf(builder, opcode, type, a, b);
+        ir_ref leaf = emit_leaf(builder, opcode, type, a, b);
+        if (UNLIKELY(c) && leaf) {
+            builder->instructions.items[leaf].c = c;
+        }
+        return leaf;
     }
     ir_instruction made = {opcode, type, a, b, c};
     if (!ir_note_outcome(builder, !ir_failed(builder->context)) || never_traps(builder, &made)) {

@@ -1,6 +1,7 @@
 /* A module's life, and its table of symbols. Every named symbol is in `symbol_table`, except an
  * import of a helper whose name a local symbol has taken: that one is in `helpers`. */
 #include "ir/builder.h"
+#include "ir/debug.h"
 #include "ir/handle.h"
 #include "support/text.h"
 
@@ -33,6 +34,9 @@ static void destroy(cgen_module *module) {
     heap_free(memory, module->locations.items);
     heap_free(memory, (void *)module->files.items);
     heap_free(memory, module->initializers.items);
+    if (module->debug) {
+        ir_debug_free(module);
+    }
     arena_free(&module->storage);
     heap_free(memory, module);
 }
@@ -136,7 +140,9 @@ uint32_t ir_helper_symbol(cgen_module *module, const char *name) {
 
 ir_module_mark ir_module_save(cgen_module *module) {
     module->open_marks++;
-    return (ir_module_mark){module->symbols.count, arena_save(&module->storage)};
+    return (ir_module_mark){module->symbols.count, module->locations.count,
+                            module->debug ? module->debug->scopes.count : 0,
+                            arena_save(&module->storage)};
 }
 
 /* Symbols go newest first, so a helper's import goes before the local symbol of its name. */
@@ -154,6 +160,10 @@ void ir_module_truncate(cgen_module *module, ir_module_mark mark) {
             forget_name(module, symbol);
         }
         heap_free(&module->context->memory, symbol->function);
+    }
+    module->locations.count = mark.location_count;
+    if (module->debug) {
+        module->debug->scopes.count = mark.scope_count;
     }
     arena_restore(&module->storage, mark.storage);
     module->open_marks--;

@@ -48,6 +48,7 @@ typedef struct ir_symbol {
 
 typedef struct ir_location {
     uint32_t file, line, column;
+    uint32_t scope; /* see ir/debug.h; 0 in a module without debug information */
 } ir_location;
 
 typedef struct ir_initializer {
@@ -63,6 +64,7 @@ struct cgen_module {
     VECTOR(ir_location) locations; /* location 0 is none */
     VECTOR(const char *) files;    /* from 0 */
     VECTOR(ir_initializer) initializers;
+    struct ir_debug *debug; /* NULL until cgen_debug_unit() */
 
     uint64_t symbol_base, file_base; /* see ir/handle.h */
     string_table symbol_table;       /* from a name to its symbol */
@@ -93,10 +95,11 @@ typedef struct ir_symbol_text {
 
 ir_symbol_text ir_symbol_describe(const cgen_module *module, uint32_t symbol);
 
-/* Symbols that a compilation adds come after the module's own, and ir_module_truncate() takes
- * them away again before cgen_compile() returns, so that the module is left as it was. */
+/* Symbols, locations and scopes that a compilation adds come after the module's own, and
+ * ir_module_truncate() takes them away again before cgen_compile() returns, so that the module is
+ * left as it was. */
 typedef struct ir_module_mark {
-    uint32_t symbol_count;
+    uint32_t symbol_count, location_count, scope_count;
     arena_mark storage;
 } ir_module_mark;
 

@@ -52,7 +52,7 @@ static uint64_t extend(jit_extent *extent, uint64_t size, uint64_t alignment) {
 static void measure_sections(loader *load, bool are_zeros) {
     for (uint32_t i = 0; i < load->code->sections.count; i++) {
         const code_section *section = &load->code->sections.items[i];
-        if (code_is_zeros(section->kind) == are_zeros) {
+        if (code_is_zeros(section->kind) == are_zeros && section->kind != CGEN_SECTION_DEBUG) {
             /* A byte for an empty section gives its symbols addresses of their own. */
             load->placements[i].address =
                 extend(&load->extents[region_of(section)], section->size ? section->size : 1,
@@ -91,7 +91,9 @@ static void place_sections(const loader *load) {
         cgen_placement *placement = &load->placements[i];
         uint32_t region = region_of(section);
         bool is_zeros = code_is_zeros(section->kind);
-        if (region == THREAD_BLOCK) {
+        if (section->kind == CGEN_SECTION_DEBUG) {
+            *placement = (cgen_placement){0};
+        } else if (region == THREAD_BLOCK) {
             uint8_t *image = addresses->write[JIT_CONSTANTS] + load->image_offset;
             placement->memory = is_zeros ? NULL : image + placement->address;
         } else {

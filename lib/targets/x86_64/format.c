@@ -51,6 +51,7 @@ static void write_stub(uint8_t *stub, uint64_t target) {
 static const code_relocation_type relocations[X86_RELOCATION_COUNT] = {
     [X86_RELOCATION_64] = {RELOCATION(R_X86_64_64), .apply = apply_absolute_64},
     [X86_RELOCATION_32] = {RELOCATION(R_X86_64_32), .apply = apply_absolute_32},
+    [X86_RELOCATION_DTPOFF64] = {RELOCATION(R_X86_64_DTPOFF64), .apply = apply_absolute_64},
     [X86_RELOCATION_PC32] = {RELOCATION(R_X86_64_PC32), .is_relative = true,
                              .apply = apply_relative_32},
     [X86_RELOCATION_PC64] = {RELOCATION(R_X86_64_PC64), .is_relative = true,
@@ -78,6 +79,7 @@ const code_format x86_elf_format = {
     .relative_32_relocation = X86_RELOCATION_PC32,
     .relative_pointer_relocation = X86_RELOCATION_PC64,
     .absolute_32_relocation = X86_RELOCATION_32,
+    .thread_offset_relocation = X86_RELOCATION_DTPOFF64,
     .frames = &frames,
     .stub_size = STUB_SIZE,
     .write_stub = write_stub,

@@ -43,6 +43,7 @@ typedef enum x86_feature {
 typedef enum x86_relocation {
     X86_RELOCATION_64,
     X86_RELOCATION_32,
+    X86_RELOCATION_DTPOFF64,
     X86_RELOCATION_PC32,
     X86_RELOCATION_PC64,
     X86_RELOCATION_PLT32,

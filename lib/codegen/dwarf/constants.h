@@ -1,0 +1,93 @@
+/* The numbers of DWARF 5 that the writer uses. */
+#ifndef CODEGEN_DWARF_CONSTANTS_H
+#define CODEGEN_DWARF_CONSTANTS_H
+
+typedef enum dwarf_tag {
+    DW_TAG_ARRAY_TYPE = 0x01,
+    DW_TAG_ENUMERATION_TYPE = 0x04,
+    DW_TAG_FORMAL_PARAMETER = 0x05,
+    DW_TAG_LEXICAL_BLOCK = 0x0B,
+    DW_TAG_MEMBER = 0x0D,
+    DW_TAG_POINTER_TYPE = 0x0F,
+    DW_TAG_REFERENCE_TYPE = 0x10,
+    DW_TAG_COMPILE_UNIT = 0x11,
+    DW_TAG_STRUCTURE_TYPE = 0x13,
+    DW_TAG_SUBROUTINE_TYPE = 0x15,
+    DW_TAG_TYPEDEF = 0x16,
+    DW_TAG_UNION_TYPE = 0x17,
+    DW_TAG_UNSPECIFIED_PARAMETERS = 0x18,
+    DW_TAG_INLINED_SUBROUTINE = 0x1D,
+    DW_TAG_SUBRANGE_TYPE = 0x21,
+    DW_TAG_BASE_TYPE = 0x24,
+    DW_TAG_CONST_TYPE = 0x26,
+    DW_TAG_ENUMERATOR = 0x28,
+    DW_TAG_SUBPROGRAM = 0x2E,
+    DW_TAG_VARIABLE = 0x34,
+    DW_TAG_VOLATILE_TYPE = 0x35
+} dwarf_tag;
+
+typedef enum dwarf_name {
+    DW_AT_LOCATION = 0x02,
+    DW_AT_NAME = 0x03,
+    DW_AT_BYTE_SIZE = 0x0B,
+    DW_AT_BIT_SIZE = 0x0D,
+    DW_AT_STMT_LIST = 0x10,
+    DW_AT_LOW_PC = 0x11,
+    DW_AT_HIGH_PC = 0x12,
+    DW_AT_LANGUAGE = 0x13,
+    DW_AT_COMP_DIR = 0x1B,
+    DW_AT_CONST_VALUE = 0x1C,
+    DW_AT_INLINE = 0x20,
+    DW_AT_PRODUCER = 0x25,
+    DW_AT_PROTOTYPED = 0x27,
+    DW_AT_ABSTRACT_ORIGIN = 0x31,
+    DW_AT_COUNT = 0x37,
+    DW_AT_DATA_MEMBER_LOCATION = 0x38,
+    DW_AT_DECL_FILE = 0x3A,
+    DW_AT_DECL_LINE = 0x3B,
+    DW_AT_DECLARATION = 0x3C,
+    DW_AT_ENCODING = 0x3E,
+    DW_AT_EXTERNAL = 0x3F,
+    DW_AT_FRAME_BASE = 0x40,
+    DW_AT_TYPE = 0x49,
+    DW_AT_RANGES = 0x55,
+    DW_AT_CALL_COLUMN = 0x57,
+    DW_AT_CALL_FILE = 0x58,
+    DW_AT_CALL_LINE = 0x59,
+    DW_AT_DATA_BIT_OFFSET = 0x6B,
+    DW_AT_LINKAGE_NAME = 0x6E,
+    DW_AT_GNU_VECTOR = 0x2107
+} dwarf_name;
+
+typedef enum dwarf_form {
+    DW_FORM_ADDR = 0x01,
+    DW_FORM_STRING = 0x08,
+    DW_FORM_SDATA = 0x0D,
+    DW_FORM_UDATA = 0x0F,
+    DW_FORM_REF4 = 0x13,
+    DW_FORM_SEC_OFFSET = 0x17,
+    DW_FORM_EXPRLOC = 0x18,
+    DW_FORM_FLAG_PRESENT = 0x19
+} dwarf_form;
+
+enum dwarf_operation {
+    DW_OP_ADDR = 0x03,
+    DW_OP_DEREF = 0x06,
+    DW_OP_CONST4U = 0x0C,
+    DW_OP_CONST8U = 0x0E,
+    DW_OP_CONSTS = 0x11,
+    DW_OP_AND = 0x1A,
+    DW_OP_FBREG = 0x91,
+    DW_OP_BREGX = 0x92,
+    DW_OP_NOP = 0x96,
+    DW_OP_FORM_TLS_ADDRESS = 0x9B
+};
+
+enum dwarf_range_entry {
+    DW_RLE_END_OF_LIST = 0,
+    DW_RLE_OFFSET_PAIR = 4,
+    DW_RLE_BASE_ADDRESS = 5,
+    DW_RLE_START_LENGTH = 7
+};
+
+#endif
