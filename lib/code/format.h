@@ -32,6 +32,15 @@ typedef struct code_relocation_type {
     bool (*store_addend)(uint8_t *field, int64_t addend);
 } code_relocation_type;
 
+/* The `apply` of a field of data: `target` or `target - place`, in eight bytes or in four. */
+bool code_apply_absolute_64(uint8_t *field, uint64_t target, uint64_t place);
+bool code_apply_relative_64(uint8_t *field, uint64_t target, uint64_t place);
+bool code_apply_absolute_32(uint8_t *field, uint64_t target, uint64_t place);
+bool code_apply_relative_32(uint8_t *field, uint64_t target, uint64_t place);
+/* The last two for a 32-bit machine, where addresses wrap and so nothing is out of reach. */
+bool code_apply_absolute_wrapping(uint8_t *field, uint64_t target, uint64_t place);
+bool code_apply_relative_wrapping(uint8_t *field, uint64_t target, uint64_t place);
+
 /* What DWARF says of a machine's registers and of a frame at a function's first instruction. */
 typedef struct code_frames {
     /* By the target's own number, for each register that frame notes or frame areas name. */

@@ -33,6 +33,10 @@ static inline register_set register_bit(uint32_t number) {
     return (register_set)1 << number;
 }
 
+static inline register_set register_range(uint32_t first, uint32_t last) {
+    return low_mask(last - first + 1) << first;
+}
+
 /* Where an operand was put: a machine register's number, or an offset in the spill area. */
 typedef uint32_t location;
 

@@ -1,4 +1,4 @@
-/* Storing integers least significant byte first, at any alignment, on any host. */
+/* Loading and storing integers least significant byte first, at any alignment, on any host. */
 #ifndef SUPPORT_LITTLE_ENDIAN_H
 #define SUPPORT_LITTLE_ENDIAN_H
 
@@ -12,6 +12,15 @@ static inline uint8_t *store_little_endian(uint8_t *bytes, uint64_t value, uint3
 #endif
     memcpy(bytes, &value, size);
     return bytes + size;
+}
+
+static inline uint64_t load_little_endian(const uint8_t *bytes, uint32_t size) {
+    uint64_t value = 0;
+    memcpy(&value, bytes, size);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    value = __builtin_bswap64(value);
+#endif
+    return value;
 }
 
 #endif

@@ -1,6 +1,5 @@
 /* ELF for x86-64: the psABI's relocations for position-independent code in the small model. */
 #include "code/format.h"
-#include "support/bits.h"
 #include "support/little_endian.h"
 #include "targets/x86_64/x86_64.h"
 
@@ -10,34 +9,6 @@ enum {
     INT3 = 0xCC,
     STUB_SIZE = 16
 };
-
-static bool apply_absolute_64(uint8_t *field, uint64_t target, uint64_t place) {
-    (void)place;
-    store_little_endian(field, target, 8);
-    return true;
-}
-
-static bool apply_absolute_32(uint8_t *field, uint64_t target, uint64_t place) {
-    (void)place;
-    if (target > UINT32_MAX) {
-        return false;
-    }
-    store_little_endian(field, target, 4);
-    return true;
-}
-
-static bool apply_relative_64(uint8_t *field, uint64_t target, uint64_t place) {
-    store_little_endian(field, target - place, 8);
-    return true;
-}
-
-static bool apply_relative_32(uint8_t *field, uint64_t target, uint64_t place) {
-    if (!fits_signed((int64_t)(target - place), 32)) {
-        return false;
-    }
-    store_little_endian(field, target - place, 4);
-    return true;
-}
 
 /* jmp *2(%rip), two traps, then the aligned address. */
 static void write_stub(uint8_t *stub, uint64_t target) {
@@ -49,19 +20,20 @@ static void write_stub(uint8_t *stub, uint64_t target) {
 #define RELOCATION(type) .name = #type, .elf_type = (type)
 
 static const code_relocation_type relocations[X86_RELOCATION_COUNT] = {
-    [X86_RELOCATION_64] = {RELOCATION(R_X86_64_64), .apply = apply_absolute_64},
-    [X86_RELOCATION_32] = {RELOCATION(R_X86_64_32), .apply = apply_absolute_32},
-    [X86_RELOCATION_DTPOFF64] = {RELOCATION(R_X86_64_DTPOFF64), .apply = apply_absolute_64},
+    [X86_RELOCATION_64] = {RELOCATION(R_X86_64_64), .apply = code_apply_absolute_64},
+    [X86_RELOCATION_32] = {RELOCATION(R_X86_64_32), .apply = code_apply_absolute_32},
+    [X86_RELOCATION_DTPOFF64] = {RELOCATION(R_X86_64_DTPOFF64), .apply = code_apply_absolute_64},
     [X86_RELOCATION_PC32] = {RELOCATION(R_X86_64_PC32), .is_relative = true,
-                             .apply = apply_relative_32},
+                             .apply = code_apply_relative_32},
     [X86_RELOCATION_PC64] = {RELOCATION(R_X86_64_PC64), .is_relative = true,
-                             .apply = apply_relative_64},
+                             .apply = code_apply_relative_64},
     [X86_RELOCATION_PLT32] = {RELOCATION(R_X86_64_PLT32), .reference = CODE_TO_CALLEE,
-                              .is_relative = true, .apply = apply_relative_32},
+                              .is_relative = true, .apply = code_apply_relative_32},
     [X86_RELOCATION_REX_GOTPCRELX] = {RELOCATION(R_X86_64_REX_GOTPCRELX),
-                                      .reference = CODE_TO_GOT_ENTRY, .apply = apply_relative_32},
+                                      .reference = CODE_TO_GOT_ENTRY,
+                                      .apply = code_apply_relative_32},
     [X86_RELOCATION_TLSGD] = {RELOCATION(R_X86_64_TLSGD), .reference = CODE_TO_TLS_PAIR,
-                              .apply = apply_relative_32},
+                              .apply = code_apply_relative_32},
 };
 
 static const uint16_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};

@@ -147,10 +147,6 @@ static bool describe(uint64_t features, ir_target *description, cgen_error *erro
     return true;
 }
 
-static register_set register_range(uint32_t first, uint32_t last) {
-    return low_mask(last - first + 1) << first;
-}
-
 static void describe_registers(uint64_t features, register_file *file) {
     (void)features;
     *file = (register_file){
