@@ -2,7 +2,6 @@
  * building a function seldom allocates. */
 #include "ir/builder_algebra.h"
 #include "ir/builder_append.h"
-#include "ir/legality.h"
 #include "ir/typing.h"
 
 #include <string.h>
@@ -81,6 +80,7 @@ ir_builder *ir_builder_acquire(cgen_module *module, uint32_t symbol, ir_type_id 
     builder->instructions.count = builder->words.count = builder->blocks.count = 0;
     builder->successors.count = builder->inputs.count = builder->labels.count = 0;
     builder->bypassed.count = 0;
+    builder->possible_work = IR_NEEDS_LEGALIZE | IR_NEEDS_LOWER_INT;
     builder->lists.count = builder->runs.count = 1;
     builder->has_failed = builder->has_goto = builder->has_odd_leaves = false;
     ir_append_leaf(builder, IR_NONE, IR_VOID, 0, 0);
@@ -126,8 +126,8 @@ static bool never_traps(const ir_builder *builder, const ir_instruction *instruc
            ir_at(builder, instruction->a)->a == 0;
 }
 
-ir_ref ir_emit(ir_builder *builder, ir_opcode opcode, ir_type_id type, uint32_t a, uint32_t b,
-               uint32_t c) {
+static NEVER_INLINE ir_ref emit_generally(ir_builder *builder, ir_opcode opcode, ir_type_id type,
+                                          uint32_t a, uint32_t b, uint32_t c) {
     if (ir_has_effect(opcode, IR_LEAF)) {
         ir_ref leaf = emit_leaf(builder, opcode, type, a, b);
         if (UNLIKELY(c) && leaf) {
@@ -143,11 +143,25 @@ ir_ref ir_emit(ir_builder *builder, ir_opcode opcode, ir_type_id type, uint32_t 
     if (equal || !ir_make_room(builder)) {
         return equal;
     }
-    builder->flags |= ir_work_for(builder->context, builder->instructions.items, &made);
     if (opcode == IR_CALL && (ir_call_flags(&made) & IR_CALL_RETURNS_TWICE)) {
         builder->flags |= IR_HAS_RETURNS_TWICE;
     }
-    return ir_append(builder, made.opcode, made.type, made.a, made.b, made.c);
+    return ir_note_work(builder,
+                        ir_append(builder, made.opcode, made.type, made.a, made.b, made.c));
+}
+
+static ALWAYS_INLINE ir_ref emit(ir_builder *builder, ir_opcode opcode, ir_type_id type, uint32_t a,
+                                 uint32_t b, uint32_t c) {
+    if (ir_may_simplify(builder, opcode, a, b) || !ir_has_room(builder) ||
+        ir_failed(builder->context)) {
+        return emit_generally(builder, opcode, type, a, b, c);
+    }
+    return ir_note_work(builder, ir_append(builder, opcode, type, a, b, c));
+}
+
+ir_ref ir_emit(ir_builder *builder, ir_opcode opcode, ir_type_id type, uint32_t a, uint32_t b,
+               uint32_t c) {
+    return emit(builder, opcode, type, a, b, c);
 }
 
 uint32_t ir_emit_list(ir_builder *builder, const ir_ref *values, uint32_t count) {
@@ -203,6 +217,13 @@ static ir_ref make_constant(ir_builder *builder, ir_type_id type, const uint64_t
 }
 
 ir_ref ir_const(ir_builder *builder, ir_type_id type, uint64_t bits) {
+    const cgen_context *context = builder->context;
+    if ((type == IR_U32 || type == IR_U64) &&
+        ir_type_is_in(type, context->target.register_classes) && ir_has_leaf_room(builder) &&
+        !ir_failed(context)) {
+        return ir_share_leaf(builder, IR_CONST, type, (uint32_t)bits,
+                             type == IR_U32 ? 0 : (uint32_t)(bits >> 32));
+    }
     return make_constant(builder, type, &bits, 1, 0);
 }
 
@@ -244,7 +265,8 @@ ir_ref ir_unary(ir_builder *builder, ir_opcode opcode, ir_ref value) {
 }
 
 static ir_type_id condition_type(ir_builder *builder, ir_ref operand) {
-    return ir_type_shaped_like(builder->context, IR_U1, ir_value_type(builder, operand));
+    ir_type_id type = ir_value_type(builder, operand);
+    return type <= IR_F128 ? IR_U1 : ir_type_shaped_like(builder->context, IR_U1, type);
 }
 
 ir_ref ir_binary(ir_builder *builder, ir_opcode opcode, ir_ref left, ir_ref right) {
@@ -280,7 +302,7 @@ ir_ref ir_slot(ir_builder *builder, uint32_t size, uint32_t alignment) {
 
 ir_ref ir_offset(ir_builder *builder, ir_ref pointer, int64_t bytes) {
     if (fits_signed(bytes, 32) || ir_word_type(builder->context) == IR_U32) {
-        return ir_emit(builder, IR_PTR_OFFSET, IR_POINTER, pointer, (uint32_t)bytes, 0);
+        return emit(builder, IR_PTR_OFFSET, IR_POINTER, pointer, (uint32_t)bytes, 0);
     }
     return ir_emit(builder, IR_PTR_INDEX, IR_POINTER, pointer,
                    ir_const_signed(builder, IR_U64, bytes), 1);
@@ -288,12 +310,12 @@ ir_ref ir_offset(ir_builder *builder, ir_ref pointer, int64_t bytes) {
 
 ir_ref ir_load(ir_builder *builder, ir_type_id type, ir_ref pointer, uint32_t flags) {
     ir_type_id value_type = ir_type_of(builder->context, type)->value_type;
-    return ir_emit(builder, IR_LOAD, value_type, pointer, 0,
-                   flags | (value_type != type ? IR_SIGNED : 0));
+    return emit(builder, IR_LOAD, value_type, pointer, 0,
+                flags | (value_type != type ? IR_SIGNED : 0));
 }
 
 void ir_store(ir_builder *builder, ir_ref pointer, ir_ref value, uint32_t flags) {
-    ir_emit(builder, IR_STORE, IR_VOID, pointer, value, flags);
+    emit(builder, IR_STORE, IR_VOID, pointer, value, flags);
 }
 
 void ir_block_memory(ir_builder *builder, ir_opcode opcode, ir_ref destination, ir_ref source,

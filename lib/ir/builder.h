@@ -50,6 +50,9 @@ typedef struct ir_builder {
     uint32_t block;    /* the current one */
     uint32_t location; /* given to the instructions that follow */
     uint32_t flags;    /* ir_function_flag; a pass sets IR_FUNCTION_PARTS itself */
+    /* The IR_NEEDS_ flags that an instruction could still add. A pass clears those that it never
+     * causes, and once none is left instructions are not examined. */
+    uint32_t possible_work;
     uint32_t symbol;
     ir_type_id signature;
 

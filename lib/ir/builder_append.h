@@ -1,9 +1,10 @@
 /* The builder's innermost steps, inline so that the API's common calls make no call of their own.
- * Nothing here folds, notes passes or grows an array: callers have seen to that. */
+ * Nothing here folds or grows an array, and appending notes no pass: callers see to that. */
 #ifndef IR_BUILDER_APPEND_H
 #define IR_BUILDER_APPEND_H
 
 #include "ir/builder.h"
+#include "ir/legality.h"
 
 /* Whether one more instruction can be put in the current block at once. */
 static ALWAYS_INLINE bool ir_has_room(const ir_builder *builder) {
@@ -40,6 +41,17 @@ static ALWAYS_INLINE ir_ref ir_append(ir_builder *builder, ir_opcode opcode, ir_
     ir_ref made = builder->instructions.count++;
     builder->origins[made] = (ir_origin){builder->block, builder->location};
     builder->instructions.items[made] = (ir_instruction){opcode, type, a, b, c};
+    return made;
+}
+
+/* Notes the pass that the instruction `made` calls for, and gives `made`. */
+static ALWAYS_INLINE ir_ref ir_note_work(ir_builder *builder, ir_ref made) {
+    if (builder->possible_work) {
+        uint32_t work =
+            ir_work_for(builder->context, builder->instructions.items, ir_at(builder, made));
+        builder->flags |= work;
+        builder->possible_work &= ~work;
+    }
     return made;
 }
 

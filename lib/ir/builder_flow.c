@@ -1,7 +1,6 @@
 /* The builder's blocks, phis and terminators. A block's instructions stay where they were made,
  * and the block lists their runs; ir_finish() puts them in order. */
 #include "ir/builder_append.h"
-#include "ir/legality.h"
 
 uint32_t ir_new_block(ir_builder *builder) {
     return IR_RESERVE(builder, blocks, 1) ? ir_append_block(builder) : 0;
@@ -42,18 +41,8 @@ void ir_bind_label(ir_builder *builder, uint32_t symbol, uint32_t block) {
     }
 }
 
-static void note_work(ir_builder *builder, ir_ref made) {
-    builder->flags |=
-        ir_work_for(builder->context, builder->instructions.items, ir_at(builder, made));
-}
-
 ir_ref ir_phi(ir_builder *builder, ir_type_id type) {
-    if (!ir_make_room(builder)) {
-        return 0;
-    }
-    ir_ref phi = ir_append_phi(builder, type);
-    note_work(builder, phi);
-    return phi;
+    return ir_make_room(builder) ? ir_note_work(builder, ir_append_phi(builder, type)) : 0;
 }
 
 void ir_phi_input(ir_builder *builder, ir_ref phi, uint32_t predecessor, ir_ref value) {
@@ -75,7 +64,7 @@ void ir_terminate(ir_builder *builder, ir_opcode opcode, uint32_t a, uint32_t b,
     if (opcode == IR_SWITCH) {
         builder->successors.items[builder->successors.count++] = successors[0];
         builder->blocks.items[builder->block].layout_shift = 1;
-        note_work(builder, builder->instructions.count - 1);
+        ir_note_work(builder, builder->instructions.count - 1);
     }
 }
 

@@ -39,26 +39,25 @@ const char *ir_libm_name(ir_opcode opcode) {
     return names[opcode - IR_FREM];
 }
 
-static uint32_t work_for_type(const cgen_context *context, ir_type_id type) {
-    if (type == IR_VOID || ir_type_is_in(type, context->target.register_classes)) {
-        return 0;
-    }
-    bool is_integer = ir_type_of(context, type)->kind == CGEN_KIND_UINT;
-    return is_integer ? IR_NEEDS_LOWER_INT : IR_NEEDS_LEGALIZE;
+static inline uint32_t class_bit(const cgen_context *context, ir_type_id type) {
+    return UINT32_C(1) << ir_type_of(context, type)->type_class;
 }
 
 /* The values of a list share a type with another operand, or are checked through an ABI. */
-static uint32_t work_for_values(const cgen_context *context, const ir_instruction *instructions,
-                                const ir_instruction *instruction) {
+static inline uint32_t work_for_values(const cgen_context *context,
+                                       const ir_instruction *instructions,
+                                       const ir_instruction *instruction) {
+    const uint32_t integers = (IR_CLASS_BIT(IR_POINTER) - 1) | IR_CLASS_BIT(IR_CLASS_OTHER_INTEGER);
     const ir_operation *operation = &ir_operations[instruction->opcode];
-    uint32_t work = work_for_type(context, instruction->type);
+    uint32_t classes = class_bit(context, instruction->type);
     if (operation->a == IR_FIELD_VALUE) {
-        work |= work_for_type(context, instructions[instruction->a].type);
+        classes |= class_bit(context, instructions[instruction->a].type);
     }
     if (operation->b == IR_FIELD_VALUE) {
-        work |= work_for_type(context, instructions[instruction->b].type);
+        classes |= class_bit(context, instructions[instruction->b].type);
     }
-    return work & IR_NEEDS_LEGALIZE ? IR_NEEDS_LEGALIZE : work;
+    classes &= ~(uint32_t)(context->target.register_classes | IR_CLASS_BIT(IR_VOID));
+    return classes == 0 ? 0 : classes & ~integers ? IR_NEEDS_LEGALIZE : IR_NEEDS_LOWER_INT;
 }
 
 static uint32_t work_for_access(const cgen_context *context, ir_type_id type, uint32_t flags) {
@@ -67,7 +66,7 @@ static uint32_t work_for_access(const cgen_context *context, ir_type_id type, ui
     return is_misaligned || (flags & IR_EXACT_BYTES) ? IR_NEEDS_LOWER_INT : 0;
 }
 
-static uint32_t work_for_call(cgen_context *context, const ir_instruction *call) {
+static NEVER_INLINE uint32_t work_for_call(cgen_context *context, const ir_instruction *call) {
     if (ir_call_flags(call) & IR_CALL_PARTS) {
         return 0;
     }
@@ -75,9 +74,11 @@ static uint32_t work_for_call(cgen_context *context, const ir_instruction *call)
     return abi && abi->is_direct ? 0 : IR_NEEDS_LEGALIZE;
 }
 
-static uint32_t work_for_atomic(const cgen_context *context, const ir_instruction *atomic,
-                                ir_type_id type) {
+static NEVER_INLINE uint32_t work_for_atomic(const cgen_context *context,
+                                             const ir_instruction *instructions,
+                                             const ir_instruction *atomic) {
     const ir_target *target = &context->target;
+    ir_type_id type = ir_deciding_type(instructions, atomic);
     ir_class_set native = atomic->opcode == IR_ATOMIC_RMW
                               ? target->native_rmw[ir_access_rmw(atomic->c)]
                               : target->native[atomic->opcode];
@@ -97,18 +98,16 @@ static bool saturates(ir_opcode opcode) {
 }
 
 /* `work` is what the types of the operands and the result call for. */
-static uint32_t work_for_computation(const cgen_context *context, ir_opcode opcode, ir_type_id type,
-                                     uint32_t work) {
+static NEVER_INLINE uint32_t work_for_computation(const cgen_context *context,
+                                                  const ir_instruction *instructions,
+                                                  const ir_instruction *instruction,
+                                                  uint32_t work) {
+    ir_opcode opcode = instruction->opcode;
+    ir_type_id type = ir_deciding_type(instructions, instruction);
     if (!work && ir_type_is_in(type, context->target.native[opcode])) {
         return 0;
     }
     switch (ir_operations[opcode].rule) {
-    case IR_RULE_COMPARE:
-    case IR_RULE_NARROW:
-    case IR_RULE_WIDEN:
-    case IR_RULE_POINTER_TO_INTEGER:
-    case IR_RULE_INTEGER_TO_POINTER:
-        return work;
     case IR_RULE_SELECT:
         return is_float(type) ? IR_NEEDS_LEGALIZE : work;
     case IR_RULE_SPECIAL:
@@ -120,31 +119,60 @@ static uint32_t work_for_computation(const cgen_context *context, ir_opcode opco
     }
 }
 
+/* What decides about an operation, besides the types of its values. */
+typedef enum criterion {
+    BY_TYPES_ALONE,
+    BY_NATIVE_INTEGER, /* plain integer arithmetic, the commonest case of the next */
+    BY_NATIVE,
+    BY_ACCESS,
+    BY_ATOMICS,
+    BY_ABI,
+    NEVER_LEGAL
+} criterion;
+
+static const uint8_t criteria[IR_OPCODE_COUNT] = {
+#define OPERATION(opcode, name, a, b, c, effects, rule)                                            \
+    IR_##opcode == IR_CALL                                      ? BY_ABI                           \
+    : IR_##opcode == IR_VA_ARG                                  ? NEVER_LEGAL                      \
+    : IR_##opcode == IR_LOAD || IR_##opcode == IR_STORE         ? BY_ACCESS                        \
+    : IR_##opcode >= IR_ATOMIC_LOAD &&IR_##opcode <= IR_CMPXCHG ? BY_ATOMICS                       \
+    : IR_##opcode >= IR_ADD &&IR_##opcode <= IR_UMULH           ? BY_NATIVE_INTEGER                \
+    : IR_##opcode == IR_SWITCH                                  ? BY_NATIVE                        \
+    : IR_RULE_##rule == IR_RULE_SPECIAL || IR_RULE_##rule == IR_RULE_COMPARE ||                    \
+            IR_RULE_##rule == IR_RULE_NARROW || IR_RULE_##rule == IR_RULE_WIDEN ||                 \
+            IR_##opcode == IR_PTR_TO_INT || IR_##opcode == IR_INT_TO_PTR                           \
+        ? BY_TYPES_ALONE                                                                           \
+        : BY_NATIVE,
+#include "ir/operations.def"
+#undef OPERATION
+};
+
 uint32_t ir_work_for(cgen_context *context, const ir_instruction *instructions,
                      const ir_instruction *instruction) {
     ir_opcode opcode = instruction->opcode;
-    if (opcode == IR_CALL) {
+    criterion decides = criteria[opcode];
+    if (decides == BY_ABI) {
         return work_for_call(context, instruction);
     }
     uint32_t work = work_for_values(context, instructions, instruction);
-    if (work == IR_NEEDS_LEGALIZE || opcode == IR_VA_ARG) {
-        return IR_NEEDS_LEGALIZE;
-    }
-    switch (opcode) {
-    case IR_LOAD:
-        return work | work_for_access(context, instruction->type, instruction->c);
-    case IR_STORE:
-        return work | work_for_access(context, instructions[instruction->b].type, instruction->c);
-    case IR_ATOMIC_LOAD:
-    case IR_ATOMIC_STORE:
-    case IR_ATOMIC_RMW:
-    case IR_CMPXCHG:
-        return work_for_atomic(context, instruction, ir_deciding_type(instructions, instruction));
-    default:
-        break;
-    }
-    if (ir_operations[opcode].rule == IR_RULE_SPECIAL && opcode != IR_SWITCH) {
+    if (decides == BY_TYPES_ALONE || work == IR_NEEDS_LEGALIZE) {
         return work;
     }
-    return work_for_computation(context, opcode, ir_deciding_type(instructions, instruction), work);
+    switch (decides) {
+    case BY_NATIVE_INTEGER:
+        return ir_type_is_in(instruction->type, context->target.native[opcode])
+                   ? work
+                   : IR_NEEDS_LOWER_INT;
+    case BY_ACCESS: {
+        const ir_instruction *value =
+            opcode == IR_LOAD ? instruction : &instructions[instruction->b];
+        return work | work_for_access(context, value->type, instruction->c);
+    }
+    case BY_ATOMICS:
+        return work_for_atomic(context, instructions, instruction);
+    case BY_NATIVE:
+        return work_for_computation(context, instructions, instruction, work);
+    default:
+        return IR_NEEDS_LEGALIZE;
+    }
 }

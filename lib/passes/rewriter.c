@@ -120,6 +120,10 @@ static uint32_t edge_to(const rewriter *sweep, uint32_t successor) {
            ir_predecessor_index(sweep->source, successor, sweep->block);
 }
 
+static inline bool has_phis(const ir_function *source, uint32_t block) {
+    return source->instructions[source->blocks[block].first].opcode == IR_PHI;
+}
+
 static void note_phi_inputs(rewriter *sweep, const rewriter_hooks *hooks, uint32_t successor) {
     const ir_function *source = sweep->source;
     const ir_block *block = &source->blocks[successor];
@@ -149,9 +153,12 @@ static inline void take_location(rewriter *sweep, ir_ref old) {
     }
 }
 
-static void visit_range(rewriter *sweep, const rewriter_hooks *hooks, ir_ref first, ir_ref end) {
-    for (ir_ref old = first; old < end && !ir_failed(sweep->context); old++) {
-        if (sweep->is_live[old]) {
+static ALWAYS_INLINE void visit_range(rewriter *sweep, const rewriter_hooks *hooks, ir_ref first,
+                                      ir_ref end) {
+    const uint8_t *is_live = sweep->is_live;
+    const cgen_context *context = sweep->context;
+    for (ir_ref old = first; old < end; old++) {
+        if (is_live[old] && !ir_failed(context)) {
             take_location(sweep, old);
             hooks->visit(sweep, old);
         }
@@ -171,31 +178,53 @@ static void call_after_phis(rewriter *sweep, const rewriter_hooks *hooks, ir_ref
     }
 }
 
+/* Gives the instruction after the phis that start at `first`. */
+static ir_ref visit_phis(rewriter *sweep, const rewriter_hooks *hooks, ir_ref first) {
+    ir_ref end = first;
+    while (rewriter_old(sweep, end)->opcode == IR_PHI) {
+        end++;
+    }
+    visit_range(sweep, hooks, first, end);
+    if (hooks->after_phi) {
+        call_after_phis(sweep, hooks, first, end);
+    }
+    return end;
+}
+
+/* For a block with a successor that has phis. Only such edges have their sources noted. */
+static void visit_terminator_and_edges(rewriter *sweep, const rewriter_hooks *hooks,
+                                       ir_ref terminator) {
+    ir_span successors = ir_successors(sweep->source, sweep->block);
+    take_location(sweep, terminator);
+    for (uint32_t i = 0; i < successors.count; i++) {
+        if (has_phis(sweep->source, successors.items[i])) {
+            note_phi_inputs(sweep, hooks, successors.items[i]);
+        }
+    }
+    visit_range(sweep, hooks, terminator, terminator + 1);
+    for (uint32_t i = 0; i < successors.count; i++) {
+        if (has_phis(sweep->source, successors.items[i])) {
+            uint32_t *from = &sweep->edge_sources[edge_to(sweep, successors.items[i])];
+            *from = *from == EDGE_DIRECT ? sweep->builder->block : *from;
+        }
+    }
+}
+
 static void sweep_block(rewriter *sweep, const rewriter_hooks *hooks) {
     const ir_function *source = sweep->source;
     ir_ref first = source->blocks[sweep->block].first;
     ir_ref terminator = ir_terminator(source, sweep->block);
-    ir_ref body = first;
-    while (source->instructions[body].opcode == IR_PHI) {
-        body++;
-    }
-    visit_range(sweep, hooks, first, body);
-    if (hooks->after_phi) {
-        call_after_phis(sweep, hooks, first, body);
-    }
-    visit_range(sweep, hooks, body, terminator);
-
     ir_span successors = ir_successors(source, sweep->block);
-    take_location(sweep, terminator);
+    bool feeds_phis = false;
     for (uint32_t i = 0; i < successors.count; i++) {
-        note_phi_inputs(sweep, hooks, successors.items[i]);
+        feeds_phis |= has_phis(source, successors.items[i]);
     }
-    visit_range(sweep, hooks, terminator, terminator + 1);
-    for (uint32_t i = 0; i < successors.count; i++) {
-        uint32_t *from = &sweep->edge_sources[edge_to(sweep, successors.items[i])];
-        if (*from == EDGE_DIRECT) {
-            *from = sweep->builder->block;
-        }
+    if (has_phis(source, sweep->block)) {
+        first = visit_phis(sweep, hooks, first);
+    }
+    visit_range(sweep, hooks, first, terminator + !feeds_phis);
+    if (feeds_phis) {
+        visit_terminator_and_edges(sweep, hooks, terminator);
     }
 }
 
@@ -287,7 +316,7 @@ static uint32_t copy_words(rewriter *sweep, const ir_instruction *instruction, u
     return ir_emit_words(sweep->builder, &sweep->source->words[start], size);
 }
 
-void rewriter_copy(rewriter *sweep, ir_ref old) {
+static NEVER_INLINE void copy_generally(rewriter *sweep, ir_ref old) {
     const ir_instruction *instruction = rewriter_old(sweep, old);
     ir_opcode opcode = instruction->opcode;
     const ir_operation *operation = &ir_operations[opcode];
@@ -310,6 +339,21 @@ void rewriter_copy(rewriter *sweep, ir_ref old) {
     } else {
         sweep->values[old] = ir_emit(sweep->builder, opcode, instruction->type, a, b, c);
     }
+}
+
+void rewriter_copy(rewriter *sweep, ir_ref old) {
+    const ir_instruction *instruction = rewriter_old(sweep, old);
+    const ir_operation *operation = &ir_operations[instruction->opcode];
+    if (operation->a != IR_FIELD_VALUE || operation->b == IR_FIELD_LIST ||
+        operation->c == IR_FIELD_VALUE || operation->effects & IR_TERMINATOR ||
+        instruction->opcode == IR_SHUFFLE) {
+        copy_generally(sweep, old);
+        return;
+    }
+    ir_ref *values = sweep->values;
+    uint32_t b = operation->b == IR_FIELD_VALUE ? values[instruction->b] : instruction->b;
+    values[old] = ir_emit(sweep->builder, instruction->opcode, instruction->type,
+                          values[instruction->a], b, instruction->c);
 }
 
 void rewriter_split(rewriter *sweep, ir_ref old, const ir_type_id *types, uint32_t count) {
@@ -349,7 +393,7 @@ void rewriter_terminate(rewriter *sweep, ir_opcode opcode, uint32_t a, uint32_t 
 }
 
 uint32_t rewriter_edge(rewriter *sweep, uint32_t successor) {
-    if (rewriter_old(sweep, sweep->source->blocks[successor].first)->opcode != IR_PHI) {
+    if (!has_phis(sweep->source, successor)) {
         return successor;
     }
     uint32_t *from = &sweep->edge_sources[edge_to(sweep, successor)];

@@ -214,6 +214,7 @@ ir_function *pass_legalize(pass_manager *manager, const ir_function *function) {
         return NULL;
     }
     pass.builder = pass.sweep.builder;
+    pass.builder->possible_work = IR_NEEDS_LOWER_INT;
     pass.owns_slot = ARENA_ZEROED(&context->scratch, uint8_t, function->instruction_count);
     pass.phi_slots = ARENA_ZEROED(&context->scratch, ir_ref, function->instruction_count);
     if (!abi->is_direct && !(function->flags & IR_FUNCTION_PARTS)) {

@@ -311,6 +311,7 @@ ir_function *pass_lower_int(pass_manager *manager, const ir_function *function) 
         return NULL;
     }
     pass.builder = pass.sweep.builder;
+    pass.builder->possible_work = 0;
     pass.values =
         ARENA_ZEROED(&context->scratch, struct lowered_value *, function->instruction_count);
     pass.kept_words = ARENA_ZEROED(&context->scratch, uint8_t, function->instruction_count);

@@ -47,7 +47,8 @@ static inline bool number_is_split(const number *value) {
 
 /* A number whose words are yet to be filled in. */
 static inline number number_blank(const lowering *pass, uint32_t bits) {
-    return (number){.bits = bits, .count = (uint16_t)((bits - 1) / pass->word_bits + 1)};
+    return (number){.bits = bits,
+                    .count = (uint16_t)(((bits - 1) >> lowest_bit(pass->word_bits)) + 1)};
 }
 
 static inline uint32_t number_word_bits(const lowering *pass, const number *value) {
