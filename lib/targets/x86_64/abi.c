@@ -326,6 +326,8 @@ static bool assign_lowered_value(assignment *state, ir_member param, bool is_res
     if (param.offset & CGEN_BY_ADDRESS) {
         uint32_t stated = ir_stated_alignment(param.offset);
         ir_assign_copy(&state->made, whole->size, stated ? stated : whole->alignment);
+        /* LLVM gives even an empty object a slot. */
+        state->made.stack_size += whole->size == 0 ? EIGHTBYTE : 0;
         return true;
     }
     /* Only an argument that is an i128 itself keeps its words together, as in C. */
