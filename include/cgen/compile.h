@@ -17,7 +17,8 @@ typedef struct cgen_pass_run cgen_pass_run;
  * to change or free the module, or to free or reset its context, is refused with an error. */
 typedef void (*cgen_pass_callback)(void *user, const cgen_pass_run *run);
 
-/** Compile flag: verify the IR before the first pass and after each one. */
+/** Compile flag: verify the IR before the first pass and after each one, and prove each
+ * register allocation. */
 #define CGEN_COMPILE_CHECK (UINT64_C(1) << 0)
 /** Compile flag: time the passes, for cgen_pass_nanoseconds(). */
 #define CGEN_COMPILE_TIME (UINT64_C(1) << 1)

@@ -121,7 +121,7 @@ bool coalesce_webs(webs *all, machine_function *function, const flow *graph, are
     }
     rename_records(&work, function, graph);
     for (vreg value = 1; value < function->traits.count; value++) {
-        if (all->items[value].segments && all->items[value].next_member != value) {
+        if (all->items[value].segments) {
             mend(all, function, all->items[value].segments);
         }
     }

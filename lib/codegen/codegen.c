@@ -2,6 +2,7 @@
 #include "codegen/codegen.h"
 
 #include "codegen/allocate.h"
+#include "codegen/check.h"
 #include "codegen/describe.h"
 #include "codegen/layout.h"
 #include "codegen/select.h"
@@ -14,7 +15,7 @@ struct codegen {
     register_file registers;
     code_builder *code;
     dwarf_writer *dwarf;
-    bool optimizes;
+    bool optimizes, checks;
 };
 
 codegen *codegen_new(cgen_module *module, const machine *target,
@@ -42,6 +43,7 @@ codegen *codegen_new(cgen_module *module, const machine *target,
         .code = code,
         .dwarf = dwarf,
         .optimizes = options->level != 0,
+        .checks = (options->flags & CGEN_COMPILE_CHECK) != 0,
     };
     function->follows_source = dwarf && !generator->optimizes;
     target->describe_registers(context->features, &generator->registers);
@@ -70,6 +72,17 @@ static register_file without_preserved(const register_file *file) {
     return fewer;
 }
 
+static bool prove(codegen *generator, const machine_function *before) {
+    const selector *select = &generator->select;
+    allocation_fault fault = check_allocation(before, &select->output, &generator->allocated,
+                                              generator->slots.file, &select->context->scratch);
+    return !fault.reason ||
+           error_set(&select->context->error, CGEN_ERROR_INTERNAL,
+                     "cgen_compile: function %s is allocated wrongly at record %u, of form %u: %s",
+                     ir_symbol_describe(select->module, select->function->symbol).text,
+                     fault.position, generator->allocated.items[fault.position].form, fault.reason);
+}
+
 static bool allocate(codegen *generator) {
     machine_function *function = &generator->select.output;
     register_file file = function->frame.keeps_slots ? without_preserved(&generator->registers)
@@ -78,8 +91,11 @@ static bool allocate(codegen *generator) {
     generator->slots.file = &file;
     arena *scratch = &generator->select.context->scratch;
     bool is_global = generator->optimizes && !function->frame.keeps_slots;
-    return (is_global ? allocate_global : allocate_fast)(function, &generator->slots, scratch,
-                                                         &generator->allocated);
+    machine_function before;
+    return (!generator->checks || check_remember(&before, function, scratch)) &&
+           (is_global ? allocate_global : allocate_fast)(function, &generator->slots, scratch,
+                                                         &generator->allocated) &&
+           (!generator->checks || prove(generator, &before));
 }
 
 static bool emit_allocated(codegen *generator, const ir_function *function, uint32_t section) {
