@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static bool starts_with(LLVMMemoryBufferRef buffer, const char *prefix) {
     return LLVMGetBufferSize(buffer) >= strlen(prefix) &&
@@ -73,45 +71,13 @@ LLVMModuleRef read_module(const char *path, bool verify_bitcode) {
     return module;
 }
 
-/* Closes `file`, which may be NULL. */
-static bool write_all(FILE *file, const void *bytes, size_t size) {
-    if (!file) {
-        return false;
-    }
-    bool is_written = fwrite(bytes, 1, size, file) == size;
-    return fclose(file) == 0 && is_written;
-}
-
-/* The bytes go to a new file beside `path`, which takes its name once it is complete. */
-static bool replace_file(const char *path, const void *bytes, size_t size) {
-    char *temporary = NULL;
-    if (asprintf(&temporary, "%s.%ld.tmp", path, (long)getpid()) < 0) {
-        return false;
-    }
-    FILE *file = fopen(temporary, "wbx");
-    bool is_created = file;
-    bool is_replaced = write_all(file, bytes, size) && rename(temporary, path) == 0;
-    int cause = errno;
-    if (is_created && !is_replaced) {
-        unlink(temporary);
-    }
-    free(temporary);
-    errno = cause;
-    return is_replaced;
-}
-
 void write_file(const char *path, const void *bytes, size_t size) {
-    struct stat status;
-    bool is_written = false;
+    cgen_error error;
     if (strcmp(path, "-") == 0) {
-        is_written = fwrite(bytes, 1, size, stdout) == size && fflush(stdout) == 0;
-    } else if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        /* A device, a pipe or a link must stay what it is. */
-        is_written = write_all(fopen(path, "wb"), bytes, size);
-    } else {
-        is_written = replace_file(path, bytes, size);
-    }
-    if (!is_written) {
-        die("cannot write '%s': %s", path, strerror(errno));
+        if (fwrite(bytes, 1, size, stdout) != size || fflush(stdout) != 0) {
+            die("cannot write '-': %s", strerror(errno));
+        }
+    } else if (!cgen_save_file(path, bytes, size, &error)) {
+        die("%s", error.message);
     }
 }

@@ -1,35 +1,50 @@
 /* The checker: binds names, gives each expression a type, and makes conversions explicit.
  *
- * It leaves to cgen the rules that cgen checks anyway, such as equal widths in a bit cast. The
- * generator reports a refusal at the expression that caused it. */
+ * It leaves to cgen the rules that cgen checks anyway, such as which orderings suit an atomic
+ * load. A refusal is reported at the expression that caused it. */
 #ifndef TOY_CHECK_H
 #define TOY_CHECK_H
 
 #include "syntax.h"
 
-/* The state for one function, or for one expression that runs at compile time. */
+/* The state for one global, or for one expression in it that runs at compile time. */
 typedef struct Checker {
     Compiler *compiler;
-    Declaration *locals; /* the innermost in scope */
-    Type *result;
-    bool *loop_has_break; /* NULL outside loops */
+    Declaration *function; /* NULL outside functions */
+    Declaration *locals;   /* the innermost in scope */
+    bool *loop_has_break;  /* NULL outside loops */
+    bool is_comptime;      /* so locals have no values yet */
 } Checker;
 
-/* For an expression inside `c` that runs at compile time: it sees the locals, but owns none. */
-#define COMPTIME_CHECKER(c) (&(Checker){.compiler = (c)->compiler, .locals = (c)->locals})
+#define AT_COMPTIME(c) (&(Checker){(c)->compiler, (c)->function, .is_comptime = true})
+
+/* program.c. Globals come in any order, and types may depend on `comptime` calls, so each global
+ * goes through two steps when it is first needed. */
+
+/* Finds its type and declares its symbol: all that is needed to refer to it. */
+void resolve_global(Declaration *global);
+/* Builds its code or computes its data. */
+void define_global(Declaration *global);
+bool is_main(const Declaration *d);
+
+/* What `name` means inside `function`, which may be NULL. NULL if it is not declared. */
+Declaration *find_name(Source *source, const Declaration *function, const char *name);
+Declaration *find_by_symbol_name(Compiler *compiler, const char *name);
+/* Names leave their scope in the opposite order to entering it. */
+void add_to_scope(Declaration *d);
+void remove_from_scope(Declaration *d);
 
 /* check_type.c */
 
-/* The local or global that the name `e` refers to, or NULL. */
+/* The local or resolved global that the name `e` refers to, or NULL. */
 Declaration *look_up(Checker *c, const Expression *e);
 bool denotes_type(Checker *c, const Expression *e);
 Type *check_type(Checker *c, Expression *e);
 /* Like check_type(), but refuses void. */
 Type *check_value_type(Checker *c, Expression *e);
-
 /* The cgen type that holds a `type`. For a struct, this also fills in `type->members`. */
-cgen_type ir_type(Compiler *compiler, Type *type);
-cgen_type ir_signature(Compiler *compiler, const Type *function);
+cgen_type ir_type(Type *type);
+cgen_type ir_signature(const Type *function);
 
 /* check_expression.c */
 
@@ -40,9 +55,9 @@ void check_as(Checker *c, Expression *e, Type *type);
 /* Checks two expressions, and converts one to the type of the other. */
 Type *check_pair(Checker *c, Expression *left, Expression *right, Type *hint);
 /* Checks an operand of any integer type. */
-void check_integer(Checker *c, Expression *e);
+Type *check_integer(Checker *c, Expression *e);
 /* Fails unless `op` applies to a `type`. */
-void check_operator(Checker *c, const Operator *op, const Type *type, Position position);
+void check_operator(const Operator *op, Type *type, Position position);
 /* Turns `e` into the literal `value`, whose type is usize unless `hint` has a better one. */
 Type *replace_with_size(Checker *c, Expression *e, uint64_t value, Type *hint);
 
@@ -53,6 +68,9 @@ void check_declared_type(Checker *c, Declaration *d);
 /* Checks the value of `d`, if check_declared_type() has not. */
 void check_initial_value(Checker *c, Declaration *d);
 void check_function(Checker *c, Declaration *function);
-_Noreturn void fail_redeclared(Compiler *compiler, const Declaration *d);
+
+/* builtins.c */
+
+Type *check_builtin(Checker *c, Expression *e, Type *hint);
 
 #endif

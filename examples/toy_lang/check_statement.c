@@ -2,52 +2,22 @@
  * reach the end of its statement, which is how a missing return is found. */
 #include "check.h"
 
-#include <string.h>
-
 static bool check_statement(Checker *c, Statement *s);
 
-void fail_redeclared(Compiler *compiler, const Declaration *d) {
-    fail(compiler, d->position, "'%s' is already declared", d->name);
-}
-
-static void check_name_is_free(Checker *c, const Declaration *d) {
-    if (find_primitive(c->compiler, d->name, d->position)) {
-        fail(c->compiler, d->position, "'%s' is the name of a type", d->name);
-    }
-    for (const Declaration *local = c->locals; local; local = local->outer) {
-        if (strcmp(local->name, d->name) == 0) {
-            fail_redeclared(c->compiler, d);
-        }
-    }
-}
-
-static void infer_type(Checker *c, Declaration *d) {
+void check_declared_type(Checker *c, Declaration *d) {
+    REQUIRE(d->annotation || d->value, d->position, "'%s' needs a type or a value", d->name);
+    REQUIRE(!d->is_extern || !d->value, d->position, "the value of an extern is set elsewhere");
     bool needs_no_storage = d->kind == DECLARATION_CONST && !d->symbol_flags;
-    bool is_number = d->value->kind == EXPRESSION_INTEGER || d->value->kind == EXPRESSION_FLOAT;
-    if (needs_no_storage && is_number) {
+    if (d->annotation) {
+        d->type = check_value_type(c, d->annotation);
+    } else if (needs_no_storage && is_number_literal(d->value)) {
         d->kind = DECLARATION_NUMBER;
     } else if (needs_no_storage && denotes_type(c, d->value)) {
         d->kind = DECLARATION_TYPE;
         d->type = check_type(c, d->value);
     } else {
         d->type = check_expression(c, d->value, NULL);
-        if (d->type->kind == TYPE_VOID) {
-            fail(c->compiler, d->value->position, "this has no value");
-        }
-    }
-}
-
-void check_declared_type(Checker *c, Declaration *d) {
-    check_name_is_free(c, d);
-    if (d->is_extern && d->value) {
-        fail(c->compiler, d->position, "'%s' is extern, so its value is set elsewhere", d->name);
-    }
-    if (d->annotation) {
-        d->type = check_value_type(c, d->annotation);
-    } else if (d->value) {
-        infer_type(c, d);
-    } else {
-        fail(c->compiler, d->position, "'%s' needs a type or a value", d->name);
+        REQUIRE(d->type->kind != TYPE_VOID, d->value->position, "this has no value");
     }
 }
 
@@ -59,31 +29,36 @@ void check_initial_value(Checker *c, Declaration *d) {
 
 /* The name `_` is never in scope, so it can be declared many times. */
 static void add_local(Checker *c, Declaration *d) {
-    if (strcmp(d->name, "_") != 0) {
-        check_name_is_free(c, d);
-        d->owner = c;
+    if (!equals(d->name, "_")) {
+        d->function = c->function;
         d->outer = c->locals;
         c->locals = d;
+        add_to_scope(d);
+    }
+}
+
+static void end_scope(Checker *c, const Declaration *outer) {
+    for (; c->locals != outer; c->locals = c->locals->outer) {
+        remove_from_scope(c->locals);
     }
 }
 
 static bool check_block(Checker *c, Statement *block) {
-    Declaration *outer = c->locals;
+    const Declaration *outer = c->locals;
     bool reaches_end = true;
     for (Statement *s = block->body; s; s = s->next) {
         reaches_end &= check_statement(c, s);
     }
-    c->locals = outer;
+    end_scope(c, outer);
     return reaches_end;
 }
 
 static void check_assignment(Checker *c, Statement *s) {
     Type *type = check_expression(c, s->target, NULL);
-    if (!s->target->is_place || s->target->qualifiers & QUALIFIER_CONST) {
-        fail(c->compiler, s->target->position, "this is constant, so it cannot be assigned");
-    }
+    REQUIRE(s->target->is_place && !(s->target->qualifiers & IS_CONST), s->target->position,
+            "this is constant, so it cannot be assigned");
     if (s->op) {
-        check_operator(c, s->op, type, s->position);
+        check_operator(s->op, type, s->position);
     }
     if (s->op && s->op->kind == OPERATOR_SHIFT) {
         check_integer(c, s->value);
@@ -94,15 +69,13 @@ static void check_assignment(Checker *c, Statement *s) {
 
 static void check_expression_statement(Checker *c, Expression *e) {
     const Type *type = check_expression(c, e, NULL);
-    if (type->kind != TYPE_VOID && e->kind != EXPRESSION_CALL && e->kind != EXPRESSION_BUILTIN) {
-        fail(c->compiler, e->position, "this value is not used");
-    }
+    REQUIRE(type->kind == TYPE_VOID || e->kind == EXPRESSION_CALL || e->kind == EXPRESSION_BUILTIN,
+            e->position, "this value is not used");
 }
 
 /* Returns whether the loop has a break. */
 static bool check_loop_body(Checker *c, Statement *body) {
-    bool *outer = c->loop_has_break;
-    bool has_break = false;
+    bool has_break = false, *outer = c->loop_has_break;
     c->loop_has_break = &has_break;
     check_statement(c, body);
     c->loop_has_break = outer;
@@ -110,42 +83,40 @@ static bool check_loop_body(Checker *c, Statement *body) {
 }
 
 static bool check_while(Checker *c, Statement *s) {
-    check_as(c, s->value, bool_type(c->compiler));
-    if (s->other) {
-        check_statement(c, s->other);
-    }
+    check_as(c, s->value, c->compiler->bool_type);
+    check_statement(c, s->other);
     bool is_endless = s->value->kind == EXPRESSION_BOOL && s->value->index;
     return check_loop_body(c, s->body) || !is_endless;
 }
 
 static void check_for(Checker *c, Statement *s) {
     Declaration *counter = s->declaration, *outer = c->locals;
-    counter->type = check_pair(c, counter->value, s->value, usize_type(c->compiler));
-    if (counter->type->kind != TYPE_INTEGER) {
-        fail(c->compiler, s->position, "a range is of integers, not %s", counter->type->name);
-    }
+    counter->type = check_pair(c, counter->value, s->value, c->compiler->usize);
+    REQUIRE(counter->type->kind == TYPE_INTEGER, s->position, "a range is of integers, not %s",
+            counter->type->name);
     add_local(c, counter);
     check_loop_body(c, s->body);
-    c->locals = outer;
+    end_scope(c, outer);
 }
 
 static bool check_switch(Checker *c, Statement *s) {
-    check_integer(c, s->value);
+    Type *type = check_integer(c, s->value);
     bool reaches_end = false;
-    for (Statement *each = s->body; each; each = each->next) {
-        for (Expression *value = each->value; value; value = value->next) {
-            check_as(COMPTIME_CHECKER(c), value, s->value->type);
+    for (Statement *arm = s->body; arm; arm = arm->next) {
+        for (Expression *value = arm->value; value; value = value->next) {
+            check_as(AT_COMPTIME(c), value, type);
         }
-        reaches_end |= check_statement(c, each->body);
+        reaches_end |= check_statement(c, arm->body);
     }
     return (s->other && check_statement(c, s->other)) || reaches_end;
 }
 
 static void check_return(Checker *c, Statement *s) {
+    Type *result = c->function->type->element;
     if (s->value) {
-        check_as(c, s->value, c->result);
-    } else if (c->result->kind != TYPE_VOID) {
-        fail(c->compiler, s->position, "this function must return %s", c->result->name);
+        check_as(c, s->value, result);
+    } else {
+        REQUIRE(result->kind == TYPE_VOID, s->position, "expected a result, of %s", result->name);
     }
 }
 
@@ -165,9 +136,9 @@ static bool check_by_kind(Checker *c, Statement *s) {
         check_assignment(c, s);
         return true;
     case STATEMENT_IF: {
-        check_as(c, s->value, bool_type(c->compiler));
-        bool body_ends = check_statement(c, s->body);
-        return !s->other || check_statement(c, s->other) || body_ends;
+        check_as(c, s->value, c->compiler->bool_type);
+        bool body_reaches_end = check_statement(c, s->body);
+        return check_statement(c, s->other) || body_reaches_end;
     }
     case STATEMENT_WHILE:
         return check_while(c, s);
@@ -181,9 +152,7 @@ static bool check_by_kind(Checker *c, Statement *s) {
         return false;
     case STATEMENT_BREAK:
     case STATEMENT_CONTINUE:
-        if (!c->loop_has_break) {
-            fail(c->compiler, s->position, "this is not inside a loop");
-        }
+        REQUIRE(c->loop_has_break, s->position, "this is not inside a loop");
         *c->loop_has_break |= s->kind == STATEMENT_BREAK;
         return false;
     default:
@@ -191,23 +160,27 @@ static bool check_by_kind(Checker *c, Statement *s) {
     }
 }
 
+/* `s` may be NULL. */
 static bool check_statement(Checker *c, Statement *s) {
-    enter(c->compiler, s->position);
+    if (!s) {
+        return true;
+    }
+    enter(s->position);
     bool reaches_end = check_by_kind(c, s);
-    leave(c->compiler);
+    leave(s->position);
     return reaches_end;
 }
 
 void check_function(Checker *c, Declaration *function) {
-    if (function->type->qualifiers & QUALIFIER_VARIADIC) {
-        fail(c->compiler, function->position, "only an extern function can take '...'");
-    }
-    c->result = function->type->element;
+    const Type *result = function->type->element;
+    REQUIRE(!(function->type->qualifiers & IS_VARIADIC), function->position,
+            "only an extern function can take '...'");
+    c->function = function;
     for (Declaration *each = function->annotation->members; each; each = each->next) {
         add_local(c, each);
     }
-    if (check_block(c, function->body) && c->result->kind != TYPE_VOID) {
-        fail(c->compiler, function->body->position, "'%s' can end without returning %s",
-             function->name, c->result->name);
-    }
+    bool reaches_end = check_block(c, function->body);
+    REQUIRE(!reaches_end || result->kind == TYPE_VOID, function->body->position,
+            "'%s' can end without returning %s", function->name, result->name);
+    end_scope(c, NULL);
 }

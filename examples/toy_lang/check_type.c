@@ -1,30 +1,18 @@
 /* From the syntax of a type to a Type, and from there to a cgen_type. */
-#include "check.h"
-#include "evaluate.h"
-#include "program.h"
-
-#include <string.h>
+#include "generate.h"
 
 Declaration *look_up(Checker *c, const Expression *e) {
-    for (Declaration *local = c->locals; local; local = local->outer) {
-        if (strcmp(local->name, e->name) == 0) {
-            return local;
-        }
+    Declaration *d = find_name(e->position.source, c->function, e->name);
+    if (d && !d->function) {
+        resolve_global(d);
     }
-    Declaration *global = find_global(e->position.source, e->name);
-    if (global) {
-        resolve_global(c->compiler, global);
-    }
-    return global;
+    return d;
 }
 
 /* NULL if the name `e` is not that of a type. */
 static Type *find_named_type(Checker *c, const Expression *e) {
     const Declaration *d = look_up(c, e);
-    if (d) {
-        return d->kind == DECLARATION_TYPE ? d->type : NULL;
-    }
-    return find_primitive(c->compiler, e->name, e->position);
+    return !d ? find_primitive(e->name, e->position) : d->kind == DECLARATION_TYPE ? d->type : NULL;
 }
 
 bool denotes_type(Checker *c, const Expression *e) {
@@ -33,151 +21,128 @@ bool denotes_type(Checker *c, const Expression *e) {
 }
 
 static Type *check_sequence_type(Checker *c, Expression *e) {
-    check_as(COMPTIME_CHECKER(c), e->right, usize_type(c->compiler));
-    uint64_t count = evaluate_integer(c->compiler, e->right);
+    Position length = e->right->position;
+    REQUIRE(check_integer(AT_COMPTIME(c), e->right)->bits <= 64, length, "a length has 64 bits");
+    uint64_t count = evaluate_integer(e->right);
+    REQUIRE(count <= INT64_MAX, length, "this length is negative or too large");
     Type *element = check_value_type(c, e->left);
     if (e->kind == EXPRESSION_ARRAY_TYPE) {
-        return sequence_type(c->compiler, TYPE_ARRAY, element, count);
+        return sequence_of(TYPE_ARRAY, element, count);
     }
-    if (count < 1 || count > UINT16_MAX || (!is_number(element) && element->kind != TYPE_BOOL)) {
-        fail(c->compiler, e->position, "a vector holds 1 to 65535 integers, floats or bools");
-    }
-    return sequence_type(c->compiler, TYPE_VECTOR, element, count);
+    REQUIRE(count >= 1 && count <= UINT16_MAX && (is_number(element) || element->kind == TYPE_BOOL),
+            e->position, "a vector holds 1 to 65535 integers, floats or bools");
+    return sequence_of(TYPE_VECTOR, element, count);
 }
 
 /* The types of the parameters or fields in `e`. */
 static Type **check_members(Checker *c, const Expression *e) {
     Type **types = allocate(c->compiler, e->count, sizeof(Type *));
     size_t count = 0;
-    for (Declaration *member = e->members; member; member = member->next) {
-        for (const Declaration *earlier = e->members; earlier != member; earlier = earlier->next) {
-            if (strcmp(earlier->name, member->name) == 0) {
-                fail_redeclared(c->compiler, member);
-            }
+    for (Declaration *d = e->members; d; d = d->next) {
+        for (const Declaration *earlier = e->members; earlier != d; earlier = earlier->next) {
+            REQUIRE(!equals(earlier->name, d->name) || equals(d->name, "_"), d->position,
+                    "'%s' is already declared", d->name);
         }
-        types[count++] = member->type = check_value_type(c, member->annotation);
+        types[count++] = d->type = check_value_type(c, d->annotation);
     }
     return types;
 }
 
-static Type *check_function_type(Checker *c, Expression *e) {
-    Type pattern = {.kind = TYPE_FUNCTION, .qualifiers = e->qualifiers, .count = e->count};
-    pattern.members = check_members(c, e);
-    pattern.element = check_type(c, e->left);
-    return intern_type(c->compiler, pattern);
-}
-
-/* The fields wait until the layout is needed, so that they can point at their own struct. */
-static Type *check_struct_type(Checker *c, Expression *e) {
-    if (c->result) {
-        fail(c->compiler, e->position, "declare structs outside functions");
-    }
-    Type *type = NEW(c->compiler, Type);
-    *type = (Type){.kind = TYPE_STRUCT,
-                   .qualifiers = e->qualifiers,
-                   .count = e->count,
-                   .definition = e,
-                   .name = e->name};
-    return type;
-}
-
-static Type *check_type_by_kind(Checker *c, Expression *e) {
+static Type *check_by_kind(Checker *c, Expression *e) {
+    Type pattern = {.qualifiers = e->qualifiers, .count = e->count};
     switch (e->kind) {
-    case EXPRESSION_NAME: {
-        Type *type = find_named_type(c, e);
-        if (!type) {
-            fail(c->compiler, e->position, "'%s' is not a type", e->name);
-        }
-        return type;
-    }
+    case EXPRESSION_NAME:
+        REQUIRE(denotes_type(c, e), e->position, "'%s' is not a type", e->name);
+        return find_named_type(c, e);
     case EXPRESSION_POINTER_TYPE:
-        return pointer_type(c->compiler, check_type(c, e->left), e->qualifiers);
+        return pointer_to(check_type(c, e->left), e->qualifiers);
     case EXPRESSION_ARRAY_TYPE:
     case EXPRESSION_VECTOR_TYPE:
         return check_sequence_type(c, e);
     case EXPRESSION_FUNCTION_TYPE:
-        return check_function_type(c, e);
+        pattern.kind = TYPE_FUNCTION;
+        pattern.members = check_members(c, e);
+        pattern.element = check_type(c, e->left);
+        return intern_type(c->compiler, pattern);
     case EXPRESSION_STRUCT_TYPE:
-        return check_struct_type(c, e);
+        /* The fields wait until the layout is needed, so that they can point at their struct. */
+        REQUIRE(!c->function, e->position, "declare structs outside functions");
+        pattern.kind = TYPE_STRUCT;
+        pattern.definition = e;
+        return intern_type(c->compiler, pattern);
     default:
-        fail(c->compiler, e->position, "expected a type, found a value");
+        fail(e->position, "expected a type, found a value");
     }
 }
 
 Type *check_type(Checker *c, Expression *e) {
-    enter(c->compiler, e->position);
-    Type *type = check_type_by_kind(c, e);
-    leave(c->compiler);
+    enter(e->position);
+    Type *type = check_by_kind(c, e);
+    leave(e->position);
     return type;
 }
 
 Type *check_value_type(Checker *c, Expression *e) {
     Type *type = check_type(c, e);
-    if (type->kind == TYPE_VOID) {
-        fail(c->compiler, e->position, "void has no values");
-    }
+    REQUIRE(type->kind != TYPE_VOID, e->position, "void has no values");
     return type;
 }
 
-static cgen_type *ir_members(Compiler *compiler, const Type *type) {
-    cgen_type *members = allocate(compiler, type->count, sizeof *members);
+static cgen_type *ir_members(const Type *type) {
+    cgen_type *members = allocate(type->compiler, type->count, sizeof *members);
     for (size_t i = 0; i < type->count; i++) {
-        members[i] = ir_type(compiler, type->members[i]);
+        members[i] = ir_type(type->members[i]);
     }
     return members;
 }
 
-static cgen_type lay_out_struct(Compiler *compiler, Type *type) {
+static cgen_type lay_out_struct(cgen_context *context, Type *type) {
     Position position = type->definition->position;
-    if (type->layout == UNDER_WAY) {
-        fail(compiler, position, "the layout of '%s' depends on itself", type->name);
-    }
-    type->layout = UNDER_WAY;
-    type->members = check_members(&(Checker){.compiler = compiler}, type->definition);
-    cgen_type *fields = ir_members(compiler, type);
-    cgen_type result = type->qualifiers & QUALIFIER_PACKED
-                           ? cgen_packed_struct(compiler->context, fields, type->count)
-                           : cgen_struct(compiler->context, fields, type->count);
-    fail_if_refused(compiler, position);
+    REQUIRE(!type->is_being_laid_out, position, "'%s' contains itself", type->name);
+    type->is_being_laid_out = true;
+    type->members = check_members(&(Checker){.compiler = type->compiler}, type->definition);
+    cgen_type *fields = ir_members(type);
+    cgen_type result = type->qualifiers & IS_PACKED
+                           ? cgen_packed_struct(context, fields, type->count)
+                           : cgen_struct(context, fields, type->count);
+    fail_if_refused(position);
     return result;
 }
 
-static cgen_type lay_out(Compiler *compiler, Type *type) {
-    cgen_context *context = compiler->context;
+static cgen_type lay_out(cgen_context *context, Type *type) {
     switch (type->kind) {
     case TYPE_VOID:
         return cgen_void(context);
     case TYPE_BOOL:
         return cgen_bool(context);
     case TYPE_INTEGER:
-        return type->is_signed ? cgen_int(context, type->bits) : cgen_uint(context, type->bits);
+        return is_signed(type) ? cgen_int(context, type->bits) : cgen_uint(context, type->bits);
     case TYPE_FLOAT:
         return cgen_float(context, type->bits);
     case TYPE_ARRAY:
-        return cgen_array(context, ir_type(compiler, type->element), type->count);
+        return cgen_array(context, ir_type(type->element), type->count);
     case TYPE_VECTOR:
-        return cgen_vector(context, ir_type(compiler, type->element), (uint32_t)type->count);
+        return cgen_vector(context, ir_type(type->element), type->count);
     case TYPE_STRUCT:
-        return lay_out_struct(compiler, type);
+        return lay_out_struct(context, type);
     default:
         return cgen_ptr(context);
     }
 }
 
-cgen_type ir_type(Compiler *compiler, Type *type) {
-    if (type->layout != DONE) {
-        enter(compiler, type->definition ? type->definition->position
-                                         : (Position){.source = &compiler->program});
-        type->ir = lay_out(compiler, type);
-        type->layout = DONE;
-        leave(compiler);
+cgen_type ir_type(Type *type) {
+    Compiler *compiler = type->compiler;
+    if (!type->ir.id) {
+        enter(type->definition ? type->definition->position : (Position){&compiler->program, 0, 0});
+        type->ir = lay_out(compiler->context, type);
+        compiler->depth--; /* not leave(): the caller knows better where to report a refusal */
     }
     return type->ir;
 }
 
-cgen_type ir_signature(Compiler *compiler, const Type *function) {
-    cgen_type result = ir_type(compiler, function->element);
-    uint64_t flags = function->qualifiers & QUALIFIER_VARIADIC ? CGEN_VARIADIC : 0;
-    return cgen_signature(compiler->context, result, ir_members(compiler, function),
+cgen_type ir_signature(const Type *function) {
+    cgen_type result = ir_type(function->element);
+    uint64_t flags = function->qualifiers & IS_VARIADIC ? CGEN_VARIADIC : 0;
+    return cgen_signature(function->compiler->context, result, ir_members(function),
                           function->count, flags);
 }

@@ -10,11 +10,14 @@
 #include <cgen/cgen.h>
 #include <setjmp.h>
 #include <stdio.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define NEW(compiler, Struct) ((Struct *)allocate(compiler, 1, sizeof(Struct)))
+#define REQUIRE(condition, position, ...) ((condition) ? (void)0 : fail(position, __VA_ARGS__))
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 
+typedef struct Compiler Compiler;
 typedef struct Declaration Declaration;
 typedef struct Expression Expression;
 typedef struct Statement Statement;
@@ -22,13 +25,12 @@ typedef struct Type Type;
 
 /* A file, which is also a namespace. */
 typedef struct Source {
-    const char *path;
-    const char *text; /* `size` bytes, then a NUL */
+    Compiler *compiler;
+    const char *path, *text; /* the text is `size` bytes, then a NUL */
     size_t size;
     cgen_file file;
-    Declaration *declarations; /* in the order of the text */
-    Declaration **by_name;     /* the same, sorted */
-    size_t declaration_count;
+    Declaration *globals;     /* in the order of the text */
+    Declaration *scope[2048]; /* a hash table of the names in scope, the innermost first */
 } Source;
 
 /* Lines and columns count from 1, and a column is a character. Line 0 is the whole file. */
@@ -37,48 +39,57 @@ typedef struct Position {
     uint32_t line, column;
 } Position;
 
-typedef struct Compiler {
+struct Compiler {
     cgen_context *context;
     cgen_module *module;
     Source program, prelude;
-    Type *types;            /* all but the structs, so that equal types are one object */
-    uint64_t comptime_fuel; /* for each expression */
+    Type *types; /* a list, so that equal types are one object */
+    Type *void_type, *bool_type, *u8, *i32, *usize, *f64;
+    struct Hazard *hazards;
     unsigned depth;
     struct Allocation *allocations;
     jmp_buf *on_error;
     Position error_position;
     char error[600]; /* empty while all is well */
-} Compiler;
+};
 
-/* Starts a compiler for a cgen target. An unknown one is an error in `compiler->context`. */
-void compiler_start(Compiler *compiler, const char *target);
-void compiler_free(Compiler *compiler);
+/* For the driver */
 
-/* Builds `compiler->module` from `size` bytes of `text`, which a NUL follows. */
-bool compile_program(Compiler *compiler, const char *path, const char *text, size_t size);
-
+/* Builds `compiler->module` in `context`, from `size` bytes of `text` that a NUL follows. */
+bool compile_program(Compiler *compiler, cgen_context *context, const char *path, const char *text,
+                     size_t size);
 /* Runs `main` in cgen's evaluator, and sets `*status` to its result. */
 bool evaluate_program(Compiler *compiler, int *status);
-
 /* After either has returned false: prints the error with its line and a caret. */
 void print_error(const Compiler *compiler, FILE *stream);
+/* Frees all but the module, which belongs to the context. */
+void free_compiler(Compiler *compiler);
 
-/* Zeroed memory and text that last as long as the compiler. */
+/* For the stages */
+
+/* Zeroed memory, and text, that last as long as the compiler. */
 void *allocate(Compiler *compiler, size_t count, size_t size);
 char *format_text(Compiler *compiler, const char *format, ...) PRINTF_LIKE(2);
 
 /* Runs `step`, and returns false if it fails. */
 bool attempt(Compiler *compiler, void (*step)(Compiler *, void *), void *argument);
-
 /* Records the error, unless there is one already, and leaves the innermost attempt(). */
-_Noreturn void fail(Compiler *compiler, Position position, const char *format, ...) PRINTF_LIKE(3);
-
+_Noreturn void fail(Position position, const char *format, ...) PRINTF_LIKE(2);
 /* Fails if cgen has refused any call so far. Its errors stick, so few places need to ask. */
-void fail_if_refused(Compiler *compiler, Position position);
+void fail_if_refused(Position position);
 
-/* Every cycle of recursive calls passes through this pair, so no input can overflow the stack. */
-void enter(Compiler *compiler, Position position);
-void leave(Compiler *compiler);
+/* Every cycle of recursive calls passes through this pair, so no input can overflow the stack.
+ * Leaving also does fail_if_refused(). */
+void enter(Position position);
+void leave(Position position);
+
+static inline bool equals(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
+}
+
+static inline bool starts_with(const char *text, const char *prefix) {
+    return *text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 /* Whether `byte` begins a character in UTF-8. */
 static inline bool starts_character(char byte) {

@@ -1,117 +1,130 @@
 /* `comptime` and the `eval` command. Toy has no interpreter of its own: an expression becomes a
  * small function, and cgen's evaluator runs that, with the target's sizes and every access checked.
  */
-#include "evaluate.h"
-
 #include "generate.h"
-#include "program.h"
 
-#include <string.h>
+enum {
+    COMPTIME_FUEL = 200000000 /* for each expression; about one unit an instruction */
+};
+
+/* cgen says where a trap happened. This says what a trap there means. */
+typedef struct Hazard {
+    Position position;
+    const char *meaning;
+    struct Hazard *next;
+} Hazard;
+
+void note_hazard(Generator *g, const char *meaning) {
+    Hazard *hazard = NEW(g->compiler, Hazard);
+    *hazard = (Hazard){g->position, meaning, g->compiler->hazards};
+    g->compiler->hazards = hazard;
+}
+
+/* Frees the evaluator, and fails if anything went wrong in it. */
+static void finish(cgen_evaluator *evaluator, Position at, const char *prefix) {
+    Compiler *compiler = at.source->compiler;
+    cgen_eval_trap trap = *cgen_eval_last_trap(evaluator);
+    cgen_evaluator_free(evaluator);
+    fail_if_refused(at);
+    if (trap.status == CGEN_EVAL_OK) {
+        return;
+    }
+    if (trap.line > 0 && equals(trap.file, compiler->program.path)) {
+        at = (Position){&compiler->program, trap.line, trap.column};
+    }
+    for (const Hazard *each = compiler->hazards; each; each = each->next) {
+        if (trap.status == CGEN_EVAL_TRAP && memcmp(&each->position, &at, sizeof at) == 0) {
+            fail(at, "%s%s", prefix, each->meaning);
+        }
+    }
+    fail(at, "%s%s", prefix, trap.message);
+}
+
+/* Compile time */
 
 static void define_step(Compiler *compiler, void *global) {
-    define_global(compiler, global);
+    (void)compiler;
+    define_global(global);
 }
 
 /* The evaluator has come to a function or data that is not built yet. An error must not jump
  * over cgen's frames, so it is caught here, and finish() raises it again. */
-static bool define_on_demand(void *user, cgen_evaluator *evaluator, cgen_symbol symbol,
+static bool define_on_demand(void *compiler, cgen_evaluator *evaluator, cgen_symbol symbol,
                              const char *name) {
     (void)evaluator, (void)symbol;
-    Declaration *global = find_global_by_symbol(user, name);
-    return global && !global->is_extern && attempt(user, define_step, global);
-}
-
-/* All that a program under `eval` can import. */
-static bool call_putchar(void *user, cgen_evaluator *evaluator, const cgen_eval_call *call) {
-    (void)user, (void)evaluator;
-    if (strcmp(call->name, "putchar") != 0 || call->argument_words != 1) {
-        return false;
-    }
-    call->result[0] = (uint64_t)putchar((unsigned char)call->arguments[0]);
-    return true;
-}
-
-/* Frees the evaluator, and fails if anything went wrong in it. */
-static void finish(Compiler *compiler, cgen_evaluator *evaluator, Position position,
-                   const char *prefix) {
-    cgen_eval_trap trap = *cgen_eval_last_trap(evaluator);
-    cgen_evaluator_free(evaluator);
-    fail_if_refused(compiler, position);
-    if (trap.status == CGEN_EVAL_OK) {
-        return;
-    }
-    if (trap.line) {
-        bool is_in_program = strcmp(trap.file, compiler->program.path) == 0;
-        Source *source = is_in_program ? &compiler->program : &compiler->prelude;
-        position = (Position){source, trap.line, trap.column};
-    }
-    fail(compiler, position, "%s%s", prefix, trap.message);
+    Declaration *global = find_by_symbol_name(compiler, name);
+    return global && !global->is_extern && attempt(compiler, define_step, global);
 }
 
 static cgen_symbol generate_thunk(Compiler *compiler, const Expression *e) {
-    cgen_type result = ir_type(compiler, e->type);
-    cgen_type signature = cgen_signature(compiler->context, result, NULL, 0, 0);
-    cgen_symbol thunk = cgen_declare_function(compiler->module, NULL, signature, 0);
-    Generator g = {.compiler = compiler,
-                   .b = cgen_function_begin(compiler->module, thunk),
-                   .position = e->position};
+    cgen_type signature = cgen_signature(compiler->context, ir_type(e->type), NULL, 0, 0);
+    cgen_symbol thunk = cgen_declare_function(compiler->module, NULL, signature, CGEN_EVAL_ONLY);
+    Generator g = {compiler, cgen_function_begin(compiler->module, thunk), .position = e->position};
     /* The whole thunk runs at compile time, so a leading `comptime` has nothing to add. */
-    cgen_value value = generate_expression(&g, e->kind == EXPRESSION_COMPTIME ? e->left : e);
-    if (e->type->kind == TYPE_VOID) {
-        cgen_ret_void(g.b);
-    } else {
-        cgen_ret(g.b, value);
-    }
+    generate_return(&g, e->kind == EXPRESSION_COMPTIME ? e->left : e);
     cgen_function_end(g.b);
     return thunk;
 }
 
-/* Runs `e`. The evaluator holds its value until finish_comptime(). */
-static cgen_evaluator *start_comptime(Compiler *compiler, const Expression *e, uint64_t *word) {
+/* Runs `e`. The evaluator holds its value until finish(). */
+static cgen_evaluator *start(const Expression *e, uint64_t *first_word) {
+    Compiler *compiler = e->type->compiler;
     cgen_symbol thunk = generate_thunk(compiler, e);
     cgen_eval_options options = {.size = sizeof options,
-                                 .fuel = compiler->comptime_fuel,
+                                 .fuel = COMPTIME_FUEL,
                                  .define = define_on_demand,
                                  .user = compiler};
     cgen_evaluator *evaluator = cgen_evaluator_new(compiler->module, &options);
-    if (cgen_eval(evaluator, thunk, NULL, 0, word) != CGEN_EVAL_OK) {
-        finish(compiler, evaluator, e->position, "at compile time: ");
+    if (cgen_eval(evaluator, thunk, NULL, 0, first_word) != CGEN_EVAL_OK) {
+        finish(evaluator, e->position, "at compile time: ");
     }
     return evaluator;
 }
 
-static void finish_comptime(Compiler *compiler, cgen_evaluator *evaluator, const Expression *e) {
-    finish(compiler, evaluator, e->position, "this value cannot be kept for run time: ");
-}
+static const char cannot_keep[] = "this value cannot be kept for run time: ";
 
-uint64_t evaluate_integer(Compiler *compiler, const Expression *e) {
-    if (e->kind == EXPRESSION_INTEGER) {
+uint64_t evaluate_integer(const Expression *e) {
+    if (e->kind == EXPRESSION_INTEGER) { /* its type is usize */
         return e->literal.words[0];
     }
     uint64_t value = 0;
-    finish_comptime(compiler, start_comptime(compiler, e, &value), e);
+    cgen_evaluator_free(start(e, &value));
     return value;
 }
 
-cgen_value evaluate_constant(Compiler *compiler, const Expression *e, cgen_builder *builder) {
-    cgen_evaluator *evaluator = start_comptime(compiler, e, NULL);
-    cgen_value value = {0};
-    if (e->type->kind != TYPE_VOID) {
-        value = cgen_eval_constant(evaluator, builder);
+cgen_value evaluate_constant(Generator *g, const Expression *e) {
+    if (e->kind == EXPRESSION_INTEGER) {
+        return generate_expression(g, e);
     }
-    finish_comptime(compiler, evaluator, e);
+    cgen_evaluator *evaluator = start(e, NULL);
+    bool has_value = e->type->kind != TYPE_VOID;
+    cgen_value value = has_value ? cgen_eval_constant(evaluator, g->b) : (cgen_value){0};
+    finish(evaluator, e->position, cannot_keep);
     return value;
 }
 
-void evaluate_data(Compiler *compiler, const Declaration *global) {
-    if (!global->value) {
-        uint64_t size = cgen_type_size(compiler->context, ir_type(compiler, global->type));
+void evaluate_data(const Declaration *global) {
+    const Compiler *compiler = global->type->compiler;
+    if (global->value) {
+        cgen_evaluator *evaluator = start(global->value, NULL);
+        cgen_eval_define_data(evaluator, global->symbol);
+        finish(evaluator, global->value->position, cannot_keep);
+    } else {
+        uint64_t size = cgen_type_size(compiler->context, ir_type(global->type));
         cgen_define_data(compiler->module, global->symbol, NULL, size);
-        return;
     }
-    cgen_evaluator *evaluator = start_comptime(compiler, global->value, NULL);
-    cgen_eval_define_data(evaluator, global->symbol);
-    finish_comptime(compiler, evaluator, global->value);
+}
+
+/* The `eval` command */
+
+/* All that a program can import. */
+static bool call_putchar(void *user, cgen_evaluator *evaluator, const cgen_eval_call *call) {
+    (void)user, (void)evaluator;
+    if (!equals(call->name, "putchar") || call->argument_words != 1) {
+        return false;
+    }
+    call->result[0] = (uint64_t)putchar((unsigned char)call->arguments[0]);
+    return true;
 }
 
 static void evaluate_main(Compiler *compiler, void *status) {
@@ -120,7 +133,7 @@ static void evaluate_main(Compiler *compiler, void *status) {
     uint64_t result = 0;
     cgen_eval(evaluator, cgen_module_find(compiler->module, "main"), NULL, 0, &result);
     *(int *)status = (int)result;
-    finish(compiler, evaluator, (Position){.source = &compiler->program}, "");
+    finish(evaluator, (Position){.source = &compiler->program}, "");
 }
 
 bool evaluate_program(Compiler *compiler, int *status) {

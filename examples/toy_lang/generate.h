@@ -31,20 +31,17 @@ typedef struct Place {
 /* generate_expression.c */
 
 cgen_value generate_expression(Generator *g, const Expression *e);
-/* The value of `e` as a constant, computed now. */
-cgen_value generate_constant(Generator *g, const Expression *e);
 /* Applies `op` to `left` and the value of `right`, which for a shift has a type of its own. */
 cgen_value generate_operator(Generator *g, const Operator *op, Type *type, cgen_value left,
                              const Expression *right);
 /* Converts between numbers, bools and pointers, or from a lane to a vector. */
 cgen_value generate_conversion(Generator *g, cgen_value value, Type *from, Type *to);
-cgen_value generate_usize(Generator *g, uint64_t value);
+cgen_value generate_uint(Generator *g, Type *type, uint64_t value);
 
 Place generate_place(Generator *g, const Expression *e);
-Place place_of_declaration(Generator *g, const Declaration *d);
 /* Copies `value` to new stack memory. */
 Place spill(Generator *g, Type *type, cgen_value value);
-Place element_place(Generator *g, Place first, Type *element, cgen_value index);
+Place element_place(Generator *g, cgen_value first, Type *element, cgen_value index);
 cgen_value load(Generator *g, Place place);
 void store(Generator *g, Place place, cgen_value value);
 
@@ -56,6 +53,8 @@ void end_node(Generator *g, Position outer);
 /* generate_statement.c */
 
 void generate_function(Compiler *compiler, const Declaration *function);
+/* `e` may be NULL, or a call that has no result. */
+void generate_return(Generator *g, const Expression *e);
 
 /* A loop over a range of integers. What is built between the two calls is its body. */
 typedef struct CountedLoop {
@@ -66,5 +65,20 @@ typedef struct CountedLoop {
 
 CountedLoop begin_counted_loop(Generator *g, Type *type, cgen_value first, cgen_value end);
 void end_counted_loop(Generator *g, CountedLoop counted);
+
+/* builtins.c and print.c */
+
+cgen_value generate_builtin(Generator *g, const Expression *e);
+/* `values` are those of all the arguments. */
+void generate_print(Generator *g, const Expression *e, const cgen_value *values);
+
+/* evaluate.c. Each expression runs at compile time, and sees the globals' initial values. */
+
+uint64_t evaluate_integer(const Expression *e);
+cgen_value evaluate_constant(Generator *g, const Expression *e);
+/* Defines the symbol of `global` as its initial value. */
+void evaluate_data(const Declaration *global);
+/* Says what a trap in the node being built means, for the evaluator's report. */
+void note_hazard(Generator *g, const char *meaning);
 
 #endif

@@ -1,7 +1,6 @@
 /* Generating functions and statements. Locals are cgen variables, so nothing here deals in phis but
  * the counted loop; and cgen drops unreachable blocks, so nothing tracks which those are. */
 #include "generate.h"
-#include "program.h"
 
 static void generate_statement(Generator *g, const Statement *s);
 
@@ -25,7 +24,7 @@ static void define_local(Generator *g, Declaration *d, cgen_value value) {
     if (d->is_address_taken || is_aggregate(d->type)) {
         d->slot = spill(g, d->type, value).address;
     } else {
-        d->variable = cgen_variable_new(g->b, ir_type(g->compiler, d->type));
+        d->variable = cgen_variable_new(g->b, ir_type(d->type));
         cgen_set(g->b, d->variable, value);
     }
 }
@@ -34,7 +33,7 @@ static void generate_declaration(Generator *g, Declaration *d) {
     if (d->kind == DECLARATION_VAR || d->kind == DECLARATION_CONST) {
         define_local(g, d,
                      d->value ? generate_expression(g, d->value)
-                              : cgen_const_zero(g->b, ir_type(g->compiler, d->type)));
+                              : cgen_const_zero(g->b, ir_type(d->type)));
     }
 }
 
@@ -91,9 +90,9 @@ CountedLoop begin_counted_loop(Generator *g, Type *type, cgen_value first, cgen_
     cgen_jump(g->b, test);
 
     cgen_set_block(g->b, test);
-    cgen_value counter = cgen_phi(g->b, ir_type(g->compiler, type));
+    cgen_value counter = cgen_phi(g->b, ir_type(type));
     cgen_phi_input(g->b, counter, before, first);
-    cgen_value goes_on = cgen_compare(g->b, type->is_signed ? CGEN_SLT : CGEN_ULT, counter, end);
+    cgen_value goes_on = cgen_compare(g->b, is_signed(type) ? CGEN_SLT : CGEN_ULT, counter, end);
     cgen_branch(g->b, goes_on, body, loop.exit, 0);
 
     cgen_set_block(g->b, body);
@@ -130,13 +129,14 @@ static void generate_switch(Generator *g, const Statement *s) {
     for (const Statement *arm = s->body; arm; arm = arm->next) {
         cgen_block target = cgen_block_new(g->b);
         for (const Expression *each = arm->value; each; each = each->next) {
-            cases[count] = generate_constant(g, each);
+            cases[count] = evaluate_constant(g, each);
             targets[count++] = target;
         }
         generate_arm(g, target, arm->body, join);
     }
     cgen_set_block(g->b, otherwise);
     if (!s->other) {
+        note_hazard(g, "no case matches");
         cgen_trap(g->b);
     }
     generate_arm(g, otherwise, s->other, join);
@@ -146,13 +146,12 @@ static void generate_switch(Generator *g, const Statement *s) {
     cgen_set_block(g->b, join);
 }
 
-/* `e` may be NULL, or a call that has no result. */
-static void generate_return(Generator *g, const Expression *e) {
+void generate_return(Generator *g, const Expression *e) {
     cgen_value value = e ? generate_expression(g, e) : (cgen_value){0};
     if (e && e->type->kind != TYPE_VOID) {
         cgen_ret(g->b, value);
     } else if (g->is_main) {
-        cgen_ret(g->b, cgen_const_zero(g->b, cgen_int(g->compiler->context, 32)));
+        cgen_ret(g->b, generate_uint(g, g->compiler->i32, 0));
     } else {
         cgen_ret_void(g->b);
     }
@@ -200,6 +199,7 @@ static void generate_statement(Generator *g, const Statement *s) {
         cgen_jump(g->b, g->loop.step);
         break;
     default:
+        note_hazard(g, "this is meant to be unreachable");
         cgen_trap(g->b);
     }
     end_node(g, outer);
@@ -209,7 +209,8 @@ void generate_function(Compiler *compiler, const Declaration *function) {
     Generator g = {.compiler = compiler,
                    .b = cgen_function_begin(compiler->module, function->symbol),
                    .position = function->position,
-                   .is_main = is_main(compiler, function)};
+                   .is_main = is_main(function)};
+    Position outer = begin_node(&g, function->position);
     size_t index = 0;
     for (Declaration *each = function->annotation->members; each; each = each->next) {
         define_local(&g, each, cgen_param(g.b, index++));
@@ -220,5 +221,6 @@ void generate_function(Compiler *compiler, const Declaration *function) {
     } else if (!cgen_is_terminated(g.b)) {
         cgen_unreachable(g.b); /* the checker has shown that every path returns */
     }
+    end_node(&g, outer);
     cgen_function_end(g.b);
 }

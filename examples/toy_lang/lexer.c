@@ -1,10 +1,9 @@
 /* The lexer. The text has no NUL but the one at its end, so looking ahead is always safe. */
-#include "lexer.h"
+#include "syntax.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const char *const keywords[] = {
     "and",    "break",  "comptime", "const",       "continue", "else",        "export", "extern",
@@ -15,24 +14,9 @@ static const char *const keywords[] = {
 static const char *const punctuation[] = {"...", "..", ".*", "=>", "(", ")", "{", "}", "[",
                                           "]",   ",",  ";",  ":",  ".", "=", "!", "~"};
 
-static bool starts_with(const char *text, const char *prefix) {
-    return *text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-static bool is_digit(char byte) {
-    return isdigit((unsigned char)byte);
-}
-
-static bool is_word_byte(char byte) {
-    return isalnum((unsigned char)byte) || byte == '_';
-}
-
 /* More than any base if `byte` is not a digit. */
-static unsigned digit_value(char byte) {
-    if (!isxdigit((unsigned char)byte)) {
-        return 16;
-    }
-    return is_digit(byte) ? byte - '0' : tolower(byte) - 'a' + 10;
+static unsigned digit_value(unsigned char byte) {
+    return isdigit(byte) ? byte - '0' : isxdigit(byte) ? tolower(byte) - 'a' + 10 : 16;
 }
 
 static void skip(Lexer *lexer, size_t count) {
@@ -54,10 +38,11 @@ static void skip_blanks_and_comments(Lexer *lexer) {
     }
 }
 
+/* Skips one byte, and the letters and digits that follow it. */
 static void skip_word(Lexer *lexer) {
-    while (is_word_byte(*lexer->cursor)) {
+    do {
         skip(lexer, 1);
-    }
+    } while (isalnum((unsigned char)*lexer->cursor) || *lexer->cursor == '_');
 }
 
 static TokenKind read_word(Lexer *lexer) {
@@ -68,7 +53,7 @@ static TokenKind read_word(Lexer *lexer) {
             return TOKEN_KEYWORD;
         }
     }
-    return TOKEN_NAME;
+    return *start == '@' ? TOKEN_BUILTIN : TOKEN_NAME;
 }
 
 /* number = number * base + digit */
@@ -93,59 +78,45 @@ static void convert_integer(Lexer *lexer, Token *token, const char *digits) {
     }
     token->literal.words = allocate(lexer->compiler, strlen(digits) / 16 + 1, sizeof(uint64_t));
     for (; *digits; digits++) {
-        if (digit_value(*digits) >= base) {
-            fail(lexer->compiler, token->position, "'%c' is not a digit in base %u", *digits, base);
-        }
+        REQUIRE(digit_value(*digits) < base, token->position, "'%c' is not a digit in base %u",
+                *digits, base);
         append_digit(&token->literal, base, digit_value(*digits));
-        if (token->literal.length > CGEN_MAX_INTEGER_BITS / 64 + 1) {
-            fail(lexer->compiler, token->position, "this number is too large for any type");
-        }
-    }
-}
-
-static void convert_float(Lexer *lexer, Token *token, const char *digits) {
-    char *end = NULL;
-    token->literal.real = strtod(digits, &end);
-    if (*end || isinf(token->literal.real)) {
-        fail(lexer->compiler, token->position, "this is not a number that an f64 can hold");
+        REQUIRE(token->literal.length <= CGEN_MAX_INTEGER_BITS / 64 + 1, token->position,
+                "this number is too large for any type");
     }
 }
 
 static TokenKind read_number(Lexer *lexer, Token *token) {
-    bool is_hex = starts_with(lexer->cursor, "0x");
+    const char *start = lexer->cursor;
+    bool is_hex = starts_with(start, "0x");
     skip_word(lexer);
-    if (lexer->cursor[0] == '.' && is_digit(lexer->cursor[1])) {
-        skip(lexer, 1);
+    if (lexer->cursor[0] == '.' && digit_value(lexer->cursor[1]) < 10) {
         skip_word(lexer);
     }
-    bool has_sign = *lexer->cursor == '+' || *lexer->cursor == '-';
-    if (!is_hex && has_sign && tolower(lexer->cursor[-1]) == 'e') {
-        skip(lexer, 1);
+    if (!is_hex && tolower(lexer->cursor[-1]) == 'e' && strspn(lexer->cursor, "+-") > 0) {
         skip_word(lexer);
     }
-
-    char *digits = allocate(lexer->compiler, lexer->cursor - token->text + 1, 1);
-    size_t count = 0;
-    for (const char *each = token->text; each < lexer->cursor; each++) {
+    char *digits = allocate(lexer->compiler, lexer->cursor - start + 1, 1), *end = digits;
+    for (const char *each = start; each < lexer->cursor; each++) {
         if (*each != '_') {
-            digits[count++] = *each;
+            *end++ = *each;
         }
     }
-    if (!is_hex && strpbrk(digits, ".eE")) {
-        convert_float(lexer, token, digits);
-        return TOKEN_FLOAT;
+    if (is_hex || !strpbrk(digits, ".eE")) {
+        convert_integer(lexer, token, digits);
+        return TOKEN_INTEGER;
     }
-    convert_integer(lexer, token, digits);
-    return TOKEN_INTEGER;
+    token->literal.real = strtod(digits, &end);
+    REQUIRE(!*end && !isinf(token->literal.real), token->position,
+            "this is not a number that an f64 can hold");
+    return TOKEN_FLOAT;
 }
 
 /* One byte between quotes, which may be written as an escape. */
 static char read_quoted_byte(Lexer *lexer, const Token *token) {
     static const char escapes[] = "nrt0\\'\"", meanings[] = "\n\r\t\0\\'\"";
     const char *text = lexer->cursor;
-    if (strchr("\r\n", text[0])) {
-        fail(lexer->compiler, token->position, "the closing quote is missing");
-    }
+    REQUIRE(!strchr("\r\n", text[0]), token->position, "the closing quote is missing");
     if (text[0] != '\\') {
         skip(lexer, 1);
         return text[0];
@@ -154,12 +125,9 @@ static char read_quoted_byte(Lexer *lexer, const Token *token) {
         skip(lexer, 4);
         return (char)(digit_value(text[2]) * 16 + digit_value(text[3]));
     }
-    const char *escape = text[1] ? strchr(escapes, text[1]) : NULL;
-    if (!escape) {
-        fail(lexer->compiler, lexer->position, "unknown escape sequence");
-    }
+    REQUIRE(text[1] && strchr(escapes, text[1]), lexer->position, "unknown escape sequence");
     skip(lexer, 2);
-    return meanings[escape - escapes];
+    return meanings[strchr(escapes, text[1]) - escapes];
 }
 
 static TokenKind read_string(Lexer *lexer, Token *token) {
@@ -180,17 +148,16 @@ static TokenKind read_character(Lexer *lexer, Token *token) {
     skip(lexer, 1);
     token->literal.words = NEW(lexer->compiler, uint64_t);
     append_digit(&token->literal, 0, (unsigned char)read_quoted_byte(lexer, token));
-    if (*lexer->cursor != '\'') {
-        fail(lexer->compiler, token->position, "single quotes hold one byte");
-    }
+    REQUIRE(*lexer->cursor == '\'', token->position, "single quotes hold one byte");
     skip(lexer, 1);
     return TOKEN_INTEGER;
 }
 
-/* Zero if there is none. An operator takes a following `=` with it, as in `+=`. */
-static size_t punctuation_length(const char *text) {
+/* An operator takes a following `=` with it, as in `+=`. */
+static size_t punctuation_length(const Lexer *lexer) {
+    const char *text = lexer->cursor;
     for (size_t length = 2; length > 0; length--) {
-        const Operator *op = find_operator(text, length);
+        const Operator *op = find_operator(text, length, 2);
         if (op) {
             return length + (!is_comparison(op) && text[length] == '=');
         }
@@ -200,57 +167,40 @@ static size_t punctuation_length(const char *text) {
             return strlen(punctuation[i]);
         }
     }
-    return 0;
+    unsigned char byte = *text;
+    REQUIRE(!isprint(byte), lexer->position, "unexpected character '%c'", byte);
+    fail(lexer->position, "unexpected byte 0x%02X; outside strings and comments, write ASCII",
+         byte);
 }
 
 static TokenKind read_token(Lexer *lexer, Token *token) {
     unsigned char first = *lexer->cursor;
-    switch (first) {
-    case '\0':
-        return TOKEN_END;
-    case '"':
-        return read_string(lexer, token);
-    case '\'':
-        return read_character(lexer, token);
-    case '@':
-        skip(lexer, 1);
-        skip_word(lexer);
-        return TOKEN_BUILTIN;
+    if (first == '"' || first == '\'') {
+        return first == '"' ? read_string(lexer, token) : read_character(lexer, token);
     }
-    if (is_word_byte(*lexer->cursor)) {
+    if (isalnum(first) || first == '_' || first == '@') {
         return isdigit(first) ? read_number(lexer, token) : read_word(lexer);
     }
-    size_t length = punctuation_length(lexer->cursor);
-    if (length == 0 && isprint(first)) {
-        fail(lexer->compiler, token->position, "unexpected character '%c'", first);
-    }
-    if (length == 0) {
-        fail(lexer->compiler, token->position,
-             "unexpected byte 0x%02X; outside strings and comments, write plain ASCII", first);
-    }
-    skip(lexer, length);
+    skip(lexer, punctuation_length(lexer));
     return TOKEN_PUNCTUATION;
 }
 
-Lexer start_lexer(Compiler *compiler, Source *source) {
+Lexer start_lexer(Source *source) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    if (starts_with(source->text, "\xFF\xFE") || starts_with(source->text, "\xFE\xFF")) {
-        fail(compiler, (Position){.source = source}, "the file is UTF-16; save it as UTF-8");
-    }
-    if (strlen(source->text) != source->size) {
-        fail(compiler, (Position){.source = source}, "this is a binary file, not toy source");
-    }
-    if (starts_with(source->text, byte_order_mark)) {
-        source->text += strlen(byte_order_mark);
-        source->size -= strlen(byte_order_mark);
-    }
-    return (Lexer){compiler, source->text, {source, 1, 1}};
+    Position file = {.source = source};
+    REQUIRE(!starts_with(source->text, "\xFF\xFE") && !starts_with(source->text, "\xFE\xFF"), file,
+            "the file is UTF-16; save it as UTF-8");
+    REQUIRE(strlen(source->text) == source->size, file, "this is a binary file, not UTF-8 text");
+    source->text += starts_with(source->text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    return (Lexer){source->compiler, source->text, {source, 1, 1}};
 }
 
 Token next_token(Lexer *lexer) {
     skip_blanks_and_comments(lexer);
-    Token token = {.position = lexer->position, .text = lexer->cursor};
-    token.kind = read_token(lexer, &token);
-    token.length = lexer->cursor - token.text;
+    const char *start = lexer->cursor;
+    Token token = {.position = lexer->position};
+    token.kind = *start ? read_token(lexer, &token) : TOKEN_END;
+    size_t length = lexer->cursor - start;
+    token.text = memcpy(allocate(lexer->compiler, length + 1, 1), start, length);
     return token;
 }

@@ -1,22 +1,52 @@
 /* cgen-toy: has the compiler build a module, then evaluates it, runs it, or writes an object. */
-#include "options.h"
+#include "compiler.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-/* All that must be freed. An error exits at once, and leaves that to the system. */
-static struct {
-    Options options;
-    char *text;
+static const char usage[] =
+    "Usage: cgen-toy run|eval|build [OPTION...] FILE.toy\n"
+    "\n"
+    "  run             compile the program into this process and call main\n"
+    "  eval            run main in the evaluator, which says where a fault happens\n"
+    "  build           write an object, to link with cc\n"
+    "\n"
+    "  -o FILE         where build writes; the default is the program's name with .o\n"
+    "  -O0, -O2        compile fast (the default), or optimize\n"
+    "  --target=T      NAME[,+feature][,-feature]; the default is native\n"
+    "  --dump-ir       print the IR as it was built, on standard output\n"
+    "  --dump-ir=PASS  also print each function after PASS, or with 'all' after each pass\n"
+    "  --time          print the time of each step and pass on standard error\n"
+    "  --check         verify the IR after every pass\n"
+    "  --list-targets  print the targets and their features\n"
+    "  --help          print this text\n"
+    "  --version       print the version of cgen\n";
+
+typedef struct Job {
+    const char *command, *input, *output, *target;
+    bool dumps_ir;
+    const char *dump_after; /* the name of a pass, "all", or NULL */
+    cgen_compile_options options;
+    double step_start;
     Compiler compiler;
-    cgen_code *code;
-    cgen_jit *jit;
-} job;
+} Job;
+
+/* Exits with an error that has no place in the source. */
+static _Noreturn PRINTF_LIKE(1) void die(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("cgen-toy: error: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(EXIT_FAILURE);
+}
 
 static void die_if_failed(const cgen_error *error) {
     if (error->code != CGEN_OK) {
@@ -24,11 +54,83 @@ static void die_if_failed(const cgen_error *error) {
     }
 }
 
-static void die_of_source_error(void) {
+static _Noreturn void die_of_source_error(const Job *job) {
     fflush(stdout);
-    print_error(&job.compiler, stderr);
+    print_error(&job->compiler, stderr);
     exit(EXIT_FAILURE);
 }
+
+/* The command line */
+
+static void list_targets(void) {
+    for (size_t i = 0; cgen_target_name(i); i++) {
+        printf("%s", cgen_target_name(i));
+        for (size_t j = 0; cgen_target_feature(cgen_target_name(i), j); j++) {
+            printf(" +%s", cgen_target_feature(cgen_target_name(i), j));
+        }
+        putchar('\n');
+    }
+}
+
+static void apply_option(Job *job, int letter) {
+    switch (letter) {
+    case 'o':
+        job->output = optarg;
+        break;
+    case 'O':
+        if (!equals(optarg, "0") && !equals(optarg, "2")) {
+            die("unknown level -O%s; choose -O0 or -O2", optarg);
+        }
+        job->options.level = optarg[0] - '0';
+        break;
+    case 'T':
+        job->target = optarg;
+        break;
+    case 'd':
+        job->dumps_ir = true;
+        job->dump_after = optarg;
+        break;
+    case 't':
+    case 'c':
+        job->options.flags |= letter == 't' ? CGEN_COMPILE_TIME : CGEN_COMPILE_CHECK;
+        break;
+    case 'l':
+        list_targets();
+        exit(EXIT_SUCCESS);
+    case 'h':
+        fputs(usage, stdout);
+        exit(EXIT_SUCCESS);
+    case 'v':
+        printf("cgen-toy %s\n", cgen_version());
+        exit(EXIT_SUCCESS);
+    default: /* getopt_long() has named the fault */
+        die("see --help");
+    }
+}
+
+static void read_command_line(Job *job, int argc, char **argv) {
+    static const struct option options[] = {
+        {"target", required_argument, NULL, 'T'}, {"dump-ir", optional_argument, NULL, 'd'},
+        {"time", no_argument, NULL, 't'},         {"check", no_argument, NULL, 'c'},
+        {"list-targets", no_argument, NULL, 'l'}, {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},      {0}};
+    for (int letter; (letter = getopt_long(argc, argv, "o:O:h", options, NULL)) != -1;) {
+        apply_option(job, letter);
+    }
+    const char *command = job->command = optind < argc ? argv[optind] : "";
+    if (!equals(command, "run") && !equals(command, "eval") && !equals(command, "build")) {
+        die("expected the command run, eval or build; see --help");
+    }
+    if (argc - optind != 2) {
+        die("expected one input file; see --help");
+    }
+    if (job->output && !equals(command, "build")) {
+        die("only build writes a file, so -o does not go with %s", command);
+    }
+    job->input = argv[optind + 1];
+}
+
+/* Compiling */
 
 static double milliseconds(void) {
     struct timespec now;
@@ -36,17 +138,18 @@ static double milliseconds(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static void report_time(const char *indent, const char *step, double duration) {
-    if (job.options.time) {
-        fprintf(stderr, "%8.3f ms  %s%s\n", duration, indent, step);
+static void end_step(Job *job, const char *step) {
+    if (job->options.flags & CGEN_COMPILE_TIME) {
+        fprintf(stderr, "%8.3f ms  %s\n", milliseconds() - job->step_start, step);
+        job->step_start = milliseconds();
     }
 }
 
-/* Reads into `job.text`, and returns the size. It stops after a NUL, which no source has. */
-static size_t read_text(const char *path) {
+/* Returns the size. It stops after a NUL, which no source has. */
+static size_t read_text(const char *path, char **text) {
     FILE *file = fopen(path, "rb");
     size_t capacity = 0;
-    ssize_t size = file ? getdelim(&job.text, &capacity, '\0', file) : -1;
+    ssize_t size = file ? getdelim(text, &capacity, '\0', file) : -1;
     if (size < 0 && !(file && feof(file))) {
         die("cannot read '%s': %s", path, strerror(errno));
     }
@@ -54,83 +157,49 @@ static size_t read_text(const char *path) {
     return size < 0 ? 0 : (size_t)size;
 }
 
-static void build_module(void) {
-    double start = milliseconds();
-    size_t size = read_text(job.options.input);
-    compiler_start(&job.compiler, job.options.target);
-    die_if_failed(cgen_context_error(job.compiler.context));
-    if (!compile_program(&job.compiler, job.options.input, size ? job.text : "", size)) {
-        die_of_source_error();
-    }
-    report_time("", "front end", milliseconds() - start);
-
-    if (job.options.dump_ir) {
-        cgen_print_module(job.compiler.module, cgen_write_to_file, stdout);
-    }
-    if (job.options.command != COMMAND_BUILD && !cgen_module_find(job.compiler.module, "main").id) {
-        die("'%s' has no function 'main'", job.options.input);
-    }
-}
-
-static bool is_dumped_after(const char *pass) {
-    return strcmp(job.options.dump_after, "all") == 0 || strcmp(job.options.dump_after, pass) == 0;
-}
-
-static void check_dumped_pass(const cgen_context *context) {
-    char known[256] = "all";
-    for (size_t i = 0; cgen_pass_name(context, i); i++) {
-        if (is_dumped_after(cgen_pass_name(context, i))) {
-            return;
-        }
+static void check_dumped_pass(const Job *job, const cgen_context *context) {
+    char known[512] = "all";
+    bool is_known = !job->dump_after || equals(job->dump_after, "all");
+    for (size_t i = 0; !is_known && cgen_pass_name(context, i); i++) {
+        is_known = equals(job->dump_after, cgen_pass_name(context, i));
         size_t used = strlen(known);
         snprintf(known + used, sizeof known - used, ", %s", cgen_pass_name(context, i));
     }
-    die("there is no pass '%s'; choose from %s", job.options.dump_after, known);
+    if (!is_known) {
+        die("there is no pass '%s'; choose from %s", job->dump_after, known);
+    }
 }
 
 static void dump_pass(void *user, const cgen_pass_run *run) {
-    (void)user;
-    if (is_dumped_after(cgen_pass_run_name(run))) {
+    const Job *job = user;
+    if (equals(job->dump_after, "all") || equals(job->dump_after, cgen_pass_run_name(run))) {
         printf("\n; after %s\n", cgen_pass_run_name(run));
         cgen_pass_run_print(run, cgen_write_to_file, stdout);
     }
 }
 
-static void compile_module(void) {
-    const cgen_context *context = job.compiler.context;
-    cgen_compile_options options = {.size = sizeof options, .level = job.options.level};
-    options.flags |= job.options.time ? CGEN_COMPILE_TIME : 0;
-    options.flags |= job.options.check ? CGEN_COMPILE_CHECK : 0;
-    if (job.options.dump_after) {
-        check_dumped_pass(context);
-        options.after_pass = dump_pass;
-    }
-    double start = milliseconds();
-    job.code = cgen_compile(job.compiler.module, &options);
+static cgen_code *compile(Job *job) {
+    const cgen_context *context = job->compiler.context;
+    job->options.after_pass = job->dump_after ? dump_pass : NULL;
+    job->options.user = job;
+    cgen_code *code = cgen_compile(job->compiler.module, &job->options);
     die_if_failed(cgen_context_error(context));
-    report_time("", "compile", milliseconds() - start);
-    for (size_t i = 0; cgen_pass_name(context, i); i++) {
+    end_step(job, "compile");
+    for (size_t i = 0; job->options.flags & CGEN_COMPILE_TIME && cgen_pass_name(context, i); i++) {
         double duration = (double)cgen_pass_nanoseconds(context, i) / 1e6;
-        report_time("  ", cgen_pass_name(context, i), duration);
+        fprintf(stderr, "%8.3f ms    %s\n", duration, cgen_pass_name(context, i));
     }
+    return code;
 }
 
-static int evaluate(void) {
-    double start = milliseconds();
-    int status = 0;
-    if (!evaluate_program(&job.compiler, &status)) {
-        die_of_source_error();
-    }
-    report_time("", "evaluate", milliseconds() - start);
-    return status;
-}
+/* The commands */
 
 /* Keeps what the program has printed. The signal is reset on entry, so it then ends the process. */
 static void report_fault(int number) {
+    bool is_access = number == SIGSEGV || number == SIGBUS;
     fflush(stdout);
     fprintf(stderr, "cgen-toy: error: the program %s; 'cgen-toy eval' shows where\n",
-            number == SIGSEGV || number == SIGBUS ? "used a bad address or ran out of stack"
-                                                  : "trapped");
+            is_access ? "used a bad address or ran out of stack" : "trapped");
     raise(number);
 }
 
@@ -144,74 +213,82 @@ static void catch_faults(void) {
     }
 }
 
-static int run(void) {
-    compile_module();
-    double start = milliseconds();
+static int run(Job *job) {
+    cgen_code *code = compile(job);
     cgen_error error;
-    job.jit = cgen_jit_new(NULL, &error);
+    cgen_jit *jit = cgen_jit_new(NULL, &error);
+    cgen_unit *unit = jit ? cgen_jit_load(jit, code, NULL, &error) : NULL;
+    cgen_code_free(code);
     die_if_failed(&error);
-    cgen_unit *unit = cgen_jit_load(job.jit, job.code, NULL, &error);
-    die_if_failed(&error);
-    report_time("", "load", milliseconds() - start);
+    end_step(job, "load");
 
     catch_faults();
-    return ((int (*)(void))cgen_unit_function(unit, "main"))();
+    int status = ((int (*)(void))cgen_unit_function(unit, "main"))();
+    end_step(job, "run");
+    return status; /* The JIT stays: threads or atexit() may still need the program's code. */
 }
 
-/* dir/name.toy gives name.o */
-static const char *default_output(void) {
-    static char path[FILENAME_MAX];
-    const char *slash = strrchr(job.options.input, '/');
-    const char *name = slash ? slash + 1 : job.options.input;
-    const char *dot = strrchr(name, '.');
-    snprintf(path, sizeof path, "%.*s.o", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+static int evaluate(Job *job) {
+    int status = 0;
+    if (!evaluate_program(&job->compiler, &status)) {
+        die_of_source_error(job);
+    }
+    end_step(job, "evaluate");
+    return status;
+}
+
+/* By default dir/name.toy gives name.o. */
+static const char *output_path(const Job *job, char buffer[FILENAME_MAX]) {
+    const char *name = basename(job->input), *dot = strrchr(name, '.');
+    snprintf(buffer, FILENAME_MAX, "%.*s.o", dot ? (int)(dot - name) : FILENAME_MAX, name);
+    const char *path = job->output ? job->output : buffer;
+    struct stat a, b;
+    if (!stat(path, &a) && !stat(job->input, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino) {
+        die("the output would overwrite the source, '%s'", path);
+    }
     return path;
 }
 
-static bool are_same_file(const char *first, const char *second) {
-    struct stat a, b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
-static int build(void) {
-    compile_module();
-    double start = milliseconds();
-    const char *path = job.options.output ? job.options.output : default_output();
-    if (are_same_file(path, job.options.input)) {
-        die("the output would overwrite the source, '%s'", path);
-    }
-    FILE *file = fopen(path, "wb");
-    if (!file) {
-        die("cannot write '%s': %s", path, strerror(errno));
-    }
+static int build(Job *job) {
+    char buffer[FILENAME_MAX];
+    const char *path = output_path(job, buffer);
+    cgen_code *code = compile(job);
     cgen_error error;
-    bool is_written = cgen_code_write_object(job.code, cgen_write_to_file, file, 0, &error);
-    bool is_refused = !is_written && !ferror(file);
-    if (fclose(file) != 0 || !is_written) {
-        const char *cause = is_refused ? error.message : strerror(errno);
-        struct stat status;
-        if (lstat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-            unlink(path); /* no half-written object is left */
-        }
-        die("cannot write '%s': %s", path, cause);
-    }
-    report_time("", "write", milliseconds() - start);
+    cgen_code_save_object(code, path, 0, &error);
+    cgen_code_free(code);
+    die_if_failed(&error);
+    end_step(job, "write");
     return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv) {
-    static int (*const commands[])(void) = {
-        [COMMAND_RUN] = run, [COMMAND_EVAL] = evaluate, [COMMAND_BUILD] = build};
-    job.options = parse_options(argc, argv);
-    build_module();
-    int status = commands[job.options.command]();
+    Job job = {
+        .target = "native", .options.size = sizeof job.options, .step_start = milliseconds()};
+    read_command_line(&job, argc, argv);
+    cgen_context *context = cgen_context_new(job.target, NULL);
+    die_if_failed(cgen_context_error(context));
+    check_dumped_pass(&job, context);
+
+    char *text = NULL;
+    size_t size = read_text(job.input, &text);
+    if (!compile_program(&job.compiler, context, job.input, size ? text : "", size)) {
+        die_of_source_error(&job);
+    }
+    end_step(&job, "front end");
+    if (job.dumps_ir) {
+        cgen_print_module(job.compiler.module, cgen_write_to_file, stdout);
+    }
+
+    bool builds = equals(job.command, "build");
+    if (!builds && !cgen_module_find(job.compiler.module, "main").id) {
+        die("'%s' has no function 'main'", job.input);
+    }
+    int status = builds ? build(&job) : equals(job.command, "run") ? run(&job) : evaluate(&job);
     if (fflush(stdout) != 0) {
         die("cannot write the output: %s", strerror(errno));
     }
-    cgen_jit_free(job.jit);
-    cgen_code_free(job.code);
-    compiler_free(&job.compiler);
-    free(job.text);
+    free_compiler(&job.compiler);
+    cgen_context_free(context);
+    free(text);
     return status;
 }

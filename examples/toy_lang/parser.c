@@ -1,10 +1,7 @@
 /* The parser: recursive descent with one token of lookahead, and precedence climbing. */
-#include "lexer.h"
-
-#include <string.h>
+#include "syntax.h"
 
 typedef struct Parser {
-    Compiler *compiler;
     Lexer lexer;
     Token token;           /* the next one */
     Position previous_end; /* just after the last one */
@@ -24,8 +21,7 @@ static Token take(Parser *p) {
 }
 
 static bool at(const Parser *p, const char *text) {
-    return *p->token.text == *text && p->token.length == strlen(text) &&
-           memcmp(p->token.text, text, p->token.length) == 0;
+    return equals(p->token.text, text);
 }
 
 static bool accept(Parser *p, const char *text) {
@@ -37,11 +33,8 @@ static bool accept(Parser *p, const char *text) {
 }
 
 static _Noreturn void fail_expected(Parser *p, Position position, const char *wanted) {
-    if (p->token.kind == TOKEN_END) {
-        fail(p->compiler, p->previous_end, "expected %s, found the end of the file", wanted);
-    }
-    fail(p->compiler, position, "expected %s, found '%.*s'", wanted,
-         p->token.length < 40 ? (int)p->token.length : 40, p->token.text);
+    REQUIRE(p->token.kind != TOKEN_END, p->previous_end, "expected %s, but the file ends", wanted);
+    fail(position, "expected %s, found '%.40s'", wanted, p->token.text);
 }
 
 /* Punctuation that was forgotten at the end of a line is reported there, not on the next line. */
@@ -49,20 +42,15 @@ static void expect(Parser *p, const char *text) {
     if (!accept(p, text)) {
         bool is_new_line = p->token.position.line != p->previous_end.line;
         fail_expected(p, is_new_line ? p->previous_end : p->token.position,
-                      format_text(p->compiler, "'%s'", text));
+                      format_text(p->lexer.compiler, "'%s'", text));
     }
-}
-
-static const char *take_text(Parser *p) {
-    Token token = take(p);
-    return memcpy(allocate(p->compiler, token.length + 1, 1), token.text, token.length);
 }
 
 static const char *parse_name(Parser *p) {
     if (p->token.kind != TOKEN_NAME) {
         fail_expected(p, p->token.position, "a name");
     }
-    return take_text(p);
+    return take(p).text;
 }
 
 /* Steps through a list whose items have commas between them, and perhaps one after them. */
@@ -77,31 +65,39 @@ static bool list_goes_on(Parser *p, size_t items_so_far, const char *closer) {
 /* Nodes, which start at the next token */
 
 static Expression *new_expression(Parser *p, ExpressionKind kind, Expression *left) {
-    Expression *e = NEW(p->compiler, Expression);
+    Expression *e = NEW(p->lexer.compiler, Expression);
     *e = (Expression){.kind = kind, .position = p->token.position, .left = left};
     return e;
 }
 
 static Statement *new_statement(Parser *p, StatementKind kind) {
-    Statement *s = NEW(p->compiler, Statement);
+    Statement *s = NEW(p->lexer.compiler, Statement);
     *s = (Statement){.kind = kind, .position = p->token.position};
     return s;
 }
 
 static Declaration *parse_declared_name(Parser *p, DeclarationKind kind) {
-    Declaration *d = NEW(p->compiler, Declaration);
+    Declaration *d = NEW(p->lexer.compiler, Declaration);
     *d = (Declaration){.kind = kind, .position = p->token.position};
     d->name = parse_name(p);
     return d;
 }
 
+static Expression *parse_between(Parser *p, const char *opener, const char *closer) {
+    expect(p, opener);
+    Expression *e = parse_expression(p);
+    expect(p, closer);
+    return e;
+}
+
 /* Types */
 
-/* `name: type, ...` up to `closer`: the fields of a struct, or the parameters of a function. */
-static void parse_members(Parser *p, Expression *type, const char *closer) {
+/* `name: type, ...`: the fields of a struct, or the parameters of a function. */
+static void parse_members(Parser *p, Expression *type, const char *opener, const char *closer) {
+    expect(p, opener);
     for (Declaration **link = &type->members; list_goes_on(p, type->count, closer); type->count++) {
         if (type->kind == EXPRESSION_FUNCTION_TYPE && accept(p, "...")) {
-            type->qualifiers = QUALIFIER_VARIADIC;
+            type->qualifiers = IS_VARIADIC;
             expect(p, closer);
             return;
         }
@@ -114,57 +110,54 @@ static void parse_members(Parser *p, Expression *type, const char *closer) {
 
 static Expression *parse_signature(Parser *p) {
     Expression *type = new_expression(p, EXPRESSION_FUNCTION_TYPE, NULL);
-    expect(p, "(");
-    parse_members(p, type, ")");
+    parse_members(p, type, "(", ")");
     type->left = parse_type(p);
     return type;
 }
 
-static Expression *parse_struct(Parser *p) {
+static Expression *parse_struct(Parser *p, const char *name) {
     Expression *type = new_expression(p, EXPRESSION_STRUCT_TYPE, NULL);
-    type->qualifiers = accept(p, "packed") ? QUALIFIER_PACKED : 0;
+    type->name = name;
+    type->qualifiers = accept(p, "packed") ? IS_PACKED : 0;
     expect(p, "struct");
-    expect(p, "{");
-    parse_members(p, type, "}");
+    parse_members(p, type, "{", "}");
     return type;
 }
 
 static void parse_pointee(Parser *p, Expression *type, unsigned qualifiers) {
-    qualifiers |= accept(p, "const") ? QUALIFIER_CONST : 0;
-    qualifiers |= accept(p, "volatile") ? QUALIFIER_VOLATILE : 0;
+    qualifiers |= accept(p, "const") ? IS_CONST : 0;
+    qualifiers |= accept(p, "volatile") ? IS_VOLATILE : 0;
     type->kind = EXPRESSION_POINTER_TYPE;
     type->qualifiers = qualifiers;
     type->left = parse_type(p);
 }
 
 static Expression *parse_type(Parser *p) {
-    enter(p->compiler, p->token.position);
     Expression *type = new_expression(p, EXPRESSION_NAME, NULL);
+    enter(type->position);
     if (p->token.kind == TOKEN_NAME) {
-        type->name = take_text(p);
+        type->name = take(p).text;
     } else if (accept(p, "*")) {
         parse_pointee(p, type, 0);
     } else if (accept(p, "fn")) {
         type = parse_signature(p);
     } else if (accept(p, "@Vector")) {
         type->kind = EXPRESSION_VECTOR_TYPE;
-        expect(p, "(");
-        type->right = parse_expression(p);
-        expect(p, ",");
+        type->right = parse_between(p, "(", ",");
         type->left = parse_type(p);
         expect(p, ")");
     } else if (!accept(p, "[")) {
         fail_expected(p, p->token.position, "a type");
     } else if (accept(p, "*")) {
         expect(p, "]");
-        parse_pointee(p, type, QUALIFIER_MANY);
+        parse_pointee(p, type, IS_MANY);
     } else {
         type->kind = EXPRESSION_ARRAY_TYPE;
         type->right = parse_expression(p);
         expect(p, "]");
         type->left = parse_type(p);
     }
-    leave(p->compiler);
+    leave(type->position);
     return type;
 }
 
@@ -179,96 +172,73 @@ static Expression *parse_items(Parser *p, Expression *e, const char *opener, con
     return e;
 }
 
-static Expression *parse_parenthesized(Parser *p) {
-    expect(p, "(");
-    Expression *e = parse_expression(p);
-    expect(p, ")");
-    return e;
-}
-
-/* `.{...}`, `.name` or `.name = value` */
-static Expression *parse_dotted(Parser *p) {
-    Expression *e = new_expression(p, EXPRESSION_AGGREGATE, NULL);
-    expect(p, ".");
+/* `.{...}`, `.name` or `.name = value`, after the dot. */
+static Expression *parse_dotted(Parser *p, Expression *e) {
     if (at(p, "{")) {
+        e->kind = EXPRESSION_AGGREGATE;
         return parse_items(p, e, "{", "}");
     }
     e->kind = EXPRESSION_TAG;
-    e->name = p->token.kind == TOKEN_KEYWORD ? take_text(p) : parse_name(p);
-    if (accept(p, "=")) {
-        e->kind = EXPRESSION_NAMED_ITEM;
-        e->left = parse_expression(p);
+    e->name = p->token.kind == TOKEN_KEYWORD ? take(p).text : parse_name(p);
+    e->left = accept(p, "=") ? parse_expression(p) : NULL;
+    return e;
+}
+
+/* Some builtins, such as `@min(a, b)`, are operators in all but their looks. */
+static Expression *parse_builtin(Parser *p, Expression *e) {
+    e->kind = EXPRESSION_BUILTIN;
+    e->name = take(p).text;
+    parse_items(p, e, "(", ")");
+    e->op = find_operator(e->name, strlen(e->name), e->count);
+    if (e->op) {
+        e->kind = e->count == 1 ? EXPRESSION_UNARY : EXPRESSION_BINARY;
+        e->left = e->items;
+        e->right = e->items->next;
     }
-    return e;
-}
-
-static Expression *parse_if_expression(Parser *p) {
-    Expression *e = new_expression(p, EXPRESSION_IF, NULL);
-    expect(p, "if");
-    e->items = parse_parenthesized(p);
-    e->left = parse_expression(p);
-    expect(p, "else");
-    e->right = parse_expression(p);
-    return e;
-}
-
-static Expression *parse_literal(Parser *p, ExpressionKind kind) {
-    Expression *e = new_expression(p, kind, NULL);
-    e->index = at(p, "true");
-    e->literal = take(p).literal;
     return e;
 }
 
 static Expression *parse_primary(Parser *p) {
-    if (p->token.kind == TOKEN_NAME || at(p, "*") || at(p, "[") || at(p, "fn") ||
-        at(p, "@Vector")) {
-        Expression *named = parse_type(p);
-        if (!at(p, "{")) {
-            return named;
-        }
-        return parse_items(p, new_expression(p, EXPRESSION_AGGREGATE, named), "{", "}");
+    static const ExpressionKind literals[] = {[TOKEN_INTEGER] = EXPRESSION_INTEGER,
+                                              [TOKEN_FLOAT] = EXPRESSION_FLOAT,
+                                              [TOKEN_STRING] = EXPRESSION_STRING};
+    TokenKind first = p->token.kind;
+    Expression *e = new_expression(p, EXPRESSION_AGGREGATE, NULL);
+    if (first == TOKEN_NAME || at(p, "*") || at(p, "[") || at(p, "fn") || at(p, "@Vector")) {
+        e->left = parse_type(p);
+        e = at(p, "{") ? parse_items(p, e, "{", "}") : e->left;
+    } else if (first == TOKEN_INTEGER || first == TOKEN_FLOAT || first == TOKEN_STRING) {
+        e->kind = literals[first];
+        e->literal = take(p).literal;
+    } else if (at(p, "true") || at(p, "false") || at(p, "null")) {
+        e->kind = at(p, "null") ? EXPRESSION_NULL : EXPRESSION_BOOL;
+        e->index = equals(take(p).text, "true");
+    } else if (first == TOKEN_BUILTIN) {
+        e = parse_builtin(p, e);
+    } else if (at(p, "(")) {
+        e = parse_between(p, "(", ")");
+    } else if (accept(p, ".")) {
+        e = parse_dotted(p, e);
+    } else if (accept(p, "if")) {
+        e->kind = EXPRESSION_IF;
+        e->items = parse_between(p, "(", ")");
+        e->left = parse_expression(p);
+        expect(p, "else");
+        e->right = parse_expression(p);
+    } else {
+        fail_expected(p, p->token.position, "an expression");
     }
-    switch (p->token.kind) {
-    case TOKEN_INTEGER:
-        return parse_literal(p, EXPRESSION_INTEGER);
-    case TOKEN_FLOAT:
-        return parse_literal(p, EXPRESSION_FLOAT);
-    case TOKEN_STRING:
-        return parse_literal(p, EXPRESSION_STRING);
-    case TOKEN_BUILTIN: {
-        Expression *e = new_expression(p, EXPRESSION_BUILTIN, NULL);
-        e->name = take_text(p);
-        return parse_items(p, e, "(", ")");
-    }
-    default:
-        break;
-    }
-    if (at(p, "true") || at(p, "false") || at(p, "null")) {
-        return parse_literal(p, at(p, "null") ? EXPRESSION_NULL : EXPRESSION_BOOL);
-    }
-    if (at(p, "(")) {
-        return parse_parenthesized(p);
-    }
-    if (at(p, ".")) {
-        return parse_dotted(p);
-    }
-    if (at(p, "if")) {
-        return parse_if_expression(p);
-    }
-    fail_expected(p, p->token.position, "an expression");
+    return e;
 }
 
 static Expression *parse_postfix(Parser *p) {
-    Expression *e = parse_primary(p);
-    for (;;) {
+    for (Expression *e = parse_primary(p);;) {
         if (at(p, "(")) {
             e = parse_items(p, new_expression(p, EXPRESSION_CALL, e), "(", ")");
             e->position = e->left->position;
         } else if (at(p, "[")) {
             e = new_expression(p, EXPRESSION_INDEX, e);
-            take(p);
-            e->right = parse_expression(p);
-            expect(p, "]");
+            e->right = parse_between(p, "[", "]");
         } else if (at(p, ".*")) {
             e = new_expression(p, EXPRESSION_DEREFERENCE, e);
             take(p);
@@ -281,55 +251,41 @@ static Expression *parse_postfix(Parser *p) {
     }
 }
 
-static Expression *parse_prefix(Parser *p);
-
-static Expression *parse_prefixed(Parser *p, ExpressionKind kind) {
-    Expression *e = new_expression(p, kind, NULL);
-    take(p);
-    bool is_number = p->token.kind == TOKEN_INTEGER || p->token.kind == TOKEN_FLOAT;
-    if (kind == EXPRESSION_NEGATE && is_number) {
-        /* -128 is one literal, since 128 is not an i8. */
-        e->kind = p->token.kind == TOKEN_INTEGER ? EXPRESSION_INTEGER : EXPRESSION_FLOAT;
-        e->literal = take(p).literal;
-        e->literal.is_negative = true;
-        return e;
-    }
-    enter(p->compiler, e->position);
-    e->left = parse_prefix(p);
-    leave(p->compiler);
-    return e;
-}
-
 static Expression *parse_prefix(Parser *p) {
-    static const struct {
-        const char *text;
-        ExpressionKind kind;
-    } prefixes[] = {{"-", EXPRESSION_NEGATE},
-                    {"!", EXPRESSION_NOT},
-                    {"~", EXPRESSION_COMPLEMENT},
-                    {"&", EXPRESSION_ADDRESS},
-                    {"comptime", EXPRESSION_COMPTIME}};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (at(p, prefixes[i].text)) {
-            return parse_prefixed(p, prefixes[i].kind);
-        }
+    if (!at(p, "-") && !at(p, "!") && !at(p, "~") && !at(p, "&") && !at(p, "comptime")) {
+        return parse_postfix(p);
     }
-    return parse_postfix(p);
+    Expression *e = new_expression(p, at(p, "&") ? EXPRESSION_ADDRESS : EXPRESSION_COMPTIME, NULL);
+    const char *prefix = take(p).text;
+    enter(e->position);
+    e->left = parse_prefix(p);
+    leave(e->position);
+    e->op = find_operator(prefix, strlen(prefix), 1);
+    if (equals(prefix, "-") && is_number_literal(e->left)) { /* 128 is no i8, but -128 is */
+        e->kind = e->left->kind;
+        e->literal = e->left->literal;
+        e->literal.is_negative = !e->literal.is_negative;
+    } else if (e->op) {
+        e->kind = EXPRESSION_UNARY;
+    }
+    return e;
 }
 
 /* Operands, joined by operators whose precedence is above `floor`. */
 static Expression *parse_binary(Parser *p, int floor) {
-    enter(p->compiler, p->token.position);
+    enter(p->token.position);
     Expression *e = parse_prefix(p);
-    const Operator *op = NULL;
-    while ((op = find_operator(p->token.text, p->token.length)) && op->precedence > floor) {
+    for (;;) {
+        const Operator *op = find_operator(p->token.text, strlen(p->token.text), 2);
+        if (!op || op->precedence <= floor) {
+            leave(e->position);
+            return e;
+        }
         e = new_expression(p, EXPRESSION_BINARY, e);
         e->op = op;
         take(p);
         e->right = parse_binary(p, op->precedence);
     }
-    leave(p->compiler);
-    return e;
 }
 
 static Expression *parse_expression(Parser *p) {
@@ -340,17 +296,12 @@ static Expression *parse_expression(Parser *p) {
 
 /* `var name: type = value;` or `const name = struct {...};` */
 static Declaration *parse_variable(Parser *p) {
-    DeclarationKind kind = at(p, "var") ? DECLARATION_VAR : DECLARATION_CONST;
-    take(p);
+    DeclarationKind kind = equals(take(p).text, "var") ? DECLARATION_VAR : DECLARATION_CONST;
     Declaration *d = parse_declared_name(p, kind);
-    if (accept(p, ":")) {
-        d->annotation = parse_type(p);
-    }
+    d->annotation = accept(p, ":") ? parse_type(p) : NULL;
     if (accept(p, "=")) {
-        d->value = at(p, "struct") || at(p, "packed") ? parse_struct(p) : parse_expression(p);
-        if (d->value->kind == EXPRESSION_STRUCT_TYPE) {
-            d->value->name = d->name;
-        }
+        bool is_struct = at(p, "struct") || at(p, "packed");
+        d->value = is_struct ? parse_struct(p, d->name) : parse_expression(p);
     }
     expect(p, ";");
     return d;
@@ -370,12 +321,10 @@ static Statement *parse_simple_statement(Parser *p) {
         s->kind = STATEMENT_UNREACHABLE;
     } else {
         s->value = parse_expression(p);
-        if (p->token.kind == TOKEN_PUNCTUATION && p->token.text[p->token.length - 1] == '=') {
-            s->kind = STATEMENT_ASSIGN;
-            s->position = p->token.position;
-            s->op = find_operator(p->token.text, p->token.length - 1);
-            take(p);
-            s->target = s->value;
+        size_t length = strlen(p->token.text);
+        if (p->token.kind == TOKEN_PUNCTUATION && p->token.text[length - 1] == '=') {
+            *s = (Statement){STATEMENT_ASSIGN, p->token.position, .target = s->value};
+            s->op = find_operator(take(p).text, length - 1, 2);
             s->value = parse_expression(p);
         }
     }
@@ -383,10 +332,9 @@ static Statement *parse_simple_statement(Parser *p) {
 }
 
 static Statement *parse_block(Parser *p) {
-    Statement *block = new_statement(p, STATEMENT_BLOCK);
+    Statement *block = new_statement(p, STATEMENT_BLOCK), **link = &block->body;
     expect(p, "{");
-    for (Statement **link = &block->body; p->token.kind != TOKEN_END && !at(p, "}");
-         link = &(*link)->next) {
+    for (; p->token.kind != TOKEN_END && !at(p, "}"); link = &(*link)->next) {
         if (at(p, "var") || at(p, "const")) {
             *link = new_statement(p, STATEMENT_DECLARATION);
             (*link)->declaration = parse_variable(p);
@@ -399,34 +347,29 @@ static Statement *parse_block(Parser *p) {
     return block;
 }
 
-static Statement *parse_if(Parser *p) {
-    Statement *s = new_statement(p, STATEMENT_IF);
-    expect(p, "if");
-    s->value = parse_parenthesized(p);
+/* The next four begin after their keyword. */
+
+static void parse_if(Parser *p, Statement *s) {
+    s->kind = STATEMENT_IF;
+    s->value = parse_between(p, "(", ")");
     s->body = parse_statement(p);
     s->other = accept(p, "else") ? parse_statement(p) : NULL;
-    return s;
 }
 
-static Statement *parse_while(Parser *p) {
-    Statement *s = new_statement(p, STATEMENT_WHILE);
-    expect(p, "while");
-    s->value = parse_parenthesized(p);
+static void parse_while(Parser *p, Statement *s) {
+    s->kind = STATEMENT_WHILE;
+    s->value = parse_between(p, "(", ")");
     if (accept(p, ":")) {
         expect(p, "(");
         s->other = parse_simple_statement(p);
         expect(p, ")");
     }
     s->body = parse_statement(p);
-    return s;
 }
 
-static Statement *parse_for(Parser *p) {
-    Statement *s = new_statement(p, STATEMENT_FOR);
-    expect(p, "for");
-    expect(p, "(");
-    Expression *first = parse_expression(p);
-    expect(p, "..");
+static void parse_for(Parser *p, Statement *s) {
+    s->kind = STATEMENT_FOR;
+    Expression *first = parse_between(p, "(", "..");
     s->value = parse_expression(p);
     expect(p, ")");
     expect(p, "|");
@@ -434,91 +377,81 @@ static Statement *parse_for(Parser *p) {
     s->declaration->value = first;
     expect(p, "|");
     s->body = parse_statement(p);
-    return s;
 }
 
-static Statement *parse_case_body(Parser *p) {
-    return at(p, "{") ? parse_block(p) : parse_simple_statement(p);
-}
-
-static Statement *parse_switch(Parser *p) {
-    Statement *s = new_statement(p, STATEMENT_SWITCH);
-    expect(p, "switch");
-    s->value = parse_parenthesized(p);
+static void parse_switch(Parser *p, Statement *s) {
+    s->kind = STATEMENT_SWITCH;
+    s->value = parse_between(p, "(", ")");
     expect(p, "{");
-    for (Statement **link = &s->body; list_goes_on(p, s->case_count, "}"); link = &(*link)->next) {
-        if (accept(p, "else")) {
-            expect(p, "=>");
-            s->other = parse_case_body(p);
-            accept(p, ",");
-            expect(p, "}");
-            break;
+    for (Statement **link = &s->body; list_goes_on(p, s->case_count || s->other, "}");) {
+        REQUIRE(!s->other, p->token.position, "'else' must be the last case");
+        Statement **body = &s->other;
+        if (!accept(p, "else")) {
+            Statement *arm = *link = new_statement(p, STATEMENT_CASE);
+            link = &arm->next;
+            body = &arm->body;
+            for (Expression **value = &arm->value; !arm->value || accept(p, ","); s->case_count++) {
+                *value = parse_expression(p);
+                value = &(*value)->next;
+            }
         }
-        *link = new_statement(p, STATEMENT_CASE);
-        Expression **value = &(*link)->value;
-        do {
-            *value = parse_expression(p);
-            value = &(*value)->next;
-            s->case_count++;
-        } while (accept(p, ","));
         expect(p, "=>");
-        (*link)->body = parse_case_body(p);
+        *body = at(p, "{") ? parse_block(p) : parse_simple_statement(p);
     }
-    return s;
 }
 
 static Statement *parse_statement(Parser *p) {
-    enter(p->compiler, p->token.position);
-    Statement *s = NULL;
+    Statement *s = new_statement(p, STATEMENT_BLOCK);
+    enter(s->position);
     if (at(p, "{")) {
         s = parse_block(p);
-    } else if (at(p, "if")) {
-        s = parse_if(p);
-    } else if (at(p, "while")) {
-        s = parse_while(p);
-    } else if (at(p, "for")) {
-        s = parse_for(p);
-    } else if (at(p, "switch")) {
-        s = parse_switch(p);
+    } else if (accept(p, "if")) {
+        parse_if(p, s);
+    } else if (accept(p, "while")) {
+        parse_while(p, s);
+    } else if (accept(p, "for")) {
+        parse_for(p, s);
+    } else if (accept(p, "switch")) {
+        parse_switch(p, s);
     } else {
         s = parse_simple_statement(p);
         expect(p, ";");
     }
-    leave(p->compiler);
+    leave(s->position);
     return s;
 }
 
 /* The top level */
 
+static Declaration *parse_function(Parser *p, bool is_extern) {
+    if (!accept(p, "fn")) {
+        fail_expected(p, p->token.position, "'fn', 'const' or 'var'");
+    }
+    Declaration *d = parse_declared_name(p, DECLARATION_FUNCTION);
+    d->annotation = parse_signature(p);
+    if (is_extern) {
+        expect(p, ";");
+    } else {
+        d->body = parse_block(p);
+    }
+    return d;
+}
+
 static Declaration *parse_global(Parser *p) {
     bool is_extern = accept(p, "extern");
     uint64_t flags = !is_extern && accept(p, "export") ? CGEN_EXPORT : 0;
     flags |= accept(p, "threadlocal") ? CGEN_THREAD_LOCAL : 0;
-    Declaration *d = NULL;
-    if (at(p, "var") || at(p, "const")) {
-        d = parse_variable(p);
-    } else if (accept(p, "fn")) {
-        d = parse_declared_name(p, DECLARATION_FUNCTION);
-        d->annotation = parse_signature(p);
-        if (is_extern) {
-            expect(p, ";");
-        } else {
-            d->body = parse_block(p);
-        }
-    } else {
-        fail_expected(p, p->token.position, "'fn', 'const' or 'var'");
-    }
+    bool is_variable = at(p, "var") || at(p, "const");
+    Declaration *d = is_variable ? parse_variable(p) : parse_function(p, is_extern);
     d->is_extern = is_extern;
     d->symbol_flags = flags;
     return d;
 }
 
-void parse_source(Compiler *compiler, Source *source) {
-    Parser p = {.compiler = compiler, .lexer = start_lexer(compiler, source)};
+void parse_source(Source *source) {
+    Parser p = {.lexer = start_lexer(source)};
     take(&p);
-    for (Declaration **link = &source->declarations; p.token.kind != TOKEN_END;
-         link = &(*link)->next) {
+    for (Declaration **link = &source->globals; p.token.kind != TOKEN_END; link = &(*link)->next) {
         *link = parse_global(&p);
-        source->declaration_count++;
     }
 }

@@ -1,12 +1,5 @@
-/* Compiling a whole program: its globals, and as much of the prelude as they use. */
-#include "program.h"
-
-#include "check.h"
-#include "evaluate.h"
+/* A whole program: its names, its globals, and as much of the prelude as they use. */
 #include "generate.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 static const char prelude_text[] = {
 #include "prelude.inc"
@@ -15,166 +8,172 @@ static const char prelude_text[] = {
 /* No name in a program has a dot, so the prelude's symbols cannot clash with any. */
 static const char prelude_prefix[] = "toy.";
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp((*(Declaration *const *)a)->name, (*(Declaration *const *)b)->name);
+/* Names */
+
+static Declaration **bucket_of(Source *source, const char *name) {
+    size_t hash = 0;
+    for (; *name; name++) {
+        hash = hash * 31 + (unsigned char)*name;
+    }
+    return &source->scope[hash % COUNT_OF(source->scope)];
 }
 
-Declaration *find_global(const Source *source, const char *name) {
-    const Declaration *key = &(Declaration){.name = name};
-    Declaration **found =
-        bsearch(&key, source->by_name, source->declaration_count, sizeof key, compare_names);
-    return found ? *found : NULL;
+/* Checking one function can start the check of another, whose locals are then in the table too. */
+Declaration *find_name(Source *source, const Declaration *function, const char *name) {
+    Declaration *d = *bucket_of(source, name);
+    while (d && !(equals(d->name, name) && (!d->function || d->function == function))) {
+        d = d->next_in_scope;
+    }
+    return d;
 }
 
-Declaration *find_global_by_symbol(Compiler *compiler, const char *name) {
-    size_t length = strlen(prelude_prefix);
-    return strncmp(name, prelude_prefix, length) == 0
-               ? find_global(&compiler->prelude, name + length)
-               : find_global(&compiler->program, name);
+Declaration *find_by_symbol_name(Compiler *compiler, const char *name) {
+    return starts_with(name, prelude_prefix)
+               ? find_name(&compiler->prelude, NULL, name + strlen(prelude_prefix))
+               : find_name(&compiler->program, NULL, name);
 }
 
-bool is_main(const Compiler *compiler, const Declaration *function) {
-    return function->position.source == &compiler->program && strcmp(function->name, "main") == 0;
+void add_to_scope(Declaration *d) {
+    const Declaration *earlier = find_name(d->position.source, d->function, d->name);
+    REQUIRE(!earlier || earlier->function != d->function, d->position, "'%s' is already declared",
+            d->name);
+    REQUIRE(!find_primitive(d->name, d->position), d->position, "'%s' is a type", d->name);
+    Declaration **bucket = bucket_of(d->position.source, d->name);
+    d->next_in_scope = *bucket;
+    *bucket = d;
+}
+
+void remove_from_scope(Declaration *d) {
+    *bucket_of(d->position.source, d->name) = d->next_in_scope;
+}
+
+/* Symbols */
+
+bool is_main(const Declaration *d) {
+    return !d->function && equals(d->name, "main");
 }
 
 /* To C, `main` is `int main(void)`, even when it has no result in toy. */
 static cgen_symbol declare_main(Compiler *compiler, const Declaration *d) {
-    const Type *type = d->type;
-    Type *status = integer_type(compiler, true, 32);
-    if (d->kind != DECLARATION_FUNCTION || d->is_extern || type->count > 0 ||
-        (type->element != status && type->element->kind != TYPE_VOID)) {
-        fail(compiler, d->position, "'main' must be 'fn main() void' or 'fn main() i32'");
-    }
-    cgen_type signature = cgen_signature(compiler->context, ir_type(compiler, status), NULL, 0, 0);
+    const Type *result = d->type->element;
+    REQUIRE(d->body && d->type->count == 0 &&
+                (result == compiler->i32 || result->kind == TYPE_VOID),
+            d->position, "'main' must be 'fn main() void' or 'fn main() i32'");
+    cgen_type signature = cgen_signature(compiler->context, ir_type(compiler->i32), NULL, 0, 0);
     return cgen_declare_function(compiler->module, "main", signature, CGEN_EXPORT);
 }
 
 /* A program may declare or define what the prelude imports. */
-static cgen_symbol share_symbol(Compiler *compiler, const Declaration *import, Declaration *own) {
-    resolve_global(compiler, own);
-    if (own->kind != DECLARATION_FUNCTION || own->type != import->type) {
-        fail(compiler, own->position, "@print needs '%s' to be a %s", own->name,
-             import->type->name);
-    }
+static cgen_symbol share_symbol(const Declaration *import, Declaration *own) {
+    resolve_global(own);
+    REQUIRE(own->kind == DECLARATION_FUNCTION && own->type == import->type, own->position,
+            "@print needs '%s' to be a %s", own->name, import->type->name);
     return own->symbol;
 }
 
 static cgen_symbol declare_symbol(Compiler *compiler, const Declaration *d) {
     const char *name = d->name;
     if (d->position.source == &compiler->prelude) {
-        Declaration *own = find_global(&compiler->program, name);
-        if (!d->is_extern) {
-            name = format_text(compiler, "%s%s", prelude_prefix, name);
-        } else if (own) {
-            return share_symbol(compiler, d, own);
+        Declaration *own = find_name(&compiler->program, NULL, name);
+        if (d->is_extern && own) {
+            return share_symbol(d, own);
         }
+        name = format_text(compiler, "%s%s", d->is_extern ? "" : prelude_prefix, name);
     }
-    if (is_main(compiler, d)) {
+    if (is_main(d)) {
         return declare_main(compiler, d);
     }
     if (d->kind == DECLARATION_FUNCTION) {
-        cgen_type signature = ir_signature(compiler, d->type);
-        return cgen_declare_function(compiler->module, name, signature, d->symbol_flags);
+        return cgen_declare_function(compiler->module, name, ir_signature(d->type),
+                                     d->symbol_flags);
     }
-    uint64_t alignment = cgen_type_alignment(compiler->context, ir_type(compiler, d->type));
-    uint64_t flags = d->symbol_flags | cgen_align(alignment);
-    flags |= d->kind == DECLARATION_CONST ? CGEN_READ_ONLY : 0;
+    uint64_t flags = d->symbol_flags | (d->kind == DECLARATION_CONST ? CGEN_READ_ONLY : 0);
+    flags |= cgen_align(cgen_type_alignment(compiler->context, ir_type(d->type)));
     return cgen_declare_data(compiler->module, name, flags);
 }
 
+/* The two steps */
+
 /* Returns false if the step is done already. */
-static bool begin_step(Compiler *compiler, const Declaration *global, Progress *step) {
-    if (*step == UNDER_WAY) {
-        fail(compiler, global->position, "'%s' depends on itself", global->name);
-    }
+static bool begin_step(const Declaration *global, Progress *step) {
     if (*step == DONE) {
         return false;
     }
+    REQUIRE(*step == NOT_BEGUN, global->position, "'%s' depends on itself", global->name);
     *step = UNDER_WAY;
-    enter(compiler, global->position);
+    enter(global->position);
     return true;
 }
 
-static void end_step(Compiler *compiler, const Declaration *global, Progress *step) {
-    fail_if_refused(compiler, global->position);
-    leave(compiler);
-    *step = DONE;
-}
-
-void resolve_global(Compiler *compiler, Declaration *global) {
-    if (!begin_step(compiler, global, &global->resolving)) {
+void resolve_global(Declaration *global) {
+    if (!begin_step(global, &global->resolving)) {
         return;
     }
-    Checker checker = {.compiler = compiler};
+    Checker checker = {.compiler = global->position.source->compiler};
     check_declared_type(&checker, global);
     if (global->kind != DECLARATION_TYPE && global->kind != DECLARATION_NUMBER) {
-        global->symbol = declare_symbol(compiler, global);
+        global->symbol = declare_symbol(checker.compiler, global);
     }
-    end_step(compiler, global, &global->resolving);
+    leave(global->position);
+    global->resolving = DONE;
 }
 
-void define_global(Compiler *compiler, Declaration *global) {
-    resolve_global(compiler, global);
-    if (global->is_extern || !begin_step(compiler, global, &global->defining)) {
+void define_global(Declaration *global) {
+    resolve_global(global);
+    if (global->is_extern || !begin_step(global, &global->defining)) {
         return;
     }
-    Checker checker = {.compiler = compiler};
+    Checker checker = {.compiler = global->position.source->compiler};
     if (global->kind == DECLARATION_FUNCTION) {
         check_function(&checker, global);
-        generate_function(compiler, global);
+        generate_function(checker.compiler, global);
     } else if (global->kind == DECLARATION_TYPE) {
-        ir_type(compiler, global->type); /* for the errors of a type that nothing uses */
+        ir_type(global->type); /* for the errors of a type that nothing uses */
     } else if (global->kind != DECLARATION_NUMBER) {
         check_initial_value(&checker, global);
-        evaluate_data(compiler, global);
+        evaluate_data(global);
     }
-    end_step(compiler, global, &global->defining);
+    leave(global->position);
+    global->defining = DONE;
 }
+
+/* The program */
 
 static void read_source(Compiler *compiler, Source *source) {
     source->file = cgen_source_file(compiler->module, source->path);
-    parse_source(compiler, source);
-    size_t count = 0;
-    source->by_name = allocate(compiler, source->declaration_count, sizeof(Declaration *));
-    for (Declaration *each = source->declarations; each; each = each->next) {
-        source->by_name[count++] = each;
-    }
-    qsort(source->by_name, count, sizeof(Declaration *), compare_names);
-    for (size_t i = 1; i < count; i++) {
-        const Declaration *a = source->by_name[i - 1], *b = source->by_name[i];
-        if (strcmp(a->name, b->name) == 0) {
-            fail_redeclared(compiler, a->position.line > b->position.line ? a : b);
-        }
+    parse_source(source);
+    for (Declaration *each = source->globals; each; each = each->next) {
+        add_to_scope(each);
     }
 }
 
 /* Whatever has been resolved is in use, and defining it may bring more into use. */
 static void define_used_prelude(Compiler *compiler) {
-    Declaration *each = compiler->prelude.declarations;
-    while (each) {
+    for (Declaration *each = compiler->prelude.globals; each; each = each->next) {
         if (each->resolving == DONE && each->defining == NOT_BEGUN && !each->is_extern) {
-            define_global(compiler, each);
-            each = compiler->prelude.declarations;
-        } else {
-            each = each->next;
+            define_global(each);
+            define_used_prelude(compiler);
         }
     }
 }
 
 static void compile_sources(Compiler *compiler, void *unused) {
     (void)unused;
+    fail_if_refused((Position){.source = &compiler->program});
+    start_types(compiler);
     read_source(compiler, &compiler->program);
     read_source(compiler, &compiler->prelude);
-    for (Declaration *each = compiler->program.declarations; each; each = each->next) {
-        define_global(compiler, each);
+    for (Declaration *each = compiler->program.globals; each; each = each->next) {
+        define_global(each);
     }
     define_used_prelude(compiler);
 }
 
-bool compile_program(Compiler *compiler, const char *path, const char *text, size_t size) {
-    compiler->module = cgen_module_new(compiler->context, path);
-    compiler->program = (Source){.path = path, .text = text, .size = size};
-    compiler->prelude =
-        (Source){.path = "<prelude>", .text = prelude_text, .size = sizeof prelude_text - 1};
+bool compile_program(Compiler *compiler, cgen_context *context, const char *path, const char *text,
+                     size_t size) {
+    *compiler = (Compiler){.context = context,
+                           .module = cgen_module_new(context, path),
+                           .program = {compiler, path, text, size},
+                           .prelude = {compiler, "<prelude>", prelude_text, strlen(prelude_text)}};
     return attempt(compiler, compile_sources, NULL);
 }

@@ -1,9 +1,11 @@
-/* The syntax tree. The parser builds it, and the checker fills in what it means.
- * Types are expressions, as in Zig. Lists are linked through `next`. */
+/* Tokens, operators and the syntax tree. The parser builds the tree, and the checker fills in what
+ * it means. Types are expressions, as in Zig. Lists are linked through `next`. */
 #ifndef TOY_SYNTAX_H
 #define TOY_SYNTAX_H
 
-#include "operators.h"
+#include "types.h"
+
+/* lexer.c */
 
 typedef struct Literal {
     uint64_t *words; /* an integer's magnitude, lowest first, with no zero word on top */
@@ -13,6 +15,71 @@ typedef struct Literal {
     bool is_negative;
 } Literal;
 
+typedef enum TokenKind {
+    TOKEN_END,
+    TOKEN_NAME,
+    TOKEN_KEYWORD,
+    TOKEN_BUILTIN, /* @name */
+    TOKEN_PUNCTUATION,
+    TOKEN_INTEGER,
+    TOKEN_FLOAT,
+    TOKEN_STRING
+} TokenKind;
+
+typedef struct Token {
+    TokenKind kind;
+    Position position;
+    const char *text; /* as written */
+    Literal literal;
+} Token;
+
+typedef struct Lexer {
+    Compiler *compiler;
+    const char *cursor;
+    Position position; /* of the cursor */
+} Lexer;
+
+/* Fails unless the source is text. */
+Lexer start_lexer(Source *source);
+Token next_token(Lexer *lexer);
+
+/* operators.c */
+
+typedef enum OperatorKind {
+    OPERATOR_LOGICAL,
+    OPERATOR_EQUALITY,
+    OPERATOR_ORDER,
+    OPERATOR_BITWISE,
+    OPERATOR_SHIFT,
+    OPERATOR_TOTAL,   /* has a result for any numbers */
+    OPERATOR_CHECKED, /* traps when an integer overflows */
+    OPERATOR_DIVISION
+} OperatorKind;
+
+/* A cgen integer has no sign, so the front end picks each operation by its own type. The members
+ * are all cgen_op, cgen_predicate or cgen_rmw values, or NONE. */
+typedef struct Choice {
+    int if_signed, if_unsigned, if_float;
+} Choice;
+
+#define NONE (-1)
+
+typedef struct Operator {
+    const char *text;
+    size_t operand_count;
+    int precedence; /* between its operands; the higher, the tighter */
+    OperatorKind kind;
+    Choice choice;
+} Operator;
+
+/* The operator that is spelled as the first `length` bytes of `text`, or NULL. */
+const Operator *find_operator(const char *text, size_t length, size_t operand_count);
+bool is_comparison(const Operator *op);
+/* The member of `choice` for `type`, or for its lanes. Bools and pointers count as unsigned. */
+int choose(Choice choice, Type *type);
+
+/* parser.c */
+
 typedef enum ExpressionKind {
     EXPRESSION_INTEGER,
     EXPRESSION_FLOAT,
@@ -20,13 +87,11 @@ typedef enum ExpressionKind {
     EXPRESSION_BOOL, /* `index` is its value */
     EXPRESSION_NULL,
     EXPRESSION_NAME,
-    EXPRESSION_TAG,         /* .name */
-    EXPRESSION_NEGATE,      /* -left */
-    EXPRESSION_NOT,         /* !left */
-    EXPRESSION_COMPLEMENT,  /* ~left */
+    EXPRESSION_TAG,         /* .name; in an aggregate, .name = left */
+    EXPRESSION_UNARY,       /* op left */
+    EXPRESSION_BINARY,      /* left op right */
     EXPRESSION_ADDRESS,     /* &left */
     EXPRESSION_COMPTIME,    /* comptime left */
-    EXPRESSION_BINARY,      /* left op right */
     EXPRESSION_IF,          /* if (items) left else right */
     EXPRESSION_CALL,        /* left(items) */
     EXPRESSION_BUILTIN,     /* @name(items) */
@@ -34,7 +99,6 @@ typedef enum ExpressionKind {
     EXPRESSION_FIELD,       /* left.name */
     EXPRESSION_DEREFERENCE, /* left.* */
     EXPRESSION_AGGREGATE,   /* left{items}, or .{items} */
-    EXPRESSION_NAMED_ITEM,  /* .name = left, in an aggregate */
     EXPRESSION_CONVERT,     /* left, as this type; made by the checker */
     /* The rest are types. */
     EXPRESSION_POINTER_TYPE,  /* *left, or [*]left */
@@ -56,11 +120,14 @@ struct Expression {
     unsigned qualifiers; /* of a type or a place */
 
     Type *type;
-    Declaration *declaration;      /* what a name refers to */
-    const struct Builtin *builtin; /* what a builtin's name refers to */
-    size_t index;                  /* of a field; the cgen value of a tag */
-    bool is_place;                 /* it names storage, not just a value */
+    Declaration *declaration; /* what a name refers to */
+    size_t index;             /* of a field or a builtin; the cgen value of a tag */
+    bool is_place;            /* it names storage, not just a value */
 };
+
+static inline bool is_number_literal(const Expression *e) {
+    return e->kind == EXPRESSION_INTEGER || e->kind == EXPRESSION_FLOAT;
+}
 
 typedef enum StatementKind {
     STATEMENT_BLOCK,       /* { body... } */
@@ -97,12 +164,18 @@ typedef enum DeclarationKind {
     DECLARATION_NUMBER /* a name for a literal, which takes its type from each use */
 } DeclarationKind;
 
+/* How far some work on demand has come. Needing it while it is under way is a cycle. */
+typedef enum Progress {
+    NOT_BEGUN,
+    UNDER_WAY,
+    DONE
+} Progress;
+
 struct Declaration {
     DeclarationKind kind;
     Position position;
     const char *name;
-    Expression *annotation; /* the type as written, or NULL */
-    Expression *value;      /* or NULL */
+    Expression *annotation, *value; /* the type as written, and the value; either may be NULL */
     Statement *body;
     Declaration *next;
     bool is_extern;
@@ -110,8 +183,9 @@ struct Declaration {
 
     Type *type;
     Progress resolving, defining;
-    const struct Checker *owner; /* NULL for a global */
-    Declaration *outer;          /* the local that was in scope before this one */
+    Declaration *function;      /* that a local is in; NULL for a global */
+    Declaration *outer;         /* the local that came into scope before this one */
+    Declaration *next_in_scope; /* with the same hash */
     bool is_address_taken;
 
     /* It is stored in one of these. */
@@ -120,7 +194,7 @@ struct Declaration {
     cgen_value slot;
 };
 
-/* Fills in `source->declarations`. */
-void parse_source(Compiler *compiler, Source *source);
+/* Fills in `source->globals`. */
+void parse_source(Source *source);
 
 #endif

@@ -138,6 +138,12 @@ CGEN_API bool cgen_code_copy_object(const cgen_code *code, void *memory, size_t 
 /** Passes the object to `write`. Fails if that returns false. No flags are defined. */
 CGEN_API bool cgen_code_write_object(const cgen_code *code, cgen_write_callback write, void *user,
                                      uint64_t flags, cgen_error *error);
+/** Writes the object to the file `path`, as cgen_save_file() does. No flags are defined. */
+CGEN_API bool cgen_code_save_object(const cgen_code *code, const char *path, uint64_t flags,
+                                    cgen_error *error);
+/** Makes `size` bytes the contents of the file `path`. A failure leaves the old file, or none.
+ * Only a device, a pipe or a symbolic link is written in place. */
+CGEN_API bool cgen_save_file(const char *path, const void *bytes, size_t size, cgen_error *error);
 
 #ifdef __cplusplus
 }

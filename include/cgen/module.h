@@ -26,6 +26,9 @@ extern "C" {
 #define CGEN_READ_ONLY (UINT64_C(1) << 12)
 /** Functions and calls: may return more than once, as `setjmp` does. */
 #define CGEN_RETURNS_TWICE (UINT64_C(1) << 13)
+/** Functions only: the body is for the evaluator, and is not compiled. To compiled code, the
+ * function is an import. */
+#define CGEN_EVAL_ONLY (UINT64_C(1) << 14)
 
 /** Makes an empty module. It lives until cgen_module_free(), or as long as its context. */
 CGEN_API cgen_module *cgen_module_new(cgen_context *context, const char *name);
@@ -39,7 +42,7 @@ CGEN_API cgen_symbol cgen_module_find(cgen_module *module, const char *name);
 CGEN_API cgen_file cgen_source_file(cgen_module *module, const char *path);
 
 /** Declares a function; cgen_function_begin() defines it. Flags: #CGEN_EXPORT, #CGEN_HIDDEN,
- * #CGEN_WEAK, #CGEN_RETURNS_TWICE and cgen_align(). */
+ * #CGEN_WEAK, #CGEN_RETURNS_TWICE, #CGEN_EVAL_ONLY and cgen_align(). */
 CGEN_API cgen_symbol cgen_declare_function(cgen_module *module, const char *name,
                                            cgen_type signature, uint64_t flags);
 /** Declares data; cgen_define_data() defines it. Flags: #CGEN_EXPORT, #CGEN_HIDDEN, #CGEN_WEAK,

@@ -22,7 +22,7 @@ bool module_layout_check(const cgen_module *module) {
             return refuse(module, CGEN_ERROR_STRUCTURE, "function", i,
                           "failed, and was not built again");
         }
-        if (symbol->state == IR_ALIAS && symbols[symbol->target].state == IR_DECLARED) {
+        if (symbol->state == IR_ALIAS && ir_is_import(&symbols[symbol->target])) {
             return refuse(module, CGEN_ERROR_STRUCTURE, "alias", i,
                           "stands for a symbol that this module does not define");
         }
@@ -75,7 +75,7 @@ static bool place_symbols(module_layout *layout) {
             return false;
         }
         if (symbol->kind == IR_SYMBOL_LABEL && !draft->is_defined &&
-            module->symbols.items[symbol->target].state == IR_DEFINED) {
+            !ir_is_import(&module->symbols.items[symbol->target])) {
             return refuse(module, CGEN_ERROR_STRUCTURE, "function", symbol->target,
                           "has a label that was never bound");
         }

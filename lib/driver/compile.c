@@ -14,7 +14,8 @@ static bool compile_functions(pass_manager *passes, back_end_function *generate,
     const cgen_module *module = passes->module;
     for (uint32_t i = 1; i < module->symbols.count; i++) {
         const ir_symbol *symbol = &module->symbols.items[i];
-        if (symbol->kind != IR_SYMBOL_FUNCTION || symbol->state != IR_DEFINED) {
+        if (symbol->kind != IR_SYMBOL_FUNCTION || symbol->state != IR_DEFINED ||
+            ir_is_import(symbol)) {
             continue;
         }
         const ir_function *legal = pass_manager_run(passes, symbol->function);

@@ -34,7 +34,7 @@ typedef struct ir_symbol {
     const char *name;             /* NULL when anonymous */
     const char *section, *comdat; /* or NULL. Interned: equal names are equal pointers. */
     uint32_t name_length;
-    uint32_t flags;     /* the public flags, CGEN_EXPORT to CGEN_RETURNS_TWICE */
+    uint32_t flags;     /* the public flags, CGEN_EXPORT to CGEN_EVAL_ONLY */
     uint32_t alignment; /* never 0 for defined data; 0 for a function's default */
     ir_type_id signature;
     uint8_t kind, state;
@@ -45,6 +45,12 @@ typedef struct ir_symbol {
     ir_data_reference *references; /* zeros may have some too */
     ir_data_reference *reference_tree;
 } ir_symbol;
+
+/* Whether compiled code sees `symbol` as an import. */
+static inline bool ir_is_import(const ir_symbol *symbol) {
+    return symbol->state == IR_DECLARED ||
+           (symbol->state == IR_DEFINED && (symbol->flags & CGEN_EVAL_ONLY));
+}
 
 typedef struct ir_location {
     uint32_t file, line, column;

@@ -86,8 +86,8 @@ static bool check_new_name(const cgen_module *module, const char *call, const ch
 
 static uint32_t declare(cgen_module *module, const char *call, const char *name,
                         ir_symbol_kind kind, uint64_t flags) {
-    uint64_t own_flags =
-        kind == IR_SYMBOL_DATA ? CGEN_THREAD_LOCAL | CGEN_READ_ONLY : CGEN_RETURNS_TWICE;
+    uint64_t own_flags = kind == IR_SYMBOL_DATA ? CGEN_THREAD_LOCAL | CGEN_READ_ONLY
+                                                : CGEN_RETURNS_TWICE | CGEN_EVAL_ONLY;
     if (!ir_check_flags(module->context, call, flags, own_flags | LINKAGE_FLAGS | IR_ALIGN_MASK) ||
         !check_new_name(module, call, name, flags)) {
         return 0;

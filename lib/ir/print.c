@@ -198,7 +198,9 @@ static void print_wide_constant(text_writer *out, const uint64_t *words, uint64_
 }
 
 static void print_call_word(printer *self, const ir_instruction *call) {
-    static const flag_name names[] = {{IR_CALL_PARTS, "parts"}, {IR_CALL_TAIL, "tail"}, {IR_CALL_SIBLING, "sibling"},
+    static const flag_name names[] = {{IR_CALL_PARTS, "parts"},
+                                      {IR_CALL_TAIL, "tail"},
+                                      {IR_CALL_SIBLING, "sibling"},
                                       {IR_CALL_RETURNS_TWICE, "returns_twice"}};
     item(self);
     print_type(self, ir_call_signature(call));
@@ -375,7 +377,8 @@ static void print_declaration(printer *self, uint32_t index, ir_type_id signatur
     static const flag_name names[] = {
         {CGEN_EXPORT, "export"},       {CGEN_HIDDEN, "hidden"},
         {CGEN_WEAK, "weak"},           {CGEN_THREAD_LOCAL, "thread_local"},
-        {CGEN_READ_ONLY, "read_only"}, {CGEN_RETURNS_TWICE, "returns_twice"}};
+        {CGEN_READ_ONLY, "read_only"}, {CGEN_RETURNS_TWICE, "returns_twice"},
+        {CGEN_EVAL_ONLY, "eval_only"}};
     const ir_symbol *symbol = &self->module->symbols.items[index];
     text_write(&self->out, symbol->kind == IR_SYMBOL_DATA ? "data " : "function ");
     print_address(self, index, 0);

@@ -208,8 +208,53 @@ static void elf32_with_rel_and_rela(void **state) {
     }
 }
 
+static void eval_only_function_is_an_import(void **state) {
+    (void)state;
+    cgen_context *context = cgen_context_new("native", NULL);
+    cgen_module *module = cgen_module_new(context, "module");
+    cgen_type i32 = cgen_int(context, 32), signature = cgen_signature(context, i32, NULL, 0, 0);
+    cgen_symbol answer = cgen_declare_function(module, "answer", signature, CGEN_EVAL_ONLY);
+    cgen_builder *b = cgen_function_begin(module, answer);
+    cgen_ret(b, cgen_const_int(b, i32, 42));
+    cgen_function_end(b);
+    cgen_symbol caller = cgen_declare_function(module, "caller", signature, CGEN_EXPORT);
+    b = cgen_function_begin(module, caller);
+    cgen_ret(b, cgen_call(b, answer, NULL, 0, 0));
+    cgen_function_end(b);
+
+    cgen_evaluator *evaluator = cgen_evaluator_new(module, NULL);
+    uint64_t result = 0;
+    cgen_eval(evaluator, caller, NULL, 0, &result);
+    cgen_evaluator_free(evaluator);
+    assert_int_equal(result, 42);
+    save(cgen_compile(module, NULL), "caller.o");
+    assert_prints("nm -uj caller.o", "answer\n");
+
+    cgen_define_alias(module, cgen_declare_function(module, "alias", signature, 0), answer, 0);
+    assert_null(cgen_compile(module, NULL));
+    assert_error(context, CGEN_ERROR_STRUCTURE, "does not define");
+    cgen_context_free(context);
+}
+
+static void saving_replaces_a_file_or_says_why_not(void **state) {
+    (void)state;
+    cgen_error error;
+    command_quiet("mkdir saved && echo old >saved/file && ln -s file saved/link");
+    assert_true(cgen_save_file("saved/file", "first", 5, &error));
+    assert_prints("cat saved/file", "first");
+    assert_true(cgen_save_file("saved/link", "second", 6, &error));
+    assert_prints("cat saved/file && test -L saved/link && ls -A saved", "secondfile\nlink\n");
+    assert_false(cgen_save_file("saved/missing/file", "", 0, &error));
+    assert_contains(error.message, "cannot write 'saved/missing/file': No such file");
+    assert_false(cgen_save_file(NULL, "", 0, &error));
+    assert_false(cgen_code_save_object(NULL, "saved/file", 0, &error));
+    assert_prints("cat saved/file", "second");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(eval_only_function_is_an_import),
+        cmocka_unit_test(saving_replaces_a_file_or_says_why_not),
         cmocka_unit_test(sample_runs_in_executables_and_libraries),
         cmocka_unit_test(object_lists_only_what_it_needs),
         cmocka_unit_test(one_definition_wins),

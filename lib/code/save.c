@@ -1,0 +1,71 @@
+/* Writing files whole or not at all. */
+#include "support/error.h"
+
+#include <cgen/code.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Closes `file`, which may be NULL. */
+static bool write_all(FILE *file, const void *bytes, size_t size) {
+    if (!file) {
+        return false;
+    }
+    bool is_written = size == 0 || fwrite(bytes, 1, size, file) == size;
+    return fclose(file) == 0 && is_written;
+}
+
+/* The bytes go to a new file beside `path`, which takes its name once it is complete. The address
+ * of a local keeps the names of a process's threads apart. */
+static bool replace_file(const char *path, const void *bytes, size_t size) {
+    char temporary[PATH_MAX + 64];
+    const char *slash = strrchr(path, '/');
+    int folder_length = slash ? (int)(slash + 1 - path) : 0;
+    if (snprintf(temporary, sizeof temporary, "%.*s.cgen-%ld-%p.tmp", folder_length, path,
+                 (long)getpid(), (void *)&slash) >= (int)sizeof temporary) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    FILE *file = fopen(temporary, "wbxe");
+    bool is_created = file;
+    bool is_replaced = write_all(file, bytes, size) && rename(temporary, path) == 0;
+    int cause = errno;
+    if (is_created && !is_replaced) {
+        unlink(temporary);
+    }
+    errno = cause;
+    return is_replaced;
+}
+
+bool cgen_save_file(const char *path, const void *bytes, size_t size, cgen_error *error) {
+    error_clear(error);
+    if (!path || (!bytes && size > 0)) {
+        return error_set(error, CGEN_ERROR_ARGUMENT, "%s: the path or the bytes are NULL",
+                         __func__);
+    }
+    struct stat status;
+    bool is_special = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    bool is_saved =
+        is_special ? write_all(fopen(path, "wbe"), bytes, size) : replace_file(path, bytes, size);
+    return is_saved ||
+           error_set(error, CGEN_ERROR_SYSTEM, "cannot write '%.300s': %s", path, strerror(errno));
+}
+
+typedef struct destination {
+    const char *path;
+    cgen_error *error;
+} destination;
+
+/* cgen_code_write_object() passes the whole object at once, and keeps the first error. */
+static bool save_whole(void *user, const void *bytes, size_t size) {
+    const destination *to = user;
+    return cgen_save_file(to->path, bytes, size, to->error);
+}
+
+bool cgen_code_save_object(const cgen_code *code, const char *path, uint64_t flags,
+                           cgen_error *error) {
+    return cgen_code_write_object(code, save_whole, &(destination){path, error}, flags, error);
+}
