@@ -7,10 +7,14 @@
 #include <string.h>
 
 extern const target_entry x86_64_linux;
+extern const target_entry xtensa_esp32, xtensa_esp32s2, xtensa_esp32s3;
 
 static const target_entry *const targets[] = {
 #ifdef CGEN_TARGET_X86_64
     &x86_64_linux,
+#endif
+#ifdef CGEN_TARGET_XTENSA
+    &xtensa_esp32, &xtensa_esp32s2, &xtensa_esp32s3,
 #endif
     NULL};
 
