@@ -38,6 +38,7 @@ typedef struct code_section {
     uint32_t group;         /* or CODE_NONE */
     uint32_t next_in_group; /* or CODE_NONE */
     uint32_t alignment, priority;
+    uint32_t first_pair, pair_count; /* its relocations with a partner, among all the code's */
     cgen_section_kind kind;
 } code_section;
 
@@ -75,6 +76,7 @@ struct cgen_code {
     uint32_t local_count;  /* the symbols that an object lists as local */
     uint32_t listed_count; /* those and the globals */
     uint32_t symbol_count;
+    uint32_t pair_count;
     uint32_t object_section_count;       /* all but the next two */
     uint32_t got_section, stubs_section; /* or CODE_NONE */
 };

@@ -5,22 +5,24 @@
  *
  * Sections: null, groups (ELF wants them before their members), the code's own, their
  * relocations, .note.GNU-stack, .symtab, .strtab, and .symtab_shndx if indices pass 16 bits.
- * Symbols: null, one for each section, one for each group that lacks a symbol of its name, then
- * the code's listed symbols in their own order. One string table holds all names. */
+ * Symbols: null, one for each section, one for each group that lacks a symbol of its name, one at
+ * each relocation with a partner, then the code's listed symbols in their own order. One string
+ * table holds all names. */
 #include "code/code.h"
 #include "support/little_endian.h"
 
 #include <elf.h>
 
 /* Appended to the code's names. */
-static const char fixed_names[] = ".group\0.note.GNU-stack\0.symtab\0.strtab\0.symtab_shndx";
+static const char fixed_names[] = ".group\0.note.GNU-stack\0.symtab\0.strtab\0.symtab_shndx\0.L0";
 
 enum fixed_name {
     NAME_GROUP = 0,
     NAME_STACK_NOTE = NAME_GROUP + sizeof ".group",
     NAME_SYMBOLS = NAME_STACK_NOTE + sizeof ".note.GNU-stack",
     NAME_STRINGS = NAME_SYMBOLS + sizeof ".symtab",
-    NAME_EXTENDED = NAME_STRINGS + sizeof ".strtab"
+    NAME_EXTENDED = NAME_STRINGS + sizeof ".strtab",
+    NAME_PAIR = NAME_EXTENDED + sizeof ".symtab_shndx"
 };
 
 enum {
@@ -37,7 +39,7 @@ typedef struct writer {
     uint64_t end;                                        /* of what is laid out so far */
     uint32_t word;                                       /* the size of an address */
     uint32_t first_section, symbol_table, section_count; /* indices of section headers */
-    uint32_t first_symbol, symbol_count;                 /* indices in the symbol table */
+    uint32_t first_pair, first_symbol, symbol_count;     /* indices in the symbol table */
     bool has_extended_indices;
 } writer;
 
@@ -140,8 +142,8 @@ static Elf64_Shdr header_of(const writer *out, const code_section *section) {
     return (Elf64_Shdr){
         .sh_name = section->name,
         .sh_type = type,
-        .sh_flags =
-            (section->kind == CGEN_SECTION_DEBUG ? 0 : SHF_ALLOC) | kinds[section->kind].flags | (section->group == CODE_NONE ? 0 : SHF_GROUP),
+        .sh_flags = (section->kind == CGEN_SECTION_DEBUG ? 0 : SHF_ALLOC) |
+                    kinds[section->kind].flags | (section->group == CODE_NONE ? 0 : SHF_GROUP),
         .sh_size = section->size,
         .sh_addralign = section->alignment,
         .sh_entsize = type == SHT_INIT_ARRAY || type == SHT_FINI_ARRAY ? out->word : 0,
@@ -183,6 +185,20 @@ static ALWAYS_INLINE bool put_relocations(const writer *out, const code_section 
     return true;
 }
 
+static void put_partners(const writer *out, const code_section *section, uint8_t *at) {
+    uint64_t symbol = out->first_pair + section->first_pair;
+    for (uint32_t i = 0; section->pair_count && i < section->relocations.count; i++) {
+        const code_relocation *first = &section->relocations.items[i];
+        const code_relocation_type *type = &out->format->relocations[first->kind];
+        if (type->partner_type) {
+            at = put_word(at, first->offset + type->partner_offset, out->word);
+            at =
+                put_word(at, symbol++ << (out->word == 8 ? 32 : 8) | type->partner_type, out->word);
+            at = put_word(at, 0, out->word);
+        }
+    }
+}
+
 /* Places section `index` of the code, and its relocations as header `*next_relocations`. */
 static bool place_code_section(writer *out, uint32_t index, uint32_t *next_relocations) {
     const code_section *section = &out->code->sections.items[index];
@@ -202,7 +218,7 @@ static bool place_code_section(writer *out, uint32_t index, uint32_t *next_reloc
             .sh_name = section->name - (uint32_t)strlen(code_relocation_prefix(out->format)),
             .sh_type = has_addends ? SHT_RELA : SHT_REL,
             .sh_flags = SHF_INFO_LINK | (header.sh_flags & SHF_GROUP),
-            .sh_size = entry_size * section->relocations.count,
+            .sh_size = entry_size * ((uint64_t)section->relocations.count + section->pair_count),
             .sh_link = out->symbol_table,
             .sh_info = out->first_section + index,
             .sh_addralign = out->word,
@@ -211,6 +227,7 @@ static bool place_code_section(writer *out, uint32_t index, uint32_t *next_reloc
     if (!table) {
         return true;
     }
+    put_partners(out, section, table + entry_size * section->relocations.count);
     return out->word == 8 && has_addends
                ? put_relocations(out, section, contents, table, 8, true)
                : put_relocations(out, section, contents, table, out->word, has_addends);
@@ -290,6 +307,18 @@ static uint8_t symbol_info(const code_symbol *symbol) {
     return (uint8_t)ELF64_ST_INFO(binding, type);
 }
 
+static void put_pair_symbols(const writer *out, symbol_cursor *cursor, uint32_t index) {
+    const code_section *section = &out->code->sections.items[index];
+    Elf64_Sym symbol = {.st_name = out->code->names.count + NAME_PAIR};
+    for (uint32_t i = 0; section->pair_count && i < section->relocations.count; i++) {
+        const code_relocation *first = &section->relocations.items[i];
+        if (out->format->relocations[first->kind].partner_type) {
+            symbol.st_value = first->offset;
+            put_symbol(cursor, out->word, symbol, out->first_section + index);
+        }
+    }
+}
+
 static void put_symbols(const writer *out, symbol_cursor cursor) {
     const cgen_code *code = out->code;
     uint32_t word = out->word;
@@ -301,6 +330,9 @@ static void put_symbols(const writer *out, symbol_cursor cursor) {
         if (code->groups.items[i].symbol == CODE_NONE) {
             put_symbol(&cursor, word, (Elf64_Sym){.st_name = code->groups.items[i].name}, 1 + i);
         }
+    }
+    for (uint32_t i = 0; i < code->object_section_count; i++) {
+        put_pair_symbols(out, &cursor, i);
     }
     for (uint32_t i = 0; i < code->listed_count; i++) {
         const code_symbol *symbol = &code->symbols[i];
@@ -397,6 +429,8 @@ static void assign_indices(writer *out) {
     for (uint32_t i = 0; i < code->groups.count; i++) {
         out->first_symbol += code->groups.items[i].symbol == CODE_NONE;
     }
+    out->first_pair = out->first_symbol;
+    out->first_symbol += code->pair_count;
     out->symbol_count = out->first_symbol + code->listed_count;
 }
 

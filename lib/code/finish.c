@@ -54,7 +54,7 @@ static void name_sections(const code_builder *code, uint32_t index, uint32_t fir
 }
 
 /* Applies and removes the relocations that need no address, and notes the uses of the others. */
-static void resolve_section(const code_builder *code, uint32_t index) {
+static void resolve_section(code_builder *code, uint32_t index) {
     code_section *section = &code->result.sections.items[index];
     const code_relocation_type *types = code->result.target.format->relocations;
     code_draft_symbol *symbols = code->symbols.items;
@@ -71,8 +71,11 @@ static void resolve_section(const code_builder *code, uint32_t index) {
             continue;
         }
         symbol->uses |= use_of(type);
+        section->pair_count += type->partner_type != 0;
         relocations[kept++] = *relocation;
     }
+    section->first_pair = code->result.pair_count;
+    code->result.pair_count += section->pair_count;
     section->relocations.count = kept;
 }
 

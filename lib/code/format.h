@@ -25,6 +25,9 @@ typedef struct code_relocation_type {
     /* The linker must see the symbol itself, and not its section plus an offset. This is implied
      * by a reference to a GOT entry or a TLS pair. */
     bool needs_symbol;
+    /* If not 0, a RELA object gets a second relocation of this ELF type, `partner_offset` bytes on,
+     * whose symbol is the place of the first. `apply` does the work of both. */
+    uint8_t partner_type, partner_offset;
     /* Makes the field at address `place` refer to `target`, which includes the addend.
      * Returns false, and writes nothing, if `target` is out of reach. */
     bool (*apply)(uint8_t *field, uint64_t target, uint64_t place);

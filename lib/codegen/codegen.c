@@ -32,7 +32,10 @@ codegen *codegen_new(cgen_module *module, const machine *target,
                    .context = context,
                    .module = module,
                    .features = context->features,
-                   .word = ir_word_type(context)},
+                   .word = ir_word_type(context),
+                   .signed_type = target->sign_extends_u32 && ir_word_type(context) == IR_U64
+                                      ? IR_U32
+                                      : IR_VOID},
         .slots = {.memory = &context->memory},
         .emit = {.machine = target,
                  .module = module,

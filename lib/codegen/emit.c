@@ -223,10 +223,18 @@ static uint32_t following_pool_size(const emitter *emit) {
     return emit->machine->literal_sharing ? 0 : emit->pool.size;
 }
 
+/* Of the tables and the pool that follow the code. */
+static uint32_t tail_alignment(const emitter *emit) {
+    if (following_pool_size(emit)) {
+        return max_u32(emit->machine->pool_alignment, TABLE_ENTRY_SIZE);
+    }
+    return emit->function->tables.count ? TABLE_ENTRY_SIZE : 1;
+}
+
 /* Marks a pool, which starts `distance` bytes after the code if it follows. */
 static bool place_pool(emitter *emit, uint32_t alignment, uint32_t distance) {
     return emit->pool.literals.count == 0 ||
-           literals_place(emit, alignment,
+           literals_place(emit, max_u32(alignment, tail_alignment(emit)),
                           (code_mark){emit->buffer.count + distance, emit->branches.count});
 }
 
@@ -235,9 +243,10 @@ static uint32_t lay_out(emitter *emit, const record_list *allocated, uint32_t al
     if (!encode_records(emit, allocated) || ir_failed(emit->module->context)) {
         return 0;
     }
-    uint32_t tables = place_tables(emit, TABLE_ENTRY_SIZE - 1);
+    uint32_t most_padding = tail_alignment(emit) - 1;
+    uint32_t tables = place_tables(emit, most_padding);
     uint32_t pool = following_pool_size(emit);
-    if (!place_pool(emit, alignment, TABLE_ENTRY_SIZE - 1 + tables)) {
+    if (!place_pool(emit, alignment, most_padding + tables)) {
         return 0;
     }
     for (uint32_t round = 0; round < MAX_SHRINK_ROUNDS && shrink_branches(emit); round++) {
@@ -246,7 +255,7 @@ static uint32_t lay_out(emitter *emit, const record_list *allocated, uint32_t al
         trim_padding(emit);
     }
     uint32_t size = code_size(emit);
-    uint32_t padding = tables || pool ? (uint32_t)align_up(size, TABLE_ENTRY_SIZE) - size : 0;
+    uint32_t padding = tables || pool ? -(size + tables) & most_padding : 0;
     place_tables(emit, padding);
     return !pool || place_pool(emit, alignment, padding + tables) ? size + padding + tables + pool
                                                                   : 0;
@@ -278,18 +287,18 @@ bool emit_function(emitter *emit, const ir_function *source, const record_list *
     }
     uint64_t start;
     uint32_t pool = following_pool_size(emit);
-    uint32_t table_alignment = emit->function->tables.count || pool ? TABLE_ENTRY_SIZE : 1;
     if (size && emit->pool.size > pool && !literals_write_before(emit)) {
         return false;
     }
     uint8_t *out =
-        size ? code_append(code, section, size, max_u32(alignment, table_alignment), &start) : NULL;
+        size ? code_append(code, section, size, max_u32(alignment, tail_alignment(emit)), &start)
+             : NULL;
     if (!out) {
         return false;
     }
     copy_code(emit, out);
     if (size > code_size(emit)) {
-        memset(out + code_size(emit), 0, TABLE_ENTRY_SIZE);
+        memset(out + code_size(emit), 0, tail_alignment(emit));
         write_tables(emit, out);
     }
     if (pool) {

@@ -101,8 +101,10 @@ bool literals_place(emitter *emit, uint32_t alignment, code_mark end) {
     }
     emit->labels = memcpy(labels, emit->labels, label_count * sizeof *labels);
     uint32_t first = (uint32_t)align_up(section_size(emit), LITERAL_ALIGNMENT);
-    uint32_t start = (uint32_t)align_up((uint64_t)first + pool->size, alignment);
-    code_mark next = emit->machine->literal_sharing ? (code_mark){first - start, 0} : end;
+    bool precedes = emit->machine->literal_sharing != 0;
+    uint32_t start =
+        (uint32_t)align_up(precedes ? (uint64_t)first + pool->size : section_size(emit), alignment);
+    code_mark next = precedes ? (code_mark){first - start, 0} : end;
     for (uint32_t i = 0; i < pool->literals.count; i++) {
         const literal *item = &pool->literals.items[i];
         if (item->offset == UNPLACED) {

@@ -74,6 +74,9 @@ typedef struct machine {
     uint8_t index_scales;    /* the powers of two by which an address can scale an index, or-ed */
     uint8_t block_type;      /* the widest type for copying memory, or IR_VOID for a word */
     uint8_t max_block_steps; /* the most loads that a copy makes before it becomes a call */
+    /* In a 64-bit register every u32 is sign-extended, as the instructions leave it. So `load`
+     * zero-extends a u32 only into a result of type u64. */
+    bool sign_extends_u32;
     /* Whether an address can be based on the symbol. May be NULL. */
     bool (*addresses_symbol)(const selector *select, uint32_t symbol, int32_t offset);
 
@@ -123,6 +126,8 @@ typedef struct machine {
     /* 0 if literal pools follow their function. Else they precede it, functions are aligned to at
      * least 4, and a literal up to this many bytes before a pool is used again. */
     uint32_t literal_sharing;
+    uint8_t
+        pool_alignment; /* of a pool that follows, if more than 4; its literals are that large */
     /* The branch kind that pads to the top of a loop, or 0. Its size is the most that it may take,
      * one less than the alignment; it is written with the padding as its distance. */
     uint8_t padding_kind;

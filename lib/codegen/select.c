@@ -99,6 +99,9 @@ static bool is_extended(const selector *select, const ir_instruction *instructio
     if (instruction->type == IR_U1) {
         return !is_signed;
     }
+    if (instruction->type == select->signed_type) {
+        return is_signed || instruction->opcode == IR_ZEXT;
+    }
     return instruction->opcode == IR_ZEXT || instruction->opcode == (is_signed ? IR_SEXT : IR_LOAD);
 }
 
@@ -113,13 +116,13 @@ static void extend_into(selector *select, vreg result, ir_ref value, bool is_sig
                          bits & low_mask(select_bits(select, select->word)));
         return;
     }
-    vreg source = select_use(select, value);
     if (is_extended(select, instruction, is_signed)) {
-        select_move(select, result, source);
+        select_move(select, result, select_use(select, value));
     } else if (instruction->type == IR_U1) {
-        target->operate(select, IR_NEG, result, source, 0);
+        target->operate(select, IR_NEG, result, select_use(select, value), 0);
     } else {
-        target->extend(select, instruction->type, result, source, is_signed);
+        target->extend(select, instruction->type, result, select_low_bits(select, value),
+                       is_signed);
     }
 }
 
@@ -189,9 +192,17 @@ void select_result(selector *select, const ir_instruction *instruction, vreg res
     select->output.traits.items[instruction->a] |= IR_U1;
 }
 
+void select_narrow(selector *select, ir_type_id type, vreg result, vreg value) {
+    if (type == IR_U1) {
+        select->machine->operate(select, IR_AND, result, value, 1);
+    } else {
+        select->machine->extend(select, type, result, value, true);
+    }
+}
+
 /* Other truncations use their operand's register. */
 void select_trunc(selector *select, const ir_instruction *instruction, vreg result) {
-    select->machine->operate(select, IR_AND, result, select_use(select, instruction->a), 1);
+    select_narrow(select, instruction->type, result, select_use(select, instruction->a));
 }
 
 /* An extension always fills the whole register, which is_extended() relies on. */

@@ -4,7 +4,8 @@
  * effect. So a selector fuses an operand's instruction into its own record simply by not asking for
  * the operand's register. One selector writes its records in program order.
  *
- * Above its type's width a register holds anything, except that a u1 is 0 or 1 in all of it.
+ * Above its type's width a register holds anything, except that a u1 is 0 or 1 in all of it,
+ * and that the `signed_type` is sign-extended.
  * When memory runs out, every call here still works, on throw-away storage. */
 #ifndef CODEGEN_SELECT_H
 #define CODEGEN_SELECT_H
@@ -30,6 +31,7 @@ struct selector {
     cgen_module *module;
     uint64_t features;
     ir_type_id word;
+    ir_type_id signed_type; /* IR_U32 where `sign_extends_u32` applies, else IR_VOID */
 
     int32_t *slot_offsets;  /* by leaf */
     uint32_t *destinations; /* by block: the label that stands for it */
@@ -117,6 +119,13 @@ static inline vreg select_use(selector *select, ir_ref value) {
         return select_use_through(select, value);
     }
     return select_own_register(select, value);
+}
+
+/* Likewise for a user that ignores the spare bits of the `signed_type` too. */
+static inline vreg select_low_bits(selector *select, ir_ref value) {
+    const ir_instruction *instruction = select_at(select, value);
+    bool is_cut = instruction->opcode == IR_TRUNC && instruction->type != IR_U1;
+    return select_use(select, is_cut ? instruction->a : value);
 }
 
 /* Likewise for an integer, extended to the whole register. */

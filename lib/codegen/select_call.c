@@ -25,14 +25,17 @@ static vreg outgoing_value(selector *select, const ir_part *part, ir_ref value) 
     return select_extended(select, value, part->extension == IR_EXTEND_SIGN);
 }
 
-/* The register that a part arrives in. A u1 has yet to lose its spare bits. */
+/* The register that a part arrives in. A u1 has yet to lose its spare bits, and so has the
+ * `signed_type` where the convention leaves them open. */
 static vreg arrival(selector *select, const ir_part *part, vreg value) {
-    return part->type == IR_U1 ? select_temporary(select, IR_U8) : value;
+    bool has_spare_bits = part->type == IR_U1 ||
+                          (part->type == select->signed_type && part->extension != IR_EXTEND_SIGN);
+    return has_spare_bits ? select_temporary(select, IR_U8) : value;
 }
 
-static void finish_arrival(selector *select, vreg value, vreg arrived) {
+static void finish_arrival(selector *select, const ir_part *part, vreg value, vreg arrived) {
     if (arrived != value) {
-        select->machine->operate(select, IR_AND, value, arrived, 1);
+        select_narrow(select, part->type, value, arrived);
     }
 }
 
@@ -79,7 +82,7 @@ void select_parameters(selector *select) {
         if (values[i] && abi->params[i].location == IR_ON_STACK) {
             receive_from_stack(select, &abi->params[i], values[i], arrived[i]);
         }
-        finish_arrival(select, values[i], arrived[i]);
+        finish_arrival(select, &abi->params[i], values[i], arrived[i]);
     }
     for (ir_ref leaf = 1; leaf < end; leaf++) {
         const ir_instruction *param = select_at(select, leaf);
@@ -308,7 +311,7 @@ void select_call(selector *select, const ir_instruction *instruction, vreg resul
         call->flags |= RECORD_ENDS;
     }
     for (uint32_t i = 0; i < count; i++) {
-        finish_arrival(select, values[i], arrived[i]);
+        finish_arrival(select, &site.abi->results[i], values[i], arrived[i]);
     }
 }
 

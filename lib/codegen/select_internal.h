@@ -28,12 +28,16 @@ static inline bool select_slot_is_direct(const selector *select, const ir_instru
 static inline ir_ref select_same_register(const selector *select, ir_ref value) {
     const ir_instruction *instruction = select_at(select, value);
     while (instruction->opcode == IR_PTR_TO_INT || instruction->opcode == IR_INT_TO_PTR ||
-           (instruction->opcode == IR_TRUNC && instruction->type != IR_U1)) {
+           (instruction->opcode == IR_TRUNC && instruction->type != IR_U1 &&
+            instruction->type != select->signed_type)) {
         value = instruction->a;
         instruction = select_at(select, value);
     }
     return value;
 }
+
+/* Makes a u1, or a value of the `signed_type`, from the low bits of `value`. */
+void select_narrow(selector *select, ir_type_id type, vreg result, vreg value);
 
 /* The FORM_ENTRY record, and the parameters. */
 void select_parameters(selector *select);

@@ -132,7 +132,7 @@ void select_store(selector *select, const ir_instruction *instruction, vreg resu
     (void)result;
     ir_type_id type = select_at(select, instruction->b)->type;
     vreg value = type == IR_U1 ? select_extended(select, instruction->b, instruction->c & IR_SIGNED)
-                               : select_use(select, instruction->b);
+                               : select_low_bits(select, instruction->b);
     address place;
     select_address(select, instruction->a, &place);
     select->machine->store(select, type == IR_U1 ? IR_U8 : type, value, &place);

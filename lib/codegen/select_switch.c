@@ -227,11 +227,13 @@ void select_switch(selector *select, const ir_instruction *instruction, vreg res
         return;
     }
     uint32_t detour_count = open_detours(select, successors, detours);
-    dispatch work = {select, select_extended(select, instruction->a, false),
+    bool is_signed = select_at(select, instruction->a)->type == select->signed_type;
+    dispatch work = {select, select_extended(select, instruction->a, is_signed),
                      select->destinations[successors.items[0]]};
     uint32_t range_count = 0;
     for (uint32_t i = 0; i < cases.count; i++) {
         uint64_t value = ir_constant_bits(select_at(select, cases.items[i]));
+        value = is_signed ? (uint64_t)sign_extend(value, 32) : value;
         ranges[range_count] =
             (case_range){value, value, select->destinations[successors.items[i + 1]]};
         range_count += ranges[range_count].label != work.otherwise;

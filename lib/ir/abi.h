@@ -18,7 +18,8 @@ typedef enum ir_part_kind {
 typedef enum ir_extension {
     IR_EXTEND_NONE,
     IR_EXTEND_ZERO,
-    IR_EXTEND_SIGN
+    IR_EXTEND_SIGN,
+    IR_EXTEND_ONES /* of a float part, for a narrower float in its low bits */
 } ir_extension;
 
 enum {

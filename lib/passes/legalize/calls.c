@@ -79,6 +79,10 @@ static ir_ref part_from_bits(legalizer *pass, const ir_part *part, ir_ref bits) 
     }
     ir_type_id type = unsigned_type(pass, type_of(pass, part->type)->bits);
     bits = ir_resize(pass->builder, type, bits, part->extension == IR_EXTEND_SIGN);
+    if (part->extension == IR_EXTEND_ONES) {
+        uint64_t ones = low_mask((uint32_t)type_of(pass, type)->bits) & ~low_mask(8 * part->size);
+        bits = ir_binary(pass->builder, IR_OR, bits, ir_const(pass->builder, type, ones));
+    }
     return legal_from_bits(pass, part->type, bits);
 }
 
@@ -267,7 +271,7 @@ void legal_call_begin(legalizer *pass, legal_call *call, ir_type_id signature) {
     ir_ref *parts = abi ? ARENA_ZEROED(&pass->context->scratch, ir_ref, abi->param_count) : NULL;
     *call = (legal_call){.signature = signature, .abi = parts ? abi : NULL, .parts = parts};
     ir_type_id result = type_of(pass, signature)->element;
-    if (parts &&  ir_has_hidden_result(abi)) {
+    if (parts && ir_has_hidden_result(abi)) {
         call->result = legal_new_slot(pass, result, 0);
         parts[call->part++] = call->result.image.address;
     } else {
@@ -293,7 +297,7 @@ held legal_call_end(legalizer *pass, legal_call *call, ir_ref callee, uint32_t c
     ir_ref made =
         ir_call(pass->builder, call->signature, callee, call->parts, abi->param_count, call_flags);
     passed from = result_parts(pass, call->signature, abi);
-    if (!from.values || from.declared.type == IR_VOID ||  ir_has_hidden_result(abi)) {
+    if (!from.values || from.declared.type == IR_VOID || ir_has_hidden_result(abi)) {
         return call->result;
     }
     if (abi->is_direct) {
@@ -333,7 +337,8 @@ static bool has_room_for_reference(const legalizer *pass, const legal_call *call
     }
     const ir_member *taken = type_of(pass, pass->builder->signature)->members;
     const ir_member *given = type_of(pass, call->signature)->members;
-    ir_member room = taken[own->params[index].param], wanted = given[call->abi->params[index].param];
+    ir_member room = taken[own->params[index].param],
+              wanted = given[call->abi->params[index].param];
     return type_of(pass, room.type)->size >= type_of(pass, wanted.type)->size &&
            declared_alignment(pass, room) >= declared_alignment(pass, wanted);
 }
@@ -341,7 +346,8 @@ static bool has_room_for_reference(const legalizer *pass, const legal_call *call
 static const char *tail_call_fault(const legalizer *pass, const legal_call *call, ir_ref old) {
     const ir_abi *own = ir_signature_abi(pass->context, pass->builder->signature);
     if (!ir_is_in_tail_position(pass->context, pass->sweep.source, old) ||
-        type_of(pass, pass->builder->signature)->element != type_of(pass, call->signature)->element) {
+        type_of(pass, pass->builder->signature)->element !=
+            type_of(pass, call->signature)->element) {
         return "the function does not return its result at once";
     }
     for (uint32_t i = 0; i < call->abi->param_count; i++) {
@@ -392,14 +398,19 @@ static void end_tail_call(legalizer *pass, const legal_call *call, ir_ref old) {
         call->parts[0] = own_part(pass, 0);
     }
     move_references(pass, call);
-    ir_ref made = ir_call(pass->builder, call->signature, rewriter_value(&pass->sweep, instruction->a),
-                          call->parts, abi->param_count,
-                          ir_call_flags(instruction) | (abi->is_direct ? 0 : IR_CALL_PARTS));
-    uint32_t count = !from.values ? 0 : pass->abi ? pass->abi->result_count : from.declared.type != IR_VOID;
+    ir_ref made = ir_call(
+        pass->builder, call->signature, rewriter_value(&pass->sweep, instruction->a), call->parts,
+        abi->param_count, ir_call_flags(instruction) | (abi->is_direct ? 0 : IR_CALL_PARTS));
+    uint32_t count = !from.values ? 0
+                     : pass->abi  ? pass->abi->result_count
+                                  : from.declared.type != IR_VOID;
     for (uint32_t i = 0; i < count; i++) {
-        from.values[i] = abi->is_direct ? made : ir_emit(pass->builder, IR_RESULT, from.parts[i].type, made, i, 0);
+        from.values[i] = abi->is_direct
+                             ? made
+                             : ir_emit(pass->builder, IR_RESULT, from.parts[i].type, made, i, 0);
     }
-    rewriter_terminate(&pass->sweep, IR_RETURN, 0, ir_emit_list(pass->builder, from.values, count), 0);
+    rewriter_terminate(&pass->sweep, IR_RETURN, 0, ir_emit_list(pass->builder, from.values, count),
+                       0);
     pass->ended_return = old + 1;
 }
 
@@ -431,7 +442,7 @@ void legal_visit_call(legalizer *pass, ir_ref old) {
 }
 
 static uint32_t first_part_of(const ir_abi *abi, uint32_t param) {
-    uint32_t low =  ir_has_hidden_result(abi);
+    uint32_t low = ir_has_hidden_result(abi);
     uint32_t high = abi->param_count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
