@@ -61,6 +61,21 @@ static const rig_peers x86_64_peers = {.gcc = "gcc",
                                        .widest_vector = 64};
 #endif
 
+#ifdef CGEN_TARGET_XTENSA
+static const rig_peers windowed_peers = {
+    .gcc = "$RIG/program/xtensa/gcc windowed",
+    .clang = "clang-22 --target=xtensa -Xclang -target-feature -Xclang +windowed",
+    .widest_vector = 64};
+static const rig_peers call0_peers = {.gcc = "$RIG/program/xtensa/gcc call0",
+                                      .clang = "clang-22 --target=xtensa",
+                                      .widest_vector = 64};
+
+#define XTENSA_PROGRAM(abi)                                                                        \
+    .run = rig_run_program, .prepare = "$RIG/program/xtensa/gcc " #abi " -c $RIG/program/main.c",  \
+    .link = "$RIG/program/xtensa/link " #abi " main.o module*.o -o program",                       \
+    .launch = "$RIG/program/xtensa/run " #abi " program", .trap_status = 100, .can_race = true
+#endif
+
 static const rig_row rows[] = {
     {.name = "evaluator", .target = "native", .run = rig_run_evaluator},
     {.name = "jit", .target = "native", .run = rig_run_jit, .can_race = true},
@@ -101,6 +116,22 @@ static const rig_row rows[] = {
      .peers = &x86_64_peers,
      .can_race = true,
      .thinning = 12},
+#endif
+#ifdef CGEN_TARGET_XTENSA
+    {.name = "esp32",
+     .target = "esp32",
+     XTENSA_PROGRAM(windowed),
+     .peers = &windowed_peers,
+     .thinning = 40},
+    {.name = "esp32s2-call0",
+     .target = "esp32s2,+call0",
+     XTENSA_PROGRAM(call0),
+     .peers = &call0_peers,
+     .thinning = 60},
+    {.name = "esp32s3-call0",
+     .target = "esp32s3,+call0,-mul32high",
+     XTENSA_PROGRAM(call0),
+     .thinning = 60},
 #endif
 };
 
