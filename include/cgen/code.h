@@ -61,7 +61,7 @@ typedef struct cgen_symbol_info {
     size_t size;           /**< `sizeof(cgen_symbol_info)`. */
     const char *name;      /**< NULL when anonymous. */
     size_t section;        /**< The index of its section, if it is defined. */
-    uint64_t offset;       /**< Where it starts in its section. */
+    uint64_t offset;       /**< Where it starts in its section; plus 1 for a Thumb function. */
     uint64_t length;       /**< In bytes. */
     uint64_t flags;        /**< #CGEN_EXPORT, #CGEN_HIDDEN, #CGEN_WEAK and #CGEN_THREAD_LOCAL. */
     cgen_symbol_kind kind; /**< What it names. */

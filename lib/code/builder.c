@@ -16,6 +16,7 @@ void code_builder_start(code_builder *code, const heap *memory, const code_targe
                    .got_section = CODE_NONE,
                    .stubs_section = CODE_NONE},
         .frames_section = CODE_NONE,
+        .long_entries_section = CODE_NONE,
     };
 }
 
@@ -83,6 +84,7 @@ uint32_t code_add_section(code_builder *code, const char *name, cgen_section_kin
         .name = add_name(code, code_relocation_prefix(result->target.format), name),
         .group = group,
         .next_in_group = group == CODE_NONE ? CODE_NONE : result->groups.items[group].first_section,
+        .linked = CODE_NONE,
         .alignment = 1,
         .kind = kind,
     };
@@ -171,4 +173,13 @@ bool code_append_zeros(code_builder *code, uint32_t section, uint64_t size, uint
     grown->alignment = max_u32(grown->alignment, alignment);
     *offset = start;
     return true;
+}
+
+void code_mark_data(code_builder *code, uint32_t section, uint64_t start, uint64_t end) {
+    code_section *marked = &code->result.sections.items[section];
+    if (code->result.target.format->mapping_letter &&
+        VECTOR_RESERVE(code->memory, &marked->data_bounds, 2)) {
+        marked->data_bounds.items[marked->data_bounds.count++] = (uint32_t)start;
+        marked->data_bounds.items[marked->data_bounds.count++] = (uint32_t)end;
+    }
 }

@@ -23,8 +23,9 @@ typedef struct code_builder {
     cgen_code result;
     VECTOR(code_draft_symbol) symbols;
     code_unwinding unwinding;
-    bool is_debugged;        /* frames are described even if nothing unwinds by DWARF */
-    uint32_t frames_section; /* or CODE_NONE */
+    bool is_debugged;              /* frames are described even if nothing unwinds by DWARF */
+    uint32_t frames_section;       /* or CODE_NONE */
+    uint32_t long_entries_section; /* for what does not fit in an unwind index; or CODE_NONE */
 } code_builder;
 
 /* `memory` has an error to report into, and outlives the builder. */
@@ -50,6 +51,9 @@ uint8_t *code_append(code_builder *code, uint32_t section, uint64_t size, uint32
 /* Likewise for a section of zeros, which stores no bytes. */
 bool code_append_zeros(code_builder *code, uint32_t section, uint64_t size, uint32_t alignment,
                        uint64_t *offset);
+
+/* Says that the bytes of a section of code from `start` to `end` are not instructions. */
+void code_mark_data(code_builder *code, uint32_t section, uint64_t start, uint64_t end);
 
 /* `kind` indexes the target's relocation table. Symbols are numbered as in the IR module.
  * Relocations keep their order, and may be added before their bytes are written. */

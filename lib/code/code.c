@@ -19,6 +19,7 @@ void code_free_parts(const cgen_code *code) {
     for (uint32_t i = 0; i < code->sections.count; i++) {
         heap_free(&memory, code->sections.items[i].bytes);
         heap_free(&memory, code->sections.items[i].relocations.items);
+        heap_free(&memory, code->sections.items[i].data_bounds.items);
     }
     heap_free(&memory, code->sections.items);
     heap_free(&memory, code->groups.items);

@@ -34,9 +34,11 @@ typedef struct code_section {
     uint8_t *bytes; /* NULL for zeros */
     uint64_t size, capacity;
     VECTOR(code_relocation) relocations;
+    VECTOR(uint32_t) data_bounds; /* for mapping symbols: where data starts and ends, in turn */
     uint32_t name;          /* preceded by ".rela" or ".rel", which names its relocation section */
     uint32_t group;         /* or CODE_NONE */
     uint32_t next_in_group; /* or CODE_NONE */
+    uint32_t linked;        /* code and its unwind index name each other; else CODE_NONE */
     uint32_t alignment, priority;
     uint32_t first_pair, pair_count; /* its relocations with a partner, among all the code's */
     cgen_section_kind kind;

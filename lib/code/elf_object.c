@@ -4,17 +4,18 @@
  * memory to write to, it only measures. Every byte is written once, and nothing is allocated.
  *
  * Sections: null, groups (ELF wants them before their members), the code's own, their
- * relocations, .note.GNU-stack, .symtab, .strtab, and .symtab_shndx if indices pass 16 bits.
- * Symbols: null, one for each section, one for each group that lacks a symbol of its name, one at
- * each relocation with a partner, then the code's listed symbols in their own order. One string
- * table holds all names. */
+ * relocations, any build attributes, .note.GNU-stack, .symtab, .strtab, and .symtab_shndx if
+ * indices pass 16 bits. Symbols: null, one for each section, one for each group that lacks a symbol
+ * of its name, one at each relocation with a partner, mapping symbols, then the code's listed
+ * symbols in their own order. One string table holds all names. */
 #include "code/code.h"
 #include "support/little_endian.h"
 
 #include <elf.h>
 
-/* Appended to the code's names. */
-static const char fixed_names[] = ".group\0.note.GNU-stack\0.symtab\0.strtab\0.symtab_shndx\0.L0";
+/* Appended to the code's names, before that of the build attributes. */
+static const char fixed_names[] =
+    ".group\0.note.GNU-stack\0.symtab\0.strtab\0.symtab_shndx\0.L0\0$d\0$?";
 
 enum fixed_name {
     NAME_GROUP = 0,
@@ -22,10 +23,15 @@ enum fixed_name {
     NAME_SYMBOLS = NAME_STACK_NOTE + sizeof ".note.GNU-stack",
     NAME_STRINGS = NAME_SYMBOLS + sizeof ".symtab",
     NAME_EXTENDED = NAME_STRINGS + sizeof ".strtab",
-    NAME_PAIR = NAME_EXTENDED + sizeof ".symtab_shndx"
+    NAME_PAIR = NAME_EXTENDED + sizeof ".symtab_shndx",
+    NAME_DATA = NAME_PAIR + sizeof ".L0",
+    NAME_INSTRUCTIONS = NAME_DATA + sizeof "$d",
+    NAME_ATTRIBUTES = sizeof fixed_names
 };
 
 enum {
+    INDEX_TYPE = SHT_LOPROC + 1,
+    ATTRIBUTES_TYPE = SHT_LOPROC + 3,
     MAX_ELF32_SYMBOLS = 1 << 24, /* a relocation has 24 bits for its symbol */
     MAX_FILE_ALIGNMENT = 16      /* linkers copy sections, so more would only waste room */
 };
@@ -203,6 +209,11 @@ static void put_partners(const writer *out, const code_section *section, uint8_t
 static bool place_code_section(writer *out, uint32_t index, uint32_t *next_relocations) {
     const code_section *section = &out->code->sections.items[index];
     Elf64_Shdr header = header_of(out, section);
+    if (section->kind == CGEN_SECTION_UNWIND && section->linked != CODE_NONE) {
+        header.sh_type = INDEX_TYPE;
+        header.sh_flags |= SHF_LINK_ORDER;
+        header.sh_link = out->first_section + section->linked;
+    }
     uint8_t *contents = place_section(out, out->first_section + index, header);
     if (contents && section->bytes) {
         memcpy(contents, section->bytes, (size_t)section->size);
@@ -319,6 +330,24 @@ static void put_pair_symbols(const writer *out, symbol_cursor *cursor, uint32_t 
     }
 }
 
+static uint32_t mapping_symbol_count(const writer *out, const code_section *section) {
+    if (!out->format->mapping_letter || section->kind != CGEN_SECTION_CODE) {
+        return 0;
+    }
+    uint32_t count = section->data_bounds.count;
+    return count + (count == 0 || section->data_bounds.items[count - 1] < section->size);
+}
+
+static void put_mapping_symbols(const writer *out, symbol_cursor *cursor, uint32_t index) {
+    const code_section *section = &out->code->sections.items[index];
+    for (uint32_t i = 0, count = mapping_symbol_count(out, section); i < count; i++) {
+        Elf64_Sym symbol = {.st_name =
+                                out->code->names.count + (i % 2 ? NAME_DATA : NAME_INSTRUCTIONS),
+                            .st_value = i ? section->data_bounds.items[i - 1] : 0};
+        put_symbol(cursor, out->word, symbol, out->first_section + index);
+    }
+}
+
 static void put_symbols(const writer *out, symbol_cursor cursor) {
     const cgen_code *code = out->code;
     uint32_t word = out->word;
@@ -334,6 +363,9 @@ static void put_symbols(const writer *out, symbol_cursor cursor) {
     for (uint32_t i = 0; i < code->object_section_count; i++) {
         put_pair_symbols(out, &cursor, i);
     }
+    for (uint32_t i = 0; i < code->object_section_count; i++) {
+        put_mapping_symbols(out, &cursor, i);
+    }
     for (uint32_t i = 0; i < code->listed_count; i++) {
         const code_symbol *symbol = &code->symbols[i];
         put_symbol(&cursor, word,
@@ -348,9 +380,26 @@ static void put_symbols(const writer *out, symbol_cursor cursor) {
     }
 }
 
+static void place_attributes(writer *out) {
+    uint8_t bytes[CODE_MAX_ATTRIBUTES_SIZE];
+    uint32_t size = out->format->write_attributes(out->code->target.features, bytes);
+    uint8_t *at = place_section(out, out->symbol_table - 2,
+                                (Elf64_Shdr){.sh_name = out->code->names.count + NAME_ATTRIBUTES,
+                                             .sh_type = ATTRIBUTES_TYPE,
+                                             .sh_size = size,
+                                             .sh_addralign = 1});
+    if (at) {
+        memcpy(at, bytes, size);
+    }
+}
+
 static void place_tables(writer *out) {
     const cgen_code *code = out->code;
     uint32_t names = code->names.count;
+    const char *last_name = out->format->attributes_name ? out->format->attributes_name : "";
+    if (*last_name) {
+        place_attributes(out);
+    }
     /* Without this note, linkers make the stack executable. */
     place_section(out, out->symbol_table - 1,
                   (Elf64_Shdr){.sh_name = names + NAME_STACK_NOTE,
@@ -367,13 +416,14 @@ static void place_tables(writer *out) {
                                       .sh_addralign = out->word,
                                       .sh_entsize = symbol_size(out),
                                   });
-    uint8_t *strings = place_section(out, out->symbol_table + 1,
-                                     (Elf64_Shdr){
-                                         .sh_name = names + NAME_STRINGS,
-                                         .sh_type = SHT_STRTAB,
-                                         .sh_size = names + sizeof fixed_names,
-                                         .sh_addralign = 1,
-                                     });
+    uint8_t *strings =
+        place_section(out, out->symbol_table + 1,
+                      (Elf64_Shdr){
+                          .sh_name = names + NAME_STRINGS,
+                          .sh_type = SHT_STRTAB,
+                          .sh_size = names + sizeof fixed_names + strlen(last_name) + 1,
+                          .sh_addralign = 1,
+                      });
     if (out->has_extended_indices) {
         symbols.extended = place_section(out, out->symbol_table + 2,
                                          (Elf64_Shdr){
@@ -389,6 +439,8 @@ static void place_tables(writer *out) {
         put_symbols(out, symbols);
         memcpy(strings, code->names.items, names);
         memcpy(strings + names, fixed_names, sizeof fixed_names);
+        strings[names + NAME_INSTRUCTIONS + 1] = (uint8_t)out->format->mapping_letter;
+        memcpy(strings + names + NAME_ATTRIBUTES, last_name, strlen(last_name) + 1);
         put_file_header(out);
     }
 }
@@ -420,7 +472,7 @@ static void assign_indices(writer *out) {
     out->first_section = 1 + code->groups.count;
     uint32_t past_sections = out->first_section + code->object_section_count;
     out->has_extended_indices = past_sections > SHN_LORESERVE;
-    out->symbol_table = past_sections + 1;
+    out->symbol_table = past_sections + 1 + (out->format->attributes_name != NULL);
     for (uint32_t i = 0; i < code->object_section_count; i++) {
         out->symbol_table += code->sections.items[i].relocations.count != 0;
     }
@@ -431,6 +483,9 @@ static void assign_indices(writer *out) {
     }
     out->first_pair = out->first_symbol;
     out->first_symbol += code->pair_count;
+    for (uint32_t i = 0; i < code->object_section_count; i++) {
+        out->first_symbol += mapping_symbol_count(out, &code->sections.items[i]);
+    }
     out->symbol_count = out->first_symbol + code->listed_count;
 }
 

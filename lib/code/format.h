@@ -44,25 +44,41 @@ bool code_apply_relative_32(uint8_t *field, uint64_t target, uint64_t place);
 bool code_apply_absolute_wrapping(uint8_t *field, uint64_t target, uint64_t place);
 bool code_apply_relative_wrapping(uint8_t *field, uint64_t target, uint64_t place);
 
+struct code_builder;
+struct frame_description;
+
 /* What DWARF says of a machine's registers and of a frame at a function's first instruction. */
 typedef struct code_frames {
     /* By the target's own number, for each register that frame notes or frame areas name. */
     const uint16_t *dwarf_numbers;
     uint8_t stack_pointer, return_column; /* DWARF numbers */
     uint8_t pushed_by_call; /* the size of the return address, if a call puts it on the stack */
+    /* For CODE_UNWINDS_BY_INDEX: adds a function to the target's own tables. False on failure. */
+    bool (*add_to_index)(struct code_builder *code, const struct frame_description *function);
 } code_frames;
 
 /* Which tables let a running program walk its own stack. */
 typedef enum code_unwinding {
     CODE_UNWINDS_NOT,
-    CODE_UNWINDS_BY_DWARF /* .eh_frame */
+    CODE_UNWINDS_BY_DWARF, /* .eh_frame */
+    CODE_UNWINDS_BY_INDEX  /* a section for each section of code, which linkers sort with it */
 } code_unwinding;
+
+enum {
+    CODE_MAX_ATTRIBUTES_SIZE = 128
+};
 
 typedef struct code_format {
     uint16_t elf_machine;
     uint8_t pointer_size;                     /* 8 means ELF64, and 4 ELF32 */
     bool has_addends;                         /* RELA rather than REL */
     uint32_t (*elf_flags)(uint64_t features); /* NULL means 0 */
+    /* The section of build attributes, or NULL; and what writes it and gives its size. */
+    const char *attributes_name;
+    uint32_t (*write_attributes)(uint64_t features, uint8_t bytes[CODE_MAX_ATTRIBUTES_SIZE]);
+    /* If not 0, the symbol `$` and this letter starts instructions, and `$d` data among them. */
+    char mapping_letter;
+    uint8_t function_bit; /* set in the address of a function or a stub, and so in its offset */
 
     /* Padding in code: the byte at offset i is filler[i % 4]. It should trap. */
     uint8_t filler[4];

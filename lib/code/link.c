@@ -38,7 +38,9 @@ static bool apply(const cgen_code *code, const cgen_placement *placements, uint3
     }
     return type->apply(field, target + addend, place) ||
            (type->reference == CODE_TO_CALLEE &&
-            type->apply(field, placements[code->stubs_section].address + symbol->stub + addend,
+            type->apply(field,
+                        placements[code->stubs_section].address + symbol->stub +
+                            code->target.format->function_bit + addend,
                         place));
 }
 

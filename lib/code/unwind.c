@@ -132,7 +132,7 @@ static uint8_t *put_header(code_builder *code, uint8_t *at, uint64_t offset,
     return store_little_endian(at, function->size, format->pointer_size);
 }
 
-bool code_describe_frame(code_builder *code, const frame_description *function) {
+static bool add_entry(code_builder *code, const frame_description *function) {
     if (UNLIKELY(code->frames_section == CODE_NONE) && !start_table(code)) {
         return false;
     }
@@ -155,4 +155,12 @@ bool code_describe_frame(code_builder *code, const frame_description *function) 
     }
     end_entry(code, offset, at);
     return true;
+}
+
+bool code_describe_frame(code_builder *code, const frame_description *function) {
+    bool has_index = code->unwinding == CODE_UNWINDS_BY_INDEX;
+    if (has_index && !code->result.target.format->frames->add_to_index(code, function)) {
+        return false;
+    }
+    return (has_index && !code->is_debugged) || add_entry(code, function);
 }

@@ -30,7 +30,8 @@ typedef struct frame_description {
     uint32_t note_count;
 } frame_description;
 
-/* Adds a function to .eh_frame if the target unwinds, or else to .debug_frame. False on failure. */
+/* Adds a function to the tables by which the target unwinds, and to .debug_frame if those are not
+ * DWARF and the code is debugged. False on failure. */
 bool code_describe_frame(code_builder *code, const frame_description *function);
 
 #endif

@@ -42,6 +42,7 @@ static bool encode_records(emitter *emit, const record_list *allocated) {
     emit->buffer.count = emit->branches.count = emit->relocations.count = emit->branch_bytes = 0;
     emit->notes.count = emit->rows.count = 0;
     emit->has_padding = false;
+    emit->joined = NULL;
     emit->pool.literals.count = emit->pool.size = 0;
     while (item < end && emit->buffer.count < MAX_FUNCTION_SIZE) {
         if (!VECTOR_RESERVE(emit->memory, &emit->buffer, 2 * MAX_RECORD_SIZE)) {
@@ -300,6 +301,7 @@ bool emit_function(emitter *emit, const ir_function *source, const record_list *
     if (size > code_size(emit)) {
         memset(out + code_size(emit), 0, tail_alignment(emit));
         write_tables(emit, out);
+        code_mark_data(code, section, start + code_size(emit), start + size);
     }
     if (pool) {
         literals_write_after(emit, out + size - pool, (uint32_t)start + size - pool);

@@ -71,6 +71,8 @@ struct emitter {
         int32_t offset;
     } areas[AREA_COUNT];
     uint32_t frame_size;
+    /* For encoders: a record that has been encoded together with the one before it. */
+    const record *joined;
 
     VECTOR(uint8_t) buffer;
     VECTOR(branch) branches;

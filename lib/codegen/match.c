@@ -123,3 +123,15 @@ bool match_multiply_add(const selector *select, const ir_instruction *instructio
     }
     return multiply != NULL;
 }
+
+vreg match_low_product(selector *select, const ir_instruction *high) {
+    ir_ref value = select->current - 1;
+    const ir_instruction *low = select_at(select, value);
+    uint8_t *traits = &select->output.traits.items[value];
+    if (value < select->block_first || low->opcode != IR_MUL || low->a != high->a ||
+        low->b != high->b || *traits != low->type) {
+        return 0;
+    }
+    *traits |= VREG_ALREADY_DEFINED;
+    return value;
+}

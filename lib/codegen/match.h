@@ -66,4 +66,8 @@ typedef struct product_match {
 bool match_multiply_add(const selector *select, const ir_instruction *instruction,
                         product_match *product);
 
+/* If the instruction before the current SMULH or UMULH is the low half of the same product, and is
+ * used, this gives its register, which the caller must then define. Else it gives 0. */
+vreg match_low_product(selector *select, const ir_instruction *high);
+
 #endif

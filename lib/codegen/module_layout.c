@@ -70,6 +70,9 @@ static bool place_symbols(module_layout *layout) {
         draft->name_length = symbol->name_length;
         draft->flags = (uint16_t)(symbol->flags & (CODE_VISIBLE_FLAGS | CGEN_THREAD_LOCAL));
         draft->kind = kinds[symbol->kind];
+        if (symbol->kind == IR_SYMBOL_FUNCTION && draft->is_defined) {
+            draft->offset |= layout->code->result.target.format->function_bit;
+        }
         if (symbol->kind == IR_SYMBOL_DATA && symbol->state == IR_DEFINED &&
             !place_data(layout, i)) {
             return false;

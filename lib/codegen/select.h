@@ -41,7 +41,8 @@ struct selector {
     vreg result_address;        /* the CGEN_RESULT_ADDRESS that returns hand back */
     uint32_t memory_helpers[3]; /* memcpy, memmove and memset, once they are needed */
     const ir_abi *memory_abi;
-    record overflow; /* written instead of the buffer when memory is out */
+    uint64_t module_size; /* for select_module_size(); 0 until it is needed */
+    record overflow;      /* written instead of the buffer when memory is out */
 };
 
 /* Fills `select->output` from `function`. False with an error. */
@@ -168,6 +169,9 @@ void select_address(selector *select, ir_ref pointer, address *place);
 int32_t select_local(selector *select, uint32_t size, uint32_t alignment);
 /* Whether no link can put another definition, or a distant one, in the place of `symbol`. */
 bool select_binds_locally(const selector *select, uint32_t symbol);
+
+/* How many instructions the module's functions have, before any pass. */
+uint64_t select_module_size(selector *select);
 
 /* The selectors that every target shares. A target may wrap one to catch its own cases first. */
 

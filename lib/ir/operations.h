@@ -83,6 +83,7 @@ enum ir_flag {
     IR_EXACT_BYTES = 1 << 2, /* set only where it differs from the type's size */
     IR_SIGNED = 1 << 3,      /* the access names a signed integer, or a vector of them */
     IR_SINGLE_THREAD = 1 << 4,
+    IR_ONLY_READS = 1 << 5,  /* a compare-exchange that stands for a load, and need not write */
     IR_ALIGNMENT_SHIFT = 16, /* five bits: log2 of the known alignment, always stated */
     IR_ORDERING_SHIFT = 21,  /* three bits: a cgen_ordering, or 0 */
     IR_RMW_SHIFT = 24        /* five bits: a cgen_rmw */

@@ -142,11 +142,10 @@ static void print_value(printer *self, ir_ref value) {
 }
 
 static void print_flags(printer *self, const ir_instruction *instruction) {
-    static const flag_name names[] = {{IR_UNCHECKED, "unchecked"},
-                                      {IR_VOLATILE, "volatile"},
-                                      {IR_EXACT_BYTES, "exact_bytes"},
-                                      {IR_SIGNED, "signed"},
-                                      {IR_SINGLE_THREAD, "single_thread"}};
+    static const flag_name names[] = {
+        {IR_UNCHECKED, "unchecked"},         {IR_VOLATILE, "volatile"},
+        {IR_EXACT_BYTES, "exact_bytes"},     {IR_SIGNED, "signed"},
+        {IR_SINGLE_THREAD, "single_thread"}, {IR_ONLY_READS, "only_reads"}};
     static const char orderings[][10] = {"",        "unordered", "relaxed", "acquire",
                                          "release", "acq_rel",   "seq_cst"};
     static const char updates[IR_RMW_COUNT][16] = {"xchg",

@@ -93,9 +93,10 @@ static uint32_t allowed_flags(ir_opcode opcode) {
         return access;
     case IR_ATOMIC_LOAD:
     case IR_ATOMIC_STORE:
+        return access | IR_SIGNED | ordered;
     case IR_CMPXCHG:
     case IR_CMPXCHG_WORDS:
-        return access | IR_SIGNED | ordered;
+        return access | IR_SIGNED | ordered | IR_ONLY_READS;
     case IR_ATOMIC_RMW:
         return access | IR_SIGNED | ordered | 31U << IR_RMW_SHIFT;
     case IR_FENCE:
@@ -170,9 +171,13 @@ static bool check_references(const verifier *self) {
 
 static bool check_call(const verifier *self) {
     uint32_t flags = ir_call_flags(current(self));
-    return verifier_require(self, (flags & ~(uint32_t)(IR_CALL_PARTS | IR_CALL_RETURNS_TWICE | IR_CALL_TAIL_FLAGS)) == 0,
+    return verifier_require(self,
+                            (flags & ~(uint32_t)(IR_CALL_PARTS | IR_CALL_RETURNS_TWICE |
+                                                 IR_CALL_TAIL_FLAGS)) == 0,
                             "it has an unknown call flag") &&
-           verifier_require(self, !(flags & IR_CALL_TAIL) || ir_is_in_tail_position(self->context, self->function, self->ref),
+           verifier_require(self,
+                            !(flags & IR_CALL_TAIL) ||
+                                ir_is_in_tail_position(self->context, self->function, self->ref),
                             "a tail call is followed by the return of its result") &&
            (!(flags & IR_CALL_RETURNS_TWICE) || check_noted(self, IR_HAS_RETURNS_TWICE)) &&
            (!(flags & IR_CALL_PARTS) || check_has_parts(self, ir_call_signature(current(self))));

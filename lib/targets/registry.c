@@ -7,6 +7,7 @@
 #include <string.h>
 
 extern const target_entry x86_64_linux;
+extern const target_entry arm_linux, arm_cortex_m3, arm_cortex_m4;
 extern const target_entry xtensa_esp32, xtensa_esp32s2, xtensa_esp32s3;
 
 static const target_entry *const targets[] = {
@@ -15,6 +16,9 @@ static const target_entry *const targets[] = {
 #endif
 #ifdef CGEN_TARGET_XTENSA
     &xtensa_esp32, &xtensa_esp32s2, &xtensa_esp32s3,
+#endif
+#ifdef CGEN_TARGET_ARM
+    &arm_linux,    &arm_cortex_m3,  &arm_cortex_m4,
 #endif
     NULL};
 

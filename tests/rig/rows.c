@@ -76,6 +76,34 @@ static const rig_peers call0_peers = {.gcc = "$RIG/program/xtensa/gcc call0",
     .launch = "$RIG/program/xtensa/run " #abi " program", .trap_status = 100, .can_race = true
 #endif
 
+#ifdef CGEN_TARGET_ARM
+static const rig_peers arm_linux_peers = {
+    .gcc = "arm-linux-gnueabihf-gcc -mfpu=neon",
+    .clang = "clang-22 --target=thumbv7-linux-gnueabihf -mfpu=neon",
+    .widest_bit_int = 128,
+    .widest_vector = 16};
+static const rig_peers cortex_m3_peers = {.gcc = "arm-none-eabi-gcc -mcpu=cortex-m3",
+                                          .clang = "clang-22 --target=thumbv7m-none-eabi",
+                                          .widest_bit_int = 128};
+static const rig_peers cortex_m4_peers = {
+    .gcc = "arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard",
+    .clang = "clang-22 --target=thumbv7em-none-eabihf -mcpu=cortex-m4",
+    .widest_bit_int = 128};
+
+#define ARM_LINUX_ROW(cpu)                                                                         \
+    .run = rig_run_program,                                                                        \
+    .prepare = "arm-linux-gnueabihf-gcc -c $RIG/program/main.c $RIG/program/race.c",               \
+    .link = "arm-linux-gnueabihf-gcc -z noexecstack main.o race.o module*.o -lm -o program",       \
+    .launch = "qemu-arm -cpu " cpu " -L /usr/arm-linux-gnueabihf ./program",                       \
+    .trap_status = 128 + SIGILL
+#define CORTEX_M_ROW(core)                                                                         \
+    .name = "cortex-" core, .target = "cortex-" core, .run = rig_run_program,                      \
+    .prepare = "$RIG/program/cortex-m-link " core " -O1 -c $RIG/program/cortex_m.c",               \
+    .link = "$RIG/program/cortex-m-link " core " cortex_m.o module*.o -lm -o program",             \
+    .launch = "$RIG/program/cortex-m-run " core " program", .trap_status = 128 + SIGILL,           \
+    .memory = 1 << 20, .thinning = 96
+#endif
+
 static const rig_row rows[] = {
     {.name = "evaluator", .target = "native", .run = rig_run_evaluator},
     {.name = "jit", .target = "native", .run = rig_run_jit, .can_race = true},
@@ -132,6 +160,16 @@ static const rig_row rows[] = {
      .target = "esp32s3,+call0,-mul32high",
      XTENSA_PROGRAM(call0),
      .thinning = 60},
+#endif
+#ifdef CGEN_TARGET_ARM
+    {.name = "arm-linux",
+     .target = "arm-linux",
+     ARM_LINUX_ROW("cortex-a9"),
+     .peers = &arm_linux_peers,
+     .can_race = true,
+     .thinning = 48},
+    {CORTEX_M_ROW("m3"), .peers = &cortex_m3_peers, .can_race = true},
+    {CORTEX_M_ROW("m4"), .peers = &cortex_m4_peers},
 #endif
 };
 

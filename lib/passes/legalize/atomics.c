@@ -273,6 +273,7 @@ static ir_ref load(cell *at) {
     }
     widen_for(at, IR_CMPXCHG);
     ir_ref zero = ir_const(builder, at->type, 0);
+    at->flags |= IR_ONLY_READS;
     return value_in(at, exchange_cell(at, zero, zero));
 }
 
