@@ -22,6 +22,12 @@ static struct {
     uint32_t cases;
 } settings;
 
+static bool suits(const abi_world *world, const abi_case *test, const abi_type *type) {
+    uint32_t limit = test->fixed_count < test->count ? world->peers->variadic_alignment : 0;
+    return type->is_argument &&
+           (!limit || cgen_type_alignment(world->rig.context, type->type) <= limit);
+}
+
 static abi_value pick_value(abi_world *world, abi_case *test, bool may_be_promoted) {
     abi_value value = {.offset = test->size};
     const abi_type *type;
@@ -30,7 +36,7 @@ static abi_value pick_value(abi_world *world, abi_case *test, bool may_be_promot
         uint32_t bounds[] = {2, world->scalar_count, world->type_count, world->type_count};
         value.type = pick(world, bounds[pick(world, 4)]);
         type = &world->types[value.type];
-    } while (!type->is_argument || (type->is_promoted && !may_be_promoted));
+    } while (!suits(world, test, type) || (type->is_promoted && !may_be_promoted));
     test->size += (type->size + VALUE_ALIGNMENT - 1) / VALUE_ALIGNMENT * VALUE_ALIGNMENT;
     return value;
 }

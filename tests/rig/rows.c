@@ -62,13 +62,17 @@ static const rig_peers x86_64_peers = {.gcc = "gcc",
 #endif
 
 #ifdef CGEN_TARGET_XTENSA
+/* LLVM loses its stack arguments when a wider vector makes it align its frame. */
+#define XTENSA_CLANG "clang-22 --target=xtensa -fno-integrated-as -B$RIG/program/xtensa"
 static const rig_peers windowed_peers = {
     .gcc = "$RIG/program/xtensa/gcc windowed",
-    .clang = "clang-22 --target=xtensa -Xclang -target-feature -Xclang +windowed",
-    .widest_vector = 64};
+    .clang = XTENSA_CLANG " -Wa,--abi-windowed -Xclang -target-feature -Xclang +windowed",
+    .widest_vector = 16,
+    .variadic_alignment = 8};
 static const rig_peers call0_peers = {.gcc = "$RIG/program/xtensa/gcc call0",
-                                      .clang = "clang-22 --target=xtensa",
-                                      .widest_vector = 64};
+                                      .clang = XTENSA_CLANG,
+                                      .widest_vector = 16,
+                                      .variadic_alignment = 8};
 
 #define XTENSA_PROGRAM(abi)                                                                        \
     .run = rig_run_program, .prepare = "$RIG/program/xtensa/gcc " #abi " -c $RIG/program/main.c",  \

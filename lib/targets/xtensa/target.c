@@ -62,7 +62,7 @@ static const ir_target baseline = {
             [IR_SWITCH] = INTEGERS,
         },
     .helper_floats = C_FLOATS,
-    .libm_floats = C_FLOATS,
+    .libm_floats = 0, /* newlib's fma() rounds twice */
     .max_atomic_size = 4,
     .convention = &xtensa_convention,
 };
