@@ -4,13 +4,9 @@ file(READ prelude.toy prelude HEX)
 string(REGEX REPLACE "(..)" "0x\\1," prelude "${prelude}")
 file(CONFIGURE OUTPUT prelude.inc CONTENT "${prelude}\n")
 
-# Everything but the command line is a library, so that tests can compile from memory.
-add_library(toy_compiler STATIC
+add_executable(cgen-toy main.c
     builtins.c check_expression.c check_statement.c check_type.c compiler.c evaluate.c
-    generate_expression.c generate_statement.c lexer.c operators.c parser.c print.c program.c
-    types.c)
-target_include_directories(toy_compiler INTERFACE . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(toy_compiler PUBLIC cgen::cgen)
-
-add_executable(cgen-toy main.c)
-target_link_libraries(cgen-toy PRIVATE toy_compiler)
+    generate_expression.c generate_statement.c lexer.c literals.c operators.c parser.c print.c
+    program.c types.c)
+target_include_directories(cgen-toy PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(cgen-toy PRIVATE cgen::cgen)

@@ -2,11 +2,14 @@
  * checks them all. cgen refuses an atomic whose type or ordering does not suit it or the target. */
 #include "generate.h"
 
+#include <strings.h>
+
 typedef enum BuiltinKind {
     BUILTIN_PRINT,
     BUILTIN_ASSERT,
     BUILTIN_AS,
     BUILTIN_CAST,
+    BUILTIN_INT_CAST,
     BUILTIN_BIT_CAST,
     BUILTIN_SIZE_OF,
     BUILTIN_ALIGN_OF,
@@ -20,15 +23,16 @@ typedef enum BuiltinKind {
     BUILTIN_FENCE
 } BuiltinKind;
 
-/* Most builtins work on one type, T, which is also that of their result. */
+/* Most builtins work on one type, T, which is also that of their result. It may be written as an
+ * extra first argument. Otherwise it comes from an operand, or from what the context expects. */
 typedef enum Parameter {
-    TYPE = 1,  /* T itself */
-    VECTOR,    /* a T, which is a vector */
-    SOURCE,    /* a pointer to T */
-    TARGET,    /* the same, but not const */
-    VALUE,     /* converts to T */
-    CASTABLE,  /* can be cast to T */
-    SAME_BITS, /* has as many bits as T */
+    VECTOR = 1, /* a T, which is a vector */
+    SOURCE,     /* a pointer to T */
+    TARGET,     /* the same, but not const */
+    VALUE,      /* converts to T */
+    CASTABLE,   /* can be cast to T */
+    INTEGER,    /* is an integer, as T is */
+    SAME_BITS,  /* has as many bits as T */
     CONDITION,
     ANYTHING,
     ORDERING, /* from here on, tags such as `.add` */
@@ -38,24 +42,36 @@ typedef enum Parameter {
 
 static const struct Builtin {
     const char *name;
+    BuiltinKind kind;
     size_t count;
     Parameter parameters[5];
+    const char *type; /* T, if it is fixed */
 } builtins[] = {
-    [BUILTIN_PRINT] = {"@print", 0, {0}},
-    [BUILTIN_ASSERT] = {"@assert", 1, {CONDITION}},
-    [BUILTIN_AS] = {"@as", 2, {TYPE, VALUE}},
-    [BUILTIN_CAST] = {"@cast", 2, {TYPE, CASTABLE}},
-    [BUILTIN_BIT_CAST] = {"@bitCast", 2, {TYPE, SAME_BITS}},
-    [BUILTIN_SIZE_OF] = {"@sizeOf", 1, {TYPE}},
-    [BUILTIN_ALIGN_OF] = {"@alignOf", 1, {TYPE}},
-    [BUILTIN_BIT_SIZE_OF] = {"@bitSizeOf", 1, {TYPE}},
-    [BUILTIN_REDUCE] = {"@reduce", 2, {REDUCTION, VECTOR}},
-    [BUILTIN_SELECT] = {"@select", 3, {ANYTHING, VECTOR, VALUE}},
-    [BUILTIN_ATOMIC_LOAD] = {"@atomicLoad", 2, {SOURCE, ORDERING}},
-    [BUILTIN_ATOMIC_STORE] = {"@atomicStore", 3, {TARGET, VALUE, ORDERING}},
-    [BUILTIN_ATOMIC_RMW] = {"@atomicRmw", 4, {TARGET, UPDATE, VALUE, ORDERING}},
-    [BUILTIN_CMPXCHG] = {"@cmpxchg", 5, {TARGET, VALUE, VALUE, ORDERING, ORDERING}},
-    [BUILTIN_FENCE] = {"@fence", 1, {ORDERING}},
+    {"@print", BUILTIN_PRINT, 0, {0}, "void"},
+    {"@assert", BUILTIN_ASSERT, 1, {CONDITION}, "void"},
+    {"@as", BUILTIN_AS, 1, {VALUE}, NULL},
+    {"@splat", BUILTIN_AS, 1, {VALUE}, NULL},
+    {"@cast", BUILTIN_CAST, 1, {CASTABLE}, NULL},
+    {"@truncate", BUILTIN_CAST, 1, {CASTABLE}, NULL},
+    {"@floatCast", BUILTIN_CAST, 1, {CASTABLE}, NULL},
+    {"@floatFromInt", BUILTIN_CAST, 1, {CASTABLE}, NULL},
+    {"@intFromFloat", BUILTIN_CAST, 1, {CASTABLE}, NULL},
+    {"@ptrCast", BUILTIN_CAST, 1, {CASTABLE}, NULL},
+    {"@ptrFromInt", BUILTIN_CAST, 1, {CASTABLE}, NULL},
+    {"@intFromPtr", BUILTIN_CAST, 1, {CASTABLE}, "usize"},
+    {"@intFromBool", BUILTIN_CAST, 1, {CONDITION}, "u1"},
+    {"@intCast", BUILTIN_INT_CAST, 1, {INTEGER}, NULL},
+    {"@bitCast", BUILTIN_BIT_CAST, 1, {SAME_BITS}, NULL},
+    {"@sizeOf", BUILTIN_SIZE_OF, 0, {0}, NULL},
+    {"@alignOf", BUILTIN_ALIGN_OF, 0, {0}, NULL},
+    {"@bitSizeOf", BUILTIN_BIT_SIZE_OF, 0, {0}, NULL},
+    {"@reduce", BUILTIN_REDUCE, 2, {REDUCTION, VECTOR}, NULL},
+    {"@select", BUILTIN_SELECT, 3, {ANYTHING, VECTOR, VALUE}, NULL},
+    {"@atomicLoad", BUILTIN_ATOMIC_LOAD, 2, {SOURCE, ORDERING}, NULL},
+    {"@atomicStore", BUILTIN_ATOMIC_STORE, 3, {TARGET, VALUE, ORDERING}, NULL},
+    {"@atomicRmw", BUILTIN_ATOMIC_RMW, 4, {TARGET, UPDATE, VALUE, ORDERING}, NULL},
+    {"@cmpxchg", BUILTIN_CMPXCHG, 5, {TARGET, VALUE, VALUE, ORDERING, ORDERING}, NULL},
+    {"@fence", BUILTIN_FENCE, 1, {ORDERING}, "void"},
 };
 
 static const struct Tag {
@@ -64,6 +80,7 @@ static const struct Tag {
     Choice choice;
 } tags[] = {
     {ORDERING, "relaxed", {CGEN_RELAXED, CGEN_RELAXED, CGEN_RELAXED}},
+    {ORDERING, "monotonic", {CGEN_RELAXED, CGEN_RELAXED, CGEN_RELAXED}},
     {ORDERING, "acquire", {CGEN_ACQUIRE, CGEN_ACQUIRE, CGEN_ACQUIRE}},
     {ORDERING, "release", {CGEN_RELEASE, CGEN_RELEASE, CGEN_RELEASE}},
     {ORDERING, "acq_rel", {CGEN_ACQ_REL, CGEN_ACQ_REL, CGEN_ACQ_REL}},
@@ -93,7 +110,7 @@ static void check_tag(Checker *c, Expression *e, Parameter parameter, Type *type
         if (tag->parameter != parameter || choose(tag->choice, type) == NONE) {
             continue;
         }
-        if (e->kind == EXPRESSION_TAG && !e->left && equals(tag->name, e->name)) {
+        if (e->kind == EXPRESSION_TAG && !e->left && strcasecmp(tag->name, e->name) == 0) {
             e->index = choose(tag->choice, type);
             return;
         }
@@ -125,9 +142,9 @@ static void check_same_bits(Checker *c, Expression *e, Type *to) {
 
 /* Takes T as it is known so far, and returns it as it is known afterwards. */
 static Type *check_argument(Checker *c, Expression *e, Parameter parameter, Type *type) {
+    REQUIRE(type || parameter < VALUE || parameter > SAME_BITS, e->position,
+            "nothing says what type this should become; write the type before it");
     switch (parameter) {
-    case TYPE:
-        return check_value_type(c, e);
     case VECTOR:
         type = check_expression(c, e, NULL);
         REQUIRE(type->kind == TYPE_VECTOR, e->position, "expected a vector, found %s", type->name);
@@ -148,6 +165,11 @@ static Type *check_argument(Checker *c, Expression *e, Parameter parameter, Type
         REQUIRE(can_cast(e->type, type), e->position, "cannot cast %s to %s", e->type->name,
                 type->name);
         return type;
+    case INTEGER:
+        check_expression(c, e, NULL);
+        REQUIRE(e->type->kind == TYPE_INTEGER && type->kind == TYPE_INTEGER, e->position,
+                "expected two integer types, found %s and %s", type->name, e->type->name);
+        return type;
     case SAME_BITS:
         check_same_bits(c, e, type);
         return type;
@@ -160,7 +182,48 @@ static Type *check_argument(Checker *c, Expression *e, Parameter parameter, Type
 }
 
 static Parameter parameter_of(const Expression *call, size_t index) {
-    return call->index == BUILTIN_PRINT ? ANYTHING : builtins[call->index].parameters[index];
+    const struct Builtin *builtin = &builtins[call->index];
+    return builtin->kind == BUILTIN_PRINT ? ANYTHING : builtin->parameters[index];
+}
+
+/* Leaves in `e->items` the operands alone. Returns T if it is fixed or written, else NULL. */
+static Type *arrange_arguments(Checker *c, Expression *e) {
+    const struct Builtin *builtin = &builtins[e->index];
+    Expression *first = e->items;
+    if (builtin->kind == BUILTIN_PRINT) {
+        const Expression *tuple = e->count == 2 ? first->next : NULL;
+        if (tuple && tuple->kind == EXPRESSION_AGGREGATE && !tuple->left) {
+            first->next = tuple->items;
+            e->count = 1 + tuple->count;
+        }
+    } else if (!builtin->type && e->count == builtin->count + 1) {
+        e->items = first->next;
+        e->count--;
+        return check_value_type(c, first);
+    } else {
+        size_t count = builtin->count ? builtin->count : 1;
+        REQUIRE(e->count == count, e->position, "expected %zu argument%s, found %zu", count,
+                count == 1 ? "" : "s", e->count);
+    }
+    return builtin->type ? find_primitive(builtin->type, e->position) : NULL;
+}
+
+/* Returns T. */
+static Type *check_arguments(Checker *c, Expression *e, Type *hint) {
+    Type *written = arrange_arguments(c, e), *type = written ? written : hint;
+    size_t i = 0;
+    for (Expression *item = e->items; item; item = item->next) {
+        type = check_argument(c, item, parameter_of(e, i++), type);
+    }
+    REQUIRE(!written || written == type || written == lane_of(type), e->position,
+            "expected %s, found %s", written->name, type->name);
+    i = 0;
+    for (Expression *item = e->items; item; item = item->next, i++) {
+        if (parameter_of(e, i) >= ORDERING) {
+            check_tag(c, item, parameter_of(e, i), type);
+        }
+    }
+    return type;
 }
 
 Type *check_builtin(Checker *c, Expression *e, Type *hint) {
@@ -169,22 +232,9 @@ Type *check_builtin(Checker *c, Expression *e, Type *hint) {
                 "there is no builtin '%s' that takes %zu argument%s", e->name, e->count,
                 e->count == 1 ? "" : "s");
     }
-    size_t count = builtins[e->index].count, i = 0;
-    REQUIRE(e->index == BUILTIN_PRINT || e->count == count, e->position,
-            "expected %zu argument%s, found %zu", count, count == 1 ? "" : "s", e->count);
-    Type *type = c->compiler->void_type;
-    for (Expression *item = e->items; item; item = item->next) {
-        type = check_argument(c, item, parameter_of(e, i++), type);
-    }
-    i = 0;
-    for (Expression *item = e->items; item; item = item->next, i++) {
-        if (parameter_of(e, i) >= ORDERING) {
-            check_tag(c, item, parameter_of(e, i), type);
-        }
-    }
-
+    Type *type = check_arguments(c, e, hint);
     cgen_context *context = c->compiler->context;
-    switch (e->index) {
+    switch (builtins[e->index].kind) {
     case BUILTIN_SIZE_OF:
         return replace_with_size(c, e, cgen_type_size(context, ir_type(type)), hint);
     case BUILTIN_ALIGN_OF:
@@ -193,9 +243,24 @@ Type *check_builtin(Checker *c, Expression *e, Type *hint) {
         return replace_with_size(c, e, cgen_type_bits(context, ir_type(type)), hint);
     case BUILTIN_REDUCE:
         return type->element;
+    case BUILTIN_ATOMIC_STORE:
+        return c->compiler->void_type;
     default:
-        return e->index == BUILTIN_ATOMIC_STORE ? c->compiler->void_type : type;
+        return type;
     }
+}
+
+/* The value fits if it survives the way back, and keeps its sign. */
+static cgen_value generate_int_cast(Generator *g, cgen_value value, Type *from, Type *to) {
+    cgen_value result = generate_conversion(g, value, from, to);
+    note_hazard(g, "the value does not fit the new type");
+    cgen_trap_if(g->b,
+                 cgen_compare(g->b, CGEN_NE, generate_conversion(g, result, to, from), value));
+    if (is_signed(from) != is_signed(to)) {
+        cgen_value zero = generate_uint(g, is_signed(from) ? from : to, 0);
+        cgen_trap_if(g->b, cgen_compare(g->b, CGEN_SLT, is_signed(from) ? value : result, zero));
+    }
+    return result;
 }
 
 /* Each argument is in `value` or in `tag`. */
@@ -204,7 +269,7 @@ static cgen_value generate_atomic(Generator *g, const Expression *e, const cgen_
     const Type *pointer = e->items->type;
     cgen_type type = ir_type(pointer->element);
     uint64_t flags = pointer->qualifiers & IS_VOLATILE ? CGEN_VOLATILE : 0;
-    switch (e->index) {
+    switch (builtins[e->index].kind) {
     case BUILTIN_ATOMIC_LOAD:
         return cgen_atomic_load(g->b, type, value[0], tag[1], flags);
     case BUILTIN_ATOMIC_STORE:
@@ -224,11 +289,11 @@ cgen_value generate_builtin(Generator *g, const Expression *e) {
     for (const Expression *item = e->items; item; item = item->next, i++) {
         if (parameter_of(e, i) >= ORDERING) {
             tag[i] = (int)item->index;
-        } else if (parameter_of(e, i) != TYPE) {
+        } else {
             value[i] = generate_expression(g, item);
         }
     }
-    switch (e->index) {
+    switch (builtins[e->index].kind) {
     case BUILTIN_PRINT:
         generate_print(g, e, value);
         return (cgen_value){0};
@@ -238,9 +303,11 @@ cgen_value generate_builtin(Generator *g, const Expression *e) {
         return (cgen_value){0};
     case BUILTIN_AS:
     case BUILTIN_CAST:
-        return generate_conversion(g, value[1], e->items->next->type, e->type);
+        return generate_conversion(g, value[0], e->items->type, e->type);
+    case BUILTIN_INT_CAST:
+        return generate_int_cast(g, value[0], e->items->type, e->type);
     case BUILTIN_BIT_CAST:
-        return cgen_bitcast(g->b, ir_type(e->type), value[1]);
+        return cgen_bitcast(g->b, ir_type(e->type), value[0]);
     case BUILTIN_REDUCE:
         return cgen_reduce(g->b, tag[0], value[1], 0);
     case BUILTIN_SELECT:

@@ -48,6 +48,8 @@ cgen_type ir_signature(const Type *function);
 
 /* check_expression.c */
 
+/* Puts a new node in the place of `e`, with the old one as its operand. Returns `type`. */
+Type *wrap(Expression *e, ExpressionKind kind, Type *type);
 /* Gives `e` its type. Literals adopt the type `hint` if they can; it may be NULL. */
 Type *check_expression(Checker *c, Expression *e, Type *hint);
 /* Checks `e`, and converts it to `type`. */
@@ -58,7 +60,14 @@ Type *check_pair(Checker *c, Expression *left, Expression *right, Type *hint);
 Type *check_integer(Checker *c, Expression *e);
 /* Fails unless `op` applies to a `type`. */
 void check_operator(const Operator *op, Type *type, Position position);
-/* Turns `e` into the literal `value`, whose type is usize unless `hint` has a better one. */
+
+/* literals.c */
+
+/* Computes what `e` does with literals alone, and returns whether all of it is now a literal. */
+bool fold_to_literal(Checker *c, Expression *e);
+Type *check_integer_literal(Checker *c, Expression *e, Type *hint);
+void replace_with_integer(Checker *c, Expression *e, uint64_t value);
+/* The same, and checks it. Its type is usize unless `hint` has a better one. */
 Type *replace_with_size(Checker *c, Expression *e, uint64_t value, Type *hint);
 
 /* check_statement.c */

@@ -3,8 +3,7 @@
 
 #include <inttypes.h>
 
-/* Puts a new node in the place of `e`, with the old one as its operand. */
-static Type *wrap(Expression *e, ExpressionKind kind, Type *type) {
+Type *wrap(Expression *e, ExpressionKind kind, Type *type) {
     Expression *operand = NEW(type->compiler, Expression);
     *operand = *e;
     *e = (Expression){kind, e->position, .left = operand, .next = e->next, .type = type};
@@ -28,58 +27,19 @@ Type *check_integer(Checker *c, Expression *e) {
     return type;
 }
 
-/* Literals */
-
-static size_t bits_needed(const Literal *number, bool is_signed) {
-    if (number->length == 0) {
-        return 1;
-    }
-    size_t bits = 64 * number->length - __builtin_clzll(number->words[number->length - 1]);
-    size_t ones = 0;
-    for (size_t i = 0; i < number->length; i++) {
-        ones += __builtin_popcountll(number->words[i]);
-    }
-    bool is_least = number->is_negative && ones == 1; /* -128 needs no more bits than 128 */
-    return bits + (is_signed && !is_least);
-}
-
-static Type *check_integer_literal(Checker *c, Expression *e, Type *hint) {
-    const Literal *number = &e->literal;
-    Type *type = hint = hint ? lane_of(hint) : c->compiler->void_type;
-    if (type->kind != TYPE_INTEGER) {
-        uint32_t bits = 32;
-        while (bits < bits_needed(number, true) && bits <= CGEN_MAX_INTEGER_BITS / 2) {
-            bits *= 2;
-        }
-        type = integer_type(c->compiler, true, bits);
-    }
-    bool sign_fits = is_signed(type) || !number->is_negative || number->length == 0;
-    REQUIRE(sign_fits && bits_needed(number, is_signed(type)) <= type->bits, e->position,
-            "this number does not fit in %s", type->name);
-    e->type = type;
-    return hint->kind == TYPE_FLOAT ? wrap(e, EXPRESSION_CONVERT, hint) : type;
-}
-
-Type *replace_with_size(Checker *c, Expression *e, uint64_t value, Type *hint) {
-    *e = (Expression){EXPRESSION_INTEGER, e->position, .next = e->next};
-    e->literal = (Literal){.words = NEW(c->compiler, uint64_t), .length = value != 0};
-    e->literal.words[0] = value;
-    return check_integer_literal(c, e, hint && is_number(hint) ? hint : c->compiler->usize);
-}
-
 /* Names and places */
 
-static Type *check_name(Checker *c, Expression *e, Type *hint) {
+static Type *check_name(Checker *c, Expression *e) {
     REQUIRE(!denotes_type(c, e), e->position, "expected a value, found the type '%s'", e->name);
     Declaration *d = e->declaration = look_up(c, e);
     REQUIRE(d, e->position, "'%s' is not declared", e->name);
-    if (d->kind == DECLARATION_NUMBER) {
-        e->kind = d->value->kind;
-        e->literal = d->value->literal;
-        return check_expression(c, e, hint);
+    if (d->function && c->is_comptime) { /* a local has no storage yet, but may have a value */
+        REQUIRE(d->kind == DECLARATION_CONST && d->is_comptime_known, e->position,
+                "'%s' is not known at compile time", e->name);
+        e->kind = EXPRESSION_CONVERT;
+        e->left = d->value;
+        return d->type;
     }
-    REQUIRE(!d->function || !c->is_comptime, e->position, "'%s' is not known at compile time",
-            e->name);
     REQUIRE(!is_main(d), e->position, "a program cannot refer to 'main'");
     e->is_place = d->kind != DECLARATION_FUNCTION;
     e->qualifiers = d->kind == DECLARATION_CONST ? IS_CONST : 0;
@@ -139,7 +99,10 @@ static Type *check_field(Checker *c, Expression *e, Type *hint) {
 }
 
 static Type *check_address(Checker *c, Expression *place) {
-    check_expression(c, place, NULL);
+    if (check_expression(c, place, NULL)->kind == TYPE_FUNCTION && !place->is_place &&
+        place->kind == EXPRESSION_NAME) {
+        return place->type; /* &f is f */
+    }
     REQUIRE(place->is_place && !(place->qualifiers & IS_PACKED), place->position,
             "%s has no address", place->is_place ? "a field of a packed struct" : "this value");
     if (place->kind == EXPRESSION_NAME) {
@@ -157,16 +120,13 @@ typedef enum Freedom {
 } Freedom;
 
 /* How far the type of `e`, which is not checked yet, is up to its context. */
-static Freedom freedom_of(Checker *c, const Expression *e) {
+static Freedom freedom_of(Checker *c, Expression *e) {
     Freedom freedom = FIXED_TYPE;
     enter(e->position);
-    if (e->kind == EXPRESSION_INTEGER || e->kind == EXPRESSION_NULL) {
-        freedom = ANY_TYPE;
-    } else if (e->kind == EXPRESSION_FLOAT) {
-        freedom = ANY_FLOAT;
-    } else if (e->kind == EXPRESSION_NAME) {
-        const Declaration *d = look_up(c, e);
-        freedom = d && d->kind == DECLARATION_NUMBER ? freedom_of(c, d->value) : FIXED_TYPE;
+    if (fold_to_literal(c, e)) {
+        freedom = e->kind == EXPRESSION_FLOAT ? ANY_FLOAT : ANY_TYPE;
+    } else if (e->kind == EXPRESSION_NULL || (e->kind == EXPRESSION_BUILTIN && e->count == 1)) {
+        freedom = ANY_TYPE; /* such as @sizeOf(T) and @splat(x) */
     } else if (e->kind == EXPRESSION_UNARY || (e->op && e->op->kind == OPERATOR_SHIFT)) {
         freedom = freedom_of(c, e->left);
     } else if (e->kind == EXPRESSION_BINARY || e->kind == EXPRESSION_IF) {
@@ -179,12 +139,30 @@ static Freedom freedom_of(Checker *c, const Expression *e) {
 }
 
 /* In `1 + x`, x is checked first, so that the literal can take its type. */
-Type *check_pair(Checker *c, Expression *left, Expression *right, Type *hint) {
+static void check_both(Checker *c, Expression *left, Expression *right, Type *hint) {
     bool right_leads = freedom_of(c, right) < freedom_of(c, left);
     Expression *leader = right_leads ? right : left, *follower = right_leads ? left : right;
     check_expression(c, follower, check_expression(c, leader, hint));
-    return converts_implicitly(leader->type, follower->type) ? convert(leader, follower->type)
-                                                             : convert(follower, leader->type);
+}
+
+static Type *unify(Expression *left, Expression *right) {
+    return converts_implicitly(left->type, right->type) ? convert(left, right->type)
+                                                        : convert(right, left->type);
+}
+
+Type *check_pair(Checker *c, Expression *left, Expression *right, Type *hint) {
+    check_both(c, left, right, hint);
+    return unify(left, right);
+}
+
+/* Integers of opposite signs are compared in a type that holds both. */
+static void check_compared(Checker *c, Expression *left, Expression *right) {
+    check_both(c, left, right, NULL);
+    Type *a = left->type, *b = right->type;
+    if (a->kind == TYPE_INTEGER && b->kind == TYPE_INTEGER && is_signed(a) != is_signed(b)) {
+        convert(left, integer_type(c->compiler, true, (a->bits > b->bits ? a : b)->bits + 1));
+    }
+    unify(left, right);
 }
 
 void check_operator(const Operator *op, Type *type, Position position) {
@@ -198,6 +176,19 @@ void check_operator(const Operator *op, Type *type, Position position) {
             op->text, type->name);
 }
 
+/* As in Zig, a count of bits has the smallest type that holds it, and @abs is unsigned. */
+static Type *check_unary(Checker *c, Expression *e, Type *hint) {
+    bool is_count = e->op->kind == OPERATOR_COUNT, is_abs = e->op->choice.if_signed == CGEN_OP_ABS;
+    Type *type = check_expression(c, e->left, is_count || is_abs ? NULL : hint);
+    check_operator(e->op, type, e->position);
+    if (lane_of(type)->kind != TYPE_INTEGER || (!is_count && !is_abs)) {
+        return type;
+    }
+    uint32_t bits =
+        is_count ? 32 - (uint32_t)__builtin_clz(lane_of(type)->bits) : lane_of(type)->bits;
+    return with_lane(type, integer_type(c->compiler, false, bits));
+}
+
 static Type *check_binary(Checker *c, Expression *e, Type *hint) {
     Type *boolean = c->compiler->bool_type;
     if (e->op->kind == OPERATOR_LOGICAL) {
@@ -206,15 +197,14 @@ static Type *check_binary(Checker *c, Expression *e, Type *hint) {
     } else if (e->op->kind == OPERATOR_SHIFT) {
         check_expression(c, e->left, hint);
         check_integer(c, e->right);
+    } else if (is_comparison(e->op)) {
+        check_compared(c, e->left, e->right);
     } else {
-        check_pair(c, e->left, e->right, is_comparison(e->op) ? NULL : hint);
+        check_pair(c, e->left, e->right, hint);
     }
     Type *type = e->left->type;
     check_operator(e->op, type, e->position);
-    if (!is_comparison(e->op)) {
-        return type;
-    }
-    return type->kind == TYPE_VECTOR ? sequence_of(TYPE_VECTOR, boolean, type->count) : boolean;
+    return is_comparison(e->op) ? with_lane(type, boolean) : type;
 }
 
 static Type *check_if(Checker *c, Expression *e, Type *hint) {
@@ -271,6 +261,10 @@ static void check_named_items(Checker *c, Expression *e, Type *type) {
 }
 
 static Type *check_aggregate(Checker *c, Expression *e, Type *hint) {
+    Expression *length = e->left && e->left->kind == EXPRESSION_ARRAY_TYPE ? e->left->right : NULL;
+    if (length && length->kind == EXPRESSION_NAME && equals(length->name, "_")) {
+        replace_with_integer(c, length, e->count);
+    }
     Type *type = e->left ? check_type(c, e->left) : hint;
     REQUIRE(type && is_aggregate(type), e->position, "expected a struct, array or vector type");
     if (type->kind == TYPE_STRUCT) {
@@ -298,10 +292,9 @@ static Type *check_by_kind(Checker *c, Expression *e, Type *hint) {
     case EXPRESSION_NULL:
         return hint && is_address(hint) ? hint : pointer_to(c->compiler->void_type, 0);
     case EXPRESSION_NAME:
-        return check_name(c, e, hint);
+        return check_name(c, e);
     case EXPRESSION_UNARY:
-        check_operator(e->op, check_expression(c, e->left, hint), e->position);
-        return e->left->type;
+        return check_unary(c, e, hint);
     case EXPRESSION_BINARY:
         return check_binary(c, e, hint);
     case EXPRESSION_ADDRESS:
@@ -330,6 +323,7 @@ static Type *check_by_kind(Checker *c, Expression *e, Type *hint) {
 
 Type *check_expression(Checker *c, Expression *e, Type *hint) {
     enter(e->position);
+    fold_to_literal(c, e);
     e->type = check_by_kind(c, e, hint);
     leave(e->position);
     return e->type;

@@ -10,7 +10,7 @@ void check_declared_type(Checker *c, Declaration *d) {
     bool needs_no_storage = d->kind == DECLARATION_CONST && !d->symbol_flags;
     if (d->annotation) {
         d->type = check_value_type(c, d->annotation);
-    } else if (needs_no_storage && is_number_literal(d->value)) {
+    } else if (needs_no_storage && fold_to_literal(c, d->value)) {
         d->kind = DECLARATION_NUMBER;
     } else if (needs_no_storage && denotes_type(c, d->value)) {
         d->kind = DECLARATION_TYPE;
@@ -41,6 +41,14 @@ static void end_scope(Checker *c, const Declaration *outer) {
     for (; c->locals != outer; c->locals = c->locals->outer) {
         remove_from_scope(c->locals);
     }
+}
+
+static void check_local(Checker *c, Declaration *d) {
+    d->is_comptime_known =
+        d->value && (fold_to_literal(c, d->value) || d->value->kind == EXPRESSION_COMPTIME);
+    check_declared_type(c, d);
+    check_initial_value(c, d);
+    add_local(c, d);
 }
 
 static bool check_block(Checker *c, Statement *block) {
@@ -99,12 +107,38 @@ static void check_for(Checker *c, Statement *s) {
     end_scope(c, outer);
 }
 
+/* Leaves `s->value` a pointer to the sequence. */
+static void check_for_each(Checker *c, Statement *s) {
+    Declaration *element = s->declaration, *index = element->next, *outer = c->locals;
+    Type *type = check_expression(c, s->value, NULL), *pointer = type;
+    if (type->kind != TYPE_POINTER) {
+        unsigned qualifiers = s->value->is_place ? s->value->qualifiers : IS_CONST;
+        pointer = wrap(s->value, EXPRESSION_ADDRESS, pointer_to(type, qualifiers));
+    }
+    REQUIRE(is_sequence(pointer->element) && !(pointer->qualifiers & IS_MANY), s->value->position,
+            "expected a range, an array or a vector, found %s", type->name);
+    type = pointer->element->element;
+    element->type = s->captures_pointer ? pointer_to(type, pointer->qualifiers) : type;
+    add_local(c, element);
+    if (index) {
+        index->type = c->compiler->usize;
+        add_local(c, index);
+    }
+    check_loop_body(c, s->body);
+    end_scope(c, outer);
+}
+
 static bool check_switch(Checker *c, Statement *s) {
     Type *type = check_integer(c, s->value);
     bool reaches_end = false;
     for (Statement *arm = s->body; arm; arm = arm->next) {
         for (Expression *value = arm->value; value; value = value->next) {
-            check_as(AT_COMPTIME(c), value, type);
+            if (value->kind == EXPRESSION_RANGE) {
+                check_as(AT_COMPTIME(c), value->left, type);
+                check_as(AT_COMPTIME(c), value->right, type);
+            } else {
+                check_as(AT_COMPTIME(c), value, type);
+            }
         }
         reaches_end |= check_statement(c, arm->body);
     }
@@ -125,9 +159,7 @@ static bool check_by_kind(Checker *c, Statement *s) {
     case STATEMENT_BLOCK:
         return check_block(c, s);
     case STATEMENT_DECLARATION:
-        check_declared_type(c, s->declaration);
-        check_initial_value(c, s->declaration);
-        add_local(c, s->declaration);
+        check_local(c, s->declaration);
         return true;
     case STATEMENT_EXPRESSION:
         check_expression_statement(c, s->value);
@@ -144,6 +176,9 @@ static bool check_by_kind(Checker *c, Statement *s) {
         return check_while(c, s);
     case STATEMENT_FOR:
         check_for(c, s);
+        return true;
+    case STATEMENT_FOR_EACH:
+        check_for_each(c, s);
         return true;
     case STATEMENT_SWITCH:
         return check_switch(c, s);

@@ -23,7 +23,7 @@ bool denotes_type(Checker *c, const Expression *e) {
 static Type *check_sequence_type(Checker *c, Expression *e) {
     Position length = e->right->position;
     REQUIRE(check_integer(AT_COMPTIME(c), e->right)->bits <= 64, length, "a length has 64 bits");
-    uint64_t count = evaluate_integer(e->right);
+    uint64_t count = evaluate_words(e->right)[0];
     REQUIRE(count <= INT64_MAX, length, "this length is negative or too large");
     Type *element = check_value_type(c, e->left);
     if (e->kind == EXPRESSION_ARRAY_TYPE) {
@@ -55,7 +55,10 @@ static Type *check_by_kind(Checker *c, Expression *e) {
         REQUIRE(denotes_type(c, e), e->position, "'%s' is not a type", e->name);
         return find_named_type(c, e);
     case EXPRESSION_POINTER_TYPE:
-        return pointer_to(check_type(c, e->left), e->qualifiers);
+        pattern.element = check_type(c, e->left);
+        return pattern.element->kind == TYPE_FUNCTION && e->qualifiers == IS_CONST
+                   ? pattern.element /* Zig's spelling of a function pointer */
+                   : pointer_to(pattern.element, e->qualifiers);
     case EXPRESSION_ARRAY_TYPE:
     case EXPRESSION_VECTOR_TYPE:
         return check_sequence_type(c, e);
@@ -100,12 +103,17 @@ static cgen_type lay_out_struct(cgen_context *context, Type *type) {
     Position position = type->definition->position;
     REQUIRE(!type->is_being_laid_out, position, "'%s' contains itself", type->name);
     type->is_being_laid_out = true;
-    type->members = check_members(&(Checker){.compiler = type->compiler}, type->definition);
+    Checker checker = {.compiler = type->compiler};
+    type->members = check_members(&checker, type->definition);
     cgen_type *fields = ir_members(type);
     cgen_type result = type->qualifiers & IS_PACKED
                            ? cgen_packed_struct(context, fields, type->count)
                            : cgen_struct(context, fields, type->count);
     fail_if_refused(position);
+    Expression *backing = type->definition->right;
+    unsigned bits = (unsigned)cgen_type_bits(context, result);
+    REQUIRE(!backing || check_type(&checker, backing)->bits == bits, backing->position,
+            "the fields have %u bits", bits);
     return result;
 }
 

@@ -67,7 +67,7 @@ static cgen_symbol generate_thunk(Compiler *compiler, const Expression *e) {
 }
 
 /* Runs `e`. The evaluator holds its value until finish(). */
-static cgen_evaluator *start(const Expression *e, uint64_t *first_word) {
+static cgen_evaluator *start(const Expression *e) {
     Compiler *compiler = e->type->compiler;
     cgen_symbol thunk = generate_thunk(compiler, e);
     cgen_eval_options options = {.size = sizeof options,
@@ -75,7 +75,7 @@ static cgen_evaluator *start(const Expression *e, uint64_t *first_word) {
                                  .define = define_on_demand,
                                  .user = compiler};
     cgen_evaluator *evaluator = cgen_evaluator_new(compiler->module, &options);
-    if (cgen_eval(evaluator, thunk, NULL, 0, first_word) != CGEN_EVAL_OK) {
+    if (cgen_eval(evaluator, thunk, NULL, 0, NULL) != CGEN_EVAL_OK) {
         finish(evaluator, e->position, "at compile time: ");
     }
     return evaluator;
@@ -83,20 +83,23 @@ static cgen_evaluator *start(const Expression *e, uint64_t *first_word) {
 
 static const char cannot_keep[] = "this value cannot be kept for run time: ";
 
-uint64_t evaluate_integer(const Expression *e) {
-    if (e->kind == EXPRESSION_INTEGER) { /* its type is usize */
-        return e->literal.words[0];
+uint64_t *evaluate_words(const Expression *e) {
+    if (e->kind == EXPRESSION_INTEGER && !e->literal.is_negative) {
+        return e->literal.words;
     }
-    uint64_t value = 0;
-    cgen_evaluator_free(start(e, &value));
-    return value;
+    size_t count = (e->type->bits + 63) / 64;
+    uint64_t *words = allocate(e->type->compiler, count, sizeof *words);
+    cgen_evaluator *evaluator = start(e);
+    memcpy(words, cgen_eval_result(evaluator, NULL), count * sizeof *words);
+    cgen_evaluator_free(evaluator);
+    return words;
 }
 
 cgen_value evaluate_constant(Generator *g, const Expression *e) {
     if (e->kind == EXPRESSION_INTEGER) {
         return generate_expression(g, e);
     }
-    cgen_evaluator *evaluator = start(e, NULL);
+    cgen_evaluator *evaluator = start(e);
     bool has_value = e->type->kind != TYPE_VOID;
     cgen_value value = has_value ? cgen_eval_constant(evaluator, g->b) : (cgen_value){0};
     finish(evaluator, e->position, cannot_keep);
@@ -106,7 +109,7 @@ cgen_value evaluate_constant(Generator *g, const Expression *e) {
 void evaluate_data(const Declaration *global) {
     const Compiler *compiler = global->type->compiler;
     if (global->value) {
-        cgen_evaluator *evaluator = start(global->value, NULL);
+        cgen_evaluator *evaluator = start(global->value);
         cgen_eval_define_data(evaluator, global->symbol);
         finish(evaluator, global->value->position, cannot_keep);
     } else {

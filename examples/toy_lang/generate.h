@@ -74,7 +74,8 @@ void generate_print(Generator *g, const Expression *e, const cgen_value *values)
 
 /* evaluate.c. Each expression runs at compile time, and sees the globals' initial values. */
 
-uint64_t evaluate_integer(const Expression *e);
+/* The bits of a number, the lowest word first. */
+uint64_t *evaluate_words(const Expression *e);
 cgen_value evaluate_constant(Generator *g, const Expression *e);
 /* Defines the symbol of `global` as its initial value. */
 void evaluate_data(const Declaration *global);

@@ -190,6 +190,13 @@ static cgen_value generate_choice(Generator *g, Type *type, const Expression *co
     return cgen_get(g->b, result);
 }
 
+static cgen_value generate_unary(Generator *g, const Expression *e) {
+    Type *type = e->left->type;
+    cgen_value value = generate_expression(g, e->left);
+    value = cgen_unary(g->b, choose(e->op->choice, type), value, trap_flags(g, e->op, type));
+    return generate_conversion(g, value, type, e->type);
+}
+
 static cgen_value generate_binary(Generator *g, const Expression *e) {
     if (e->op->kind == OPERATOR_LOGICAL) {
         return equals(e->op->text, "and") ? generate_choice(g, e->type, e->left, e->right, NULL)
@@ -253,8 +260,7 @@ static cgen_value generate_by_kind(Generator *g, const Expression *e) {
     case EXPRESSION_NAME:
         return e->is_place ? load(g, generate_place(g, e)) : generate_place(g, e).address;
     case EXPRESSION_UNARY:
-        return cgen_unary(g->b, choose(e->op->choice, e->type), generate_expression(g, e->left),
-                          trap_flags(g, e->op, e->type));
+        return generate_unary(g, e);
     case EXPRESSION_BINARY:
         return generate_binary(g, e);
     case EXPRESSION_ADDRESS:

@@ -118,19 +118,51 @@ static void generate_for(Generator *g, const Statement *s) {
     end_counted_loop(g, counted);
 }
 
+static void generate_for_each(Generator *g, const Statement *s) {
+    const Type *pointer = s->value->type, *sequence = pointer->element;
+    Type *usize = g->compiler->usize;
+    cgen_value first = generate_expression(g, s->value), zero = generate_uint(g, usize, 0);
+    CountedLoop counted =
+        begin_counted_loop(g, usize, zero, generate_uint(g, usize, sequence->count));
+    Place element = element_place(g, first, sequence->element, counted.counter);
+    element.flags = pointer->qualifiers & IS_VOLATILE ? CGEN_VOLATILE : 0;
+    define_local(g, s->declaration, s->captures_pointer ? element.address : load(g, element));
+    if (s->declaration->next) {
+        define_local(g, s->declaration->next, counted.counter);
+    }
+    generate_loop_body(g, counted.loop, s->body);
+    end_counted_loop(g, counted);
+}
+
+/* Fills `block` with a test that goes to `target`. Returns the block where it goes otherwise. */
+static cgen_block generate_range_test(Generator *g, cgen_block block, cgen_value value,
+                                      const Expression *range, cgen_block target) {
+    cgen_block next = cgen_block_new(g->b);
+    cgen_predicate at_most = is_signed(range->left->type) ? CGEN_SLE : CGEN_ULE;
+    cgen_set_block(g->b, block);
+    cgen_value above = cgen_compare(g->b, at_most, evaluate_constant(g, range->left), value);
+    cgen_value below = cgen_compare(g->b, at_most, value, evaluate_constant(g, range->right));
+    cgen_branch(g->b, cgen_binary(g->b, CGEN_OP_AND, above, below, 0), target, next, 0);
+    return next;
+}
+
 /* The arms come first: blocks can be filled in any order, and this way one walk finds the cases. */
 static void generate_switch(Generator *g, const Statement *s) {
     cgen_value value = generate_expression(g, s->value);
     cgen_block start = cgen_current_block(g->b);
-    cgen_block otherwise = cgen_block_new(g->b), join = cgen_block_new(g->b);
+    cgen_block ranges = cgen_block_new(g->b), otherwise = ranges, join = cgen_block_new(g->b);
     cgen_value *cases = allocate(g->compiler, s->case_count, sizeof *cases);
     cgen_block *targets = allocate(g->compiler, s->case_count, sizeof *targets);
     size_t count = 0;
     for (const Statement *arm = s->body; arm; arm = arm->next) {
         cgen_block target = cgen_block_new(g->b);
         for (const Expression *each = arm->value; each; each = each->next) {
-            cases[count] = evaluate_constant(g, each);
-            targets[count++] = target;
+            if (each->kind == EXPRESSION_RANGE) {
+                otherwise = generate_range_test(g, otherwise, value, each, target);
+            } else {
+                cases[count] = evaluate_constant(g, each);
+                targets[count++] = target;
+            }
         }
         generate_arm(g, target, arm->body, join);
     }
@@ -142,7 +174,7 @@ static void generate_switch(Generator *g, const Statement *s) {
     generate_arm(g, otherwise, s->other, join);
 
     cgen_set_block(g->b, start);
-    cgen_switch(g->b, value, otherwise, cases, targets, count, 0);
+    cgen_switch(g->b, value, ranges, cases, targets, count, 0);
     cgen_set_block(g->b, join);
 }
 
@@ -185,6 +217,9 @@ static void generate_statement(Generator *g, const Statement *s) {
         break;
     case STATEMENT_FOR:
         generate_for(g, s);
+        break;
+    case STATEMENT_FOR_EACH:
+        generate_for_each(g, s);
         break;
     case STATEMENT_SWITCH:
         generate_switch(g, s);

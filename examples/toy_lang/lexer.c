@@ -6,9 +6,10 @@
 #include <stdlib.h>
 
 static const char *const keywords[] = {
-    "and",    "break",  "comptime", "const",       "continue", "else",        "export", "extern",
-    "false",  "fn",     "for",      "if",          "null",     "or",          "packed", "return",
-    "struct", "switch", "true",     "threadlocal", "var",      "unreachable", "while",  "volatile"};
+    "and",       "break",       "comptime", "const",    "continue", "else",        "export",
+    "extern",    "false",       "fn",       "for",      "if",       "null",        "or",
+    "packed",    "pub",         "return",   "struct",   "switch",   "threadlocal", "true",
+    "undefined", "unreachable", "var",      "volatile", "while"};
 
 /* All but the binary operators. Each comes before its prefixes. */
 static const char *const punctuation[] = {"...", "..", ".*", "=>", "(", ")", "{", "}", "[",
@@ -156,6 +157,8 @@ static TokenKind read_character(Lexer *lexer, Token *token) {
 /* An operator takes a following `=` with it, as in `+=`. */
 static size_t punctuation_length(const Lexer *lexer) {
     const char *text = lexer->cursor;
+    REQUIRE(!starts_with(text, "&&") && !starts_with(text, "||"), lexer->position,
+            "write 'and' or 'or'");
     for (size_t length = 2; length > 0; length--) {
         const Operator *op = find_operator(text, length, 2);
         if (op) {
@@ -168,6 +171,7 @@ static size_t punctuation_length(const Lexer *lexer) {
         }
     }
     unsigned char byte = *text;
+    REQUIRE(byte != '?', lexer->position, "there are no optionals; any pointer can be null");
     REQUIRE(!isprint(byte), lexer->position, "unexpected character '%c'", byte);
     fail(lexer->position, "unexpected byte 0x%02X; outside strings and comments, write ASCII",
          byte);

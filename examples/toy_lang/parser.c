@@ -76,9 +76,14 @@ static Statement *new_statement(Parser *p, StatementKind kind) {
     return s;
 }
 
-static Declaration *parse_declared_name(Parser *p, DeclarationKind kind) {
+static Declaration *new_declaration(Parser *p, DeclarationKind kind) {
     Declaration *d = NEW(p->lexer.compiler, Declaration);
-    *d = (Declaration){.kind = kind, .position = p->token.position};
+    *d = (Declaration){.kind = kind, .position = p->token.position, .name = "_"};
+    return d;
+}
+
+static Declaration *parse_declared_name(Parser *p, DeclarationKind kind) {
+    Declaration *d = new_declaration(p, kind);
     d->name = parse_name(p);
     return d;
 }
@@ -92,7 +97,20 @@ static Expression *parse_between(Parser *p, const char *opener, const char *clos
 
 /* Types */
 
-/* `name: type, ...`: the fields of a struct, or the parameters of a function. */
+/* `name: type`, or a type alone. */
+static Declaration *parse_member(Parser *p, bool needs_name) {
+    Declaration *d = new_declaration(p, DECLARATION_CONST);
+    d->annotation = parse_type(p);
+    if (d->annotation->kind == EXPRESSION_NAME && accept(p, ":")) {
+        d->name = d->annotation->name;
+        d->annotation = parse_type(p);
+    } else {
+        REQUIRE(!needs_name, d->position, "expected 'name: type'");
+    }
+    return d;
+}
+
+/* The fields of a struct, or the parameters of a function. */
 static void parse_members(Parser *p, Expression *type, const char *opener, const char *closer) {
     expect(p, opener);
     for (Declaration **link = &type->members; list_goes_on(p, type->count, closer); type->count++) {
@@ -101,9 +119,7 @@ static void parse_members(Parser *p, Expression *type, const char *opener, const
             expect(p, closer);
             return;
         }
-        *link = parse_declared_name(p, DECLARATION_CONST);
-        expect(p, ":");
-        (*link)->annotation = parse_type(p);
+        *link = parse_member(p, type->kind == EXPRESSION_STRUCT_TYPE);
         link = &(*link)->next;
     }
 }
@@ -118,8 +134,9 @@ static Expression *parse_signature(Parser *p) {
 static Expression *parse_struct(Parser *p, const char *name) {
     Expression *type = new_expression(p, EXPRESSION_STRUCT_TYPE, NULL);
     type->name = name;
-    type->qualifiers = accept(p, "packed") ? IS_PACKED : 0;
+    type->qualifiers = !accept(p, "extern") && accept(p, "packed") ? IS_PACKED : 0;
     expect(p, "struct");
+    type->right = type->qualifiers && at(p, "(") ? parse_between(p, "(", ")") : NULL;
     parse_members(p, type, "{", "}");
     return type;
 }
@@ -219,6 +236,9 @@ static Expression *parse_primary(Parser *p) {
         e = parse_between(p, "(", ")");
     } else if (accept(p, ".")) {
         e = parse_dotted(p, e);
+    } else if (accept(p, "comptime")) {
+        e->kind = EXPRESSION_COMPTIME;
+        e->left = parse_expression(p);
     } else if (accept(p, "if")) {
         e->kind = EXPRESSION_IF;
         e->items = parse_between(p, "(", ")");
@@ -252,21 +272,18 @@ static Expression *parse_postfix(Parser *p) {
 }
 
 static Expression *parse_prefix(Parser *p) {
-    if (!at(p, "-") && !at(p, "!") && !at(p, "~") && !at(p, "&") && !at(p, "comptime")) {
+    if (!at(p, "-") && !at(p, "!") && !at(p, "~") && !at(p, "&")) {
         return parse_postfix(p);
     }
-    Expression *e = new_expression(p, at(p, "&") ? EXPRESSION_ADDRESS : EXPRESSION_COMPTIME, NULL);
+    Expression *e = new_expression(p, at(p, "&") ? EXPRESSION_ADDRESS : EXPRESSION_UNARY, NULL);
     const char *prefix = take(p).text;
     enter(e->position);
     e->left = parse_prefix(p);
     leave(e->position);
     e->op = find_operator(prefix, strlen(prefix), 1);
-    if (equals(prefix, "-") && is_number_literal(e->left)) { /* 128 is no i8, but -128 is */
-        e->kind = e->left->kind;
-        e->literal = e->left->literal;
+    if (equals(prefix, "-") && is_number_literal(e->left)) {
+        *e = (Expression){e->left->kind, e->position, .literal = e->left->literal};
         e->literal.is_negative = !e->literal.is_negative;
-    } else if (e->op) {
-        e->kind = EXPRESSION_UNARY;
     }
     return e;
 }
@@ -299,8 +316,8 @@ static Declaration *parse_variable(Parser *p) {
     DeclarationKind kind = equals(take(p).text, "var") ? DECLARATION_VAR : DECLARATION_CONST;
     Declaration *d = parse_declared_name(p, kind);
     d->annotation = accept(p, ":") ? parse_type(p) : NULL;
-    if (accept(p, "=")) {
-        bool is_struct = at(p, "struct") || at(p, "packed");
+    if (accept(p, "=") && !accept(p, "undefined")) {
+        bool is_struct = at(p, "struct") || at(p, "packed") || at(p, "extern");
         d->value = is_struct ? parse_struct(p, d->name) : parse_expression(p);
     }
     expect(p, ";");
@@ -312,7 +329,13 @@ static Statement *parse_simple_statement(Parser *p) {
     Statement *s = new_statement(p, STATEMENT_EXPRESSION);
     if (accept(p, "return")) {
         s->kind = STATEMENT_RETURN;
-        s->value = at(p, ";") || at(p, ",") || at(p, "}") ? NULL : parse_expression(p);
+        bool is_bare = at(p, ";") || at(p, ",") || at(p, "}") || at(p, "else");
+        s->value = is_bare ? NULL : parse_expression(p);
+    } else if (at(p, "_")) { /* `_ = value` declares a constant that nothing can name */
+        s->kind = STATEMENT_DECLARATION;
+        s->declaration = parse_declared_name(p, DECLARATION_CONST);
+        expect(p, "=");
+        s->declaration->value = parse_expression(p);
     } else if (accept(p, "break")) {
         s->kind = STATEMENT_BREAK;
     } else if (accept(p, "continue")) {
@@ -347,6 +370,16 @@ static Statement *parse_block(Parser *p) {
     return block;
 }
 
+/* `value` or `low...high` */
+static Expression *parse_case_value(Parser *p) {
+    Expression *e = parse_expression(p);
+    if (accept(p, "...")) {
+        e = new_expression(p, EXPRESSION_RANGE, e);
+        e->right = parse_expression(p);
+    }
+    return e;
+}
+
 /* The next four begin after their keyword. */
 
 static void parse_if(Parser *p, Statement *s) {
@@ -361,20 +394,31 @@ static void parse_while(Parser *p, Statement *s) {
     s->value = parse_between(p, "(", ")");
     if (accept(p, ":")) {
         expect(p, "(");
-        s->other = parse_simple_statement(p);
+        s->other = at(p, "{") ? parse_block(p) : parse_simple_statement(p);
         expect(p, ")");
     }
     s->body = parse_statement(p);
 }
 
 static void parse_for(Parser *p, Statement *s) {
-    s->kind = STATEMENT_FOR;
-    Expression *first = parse_between(p, "(", "..");
-    s->value = parse_expression(p);
+    expect(p, "(");
+    Expression *first = parse_expression(p);
+    s->kind = accept(p, "..") ? STATEMENT_FOR : STATEMENT_FOR_EACH;
+    s->value = s->kind == STATEMENT_FOR ? parse_expression(p) : first;
+    bool has_index = s->kind == STATEMENT_FOR_EACH && accept(p, ",");
+    if (has_index) {
+        expect(p, "0");
+        expect(p, "..");
+    }
     expect(p, ")");
     expect(p, "|");
+    s->captures_pointer = s->kind == STATEMENT_FOR_EACH && accept(p, "*");
     s->declaration = parse_declared_name(p, DECLARATION_CONST);
-    s->declaration->value = first;
+    s->declaration->value = s->kind == STATEMENT_FOR ? first : NULL;
+    if (has_index) {
+        expect(p, ",");
+        s->declaration->next = parse_declared_name(p, DECLARATION_CONST);
+    }
     expect(p, "|");
     s->body = parse_statement(p);
 }
@@ -391,7 +435,7 @@ static void parse_switch(Parser *p, Statement *s) {
             link = &arm->next;
             body = &arm->body;
             for (Expression **value = &arm->value; !arm->value || accept(p, ","); s->case_count++) {
-                *value = parse_expression(p);
+                *value = parse_case_value(p);
                 value = &(*value)->next;
             }
         }
@@ -415,7 +459,9 @@ static Statement *parse_statement(Parser *p) {
         parse_switch(p, s);
     } else {
         s = parse_simple_statement(p);
-        expect(p, ";");
+        if (!at(p, "else")) {
+            expect(p, ";");
+        }
     }
     leave(s->position);
     return s;
@@ -438,6 +484,7 @@ static Declaration *parse_function(Parser *p, bool is_extern) {
 }
 
 static Declaration *parse_global(Parser *p) {
+    accept(p, "pub");
     bool is_extern = accept(p, "extern");
     uint64_t flags = !is_extern && accept(p, "export") ? CGEN_EXPORT : 0;
     flags |= accept(p, "threadlocal") ? CGEN_THREAD_LOCAL : 0;

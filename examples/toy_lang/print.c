@@ -6,13 +6,16 @@
 enum {
     DEFAULT_DECIMALS = 6,
     MAX_DECIMALS = 20, /* print_float's integer has room for this many */
-    LIMB_BITS = 15     /* it divides CGEN_MAX_INTEGER_BITS, so every width can be rounded up */
+    MAX_WIDTH = 1000,
+    LIMB_BITS = 15 /* it divides CGEN_MAX_INTEGER_BITS, so every width can be rounded up */
 };
 
 /* What stands between a pair of braces. */
 typedef struct Style {
-    char letter; /* 'x', 'c', 's', '.' or none */
-    unsigned long decimals;
+    char letter; /* one of "dxbcs", or none */
+    char fill;
+    unsigned long width, decimals;
+    bool has_decimals;
 } Style;
 
 static void call_prelude(Generator *g, const char *name, const cgen_value *arguments) {
@@ -33,22 +36,35 @@ static void print_text(Generator *g, const char *text, size_t length) {
 }
 
 /* A bit cast cuts an integer of any width into limbs. The prelude also needs room for digits. */
-static void print_integer(Generator *g, cgen_value value, Type *type, unsigned base) {
+static void print_integer(Generator *g, cgen_value value, Type *type, Style style) {
+    cgen_value is_negative = generate_uint(g, g->compiler->bool_type, false);
     if (is_signed(type)) {
-        cgen_value is_negative = cgen_compare(g->b, CGEN_SLT, value, generate_uint(g, type, 0));
-        call_prelude(g, "print_sign", &is_negative);
+        is_negative = cgen_compare(g->b, CGEN_SLT, value, generate_uint(g, type, 0));
         value = cgen_unary(g->b, CGEN_OP_ABS, value, 0);
     }
+    unsigned base = style.letter == 'x' ? 16 : style.letter == 'b' ? 2 : 10;
     uint32_t count = (type->bits + LIMB_BITS - 1) / LIMB_BITS;
     Type *limbs = sequence_of(TYPE_ARRAY, integer_type(g->compiler, false, LIMB_BITS), count);
     value = cgen_zext(g->b, cgen_uint(g->compiler->context, count * LIMB_BITS), value);
-    cgen_value arguments[5];
+    cgen_value arguments[8];
     arguments[0] = spill(g, limbs, cgen_bitcast(g->b, ir_type(limbs), value)).address;
     arguments[1] = generate_usize(g, count);
-    arguments[2] = generate_uint(g, g->compiler->u8, base);
-    arguments[3] = cgen_slot_bytes(g->b, type->bits / 3 + 4, cgen_align(1));
-    arguments[4] = generate_usize(g, 0);
+    arguments[2] = is_negative;
+    arguments[3] = generate_uint(g, g->compiler->u8, base);
+    arguments[4] = cgen_slot_bytes(g->b, type->bits / (base == 2 ? 1 : 3) + 4, cgen_align(1));
+    arguments[5] = generate_usize(g, 0);
+    arguments[6] = generate_usize(g, style.width);
+    arguments[7] = generate_uint(g, g->compiler->u8, (unsigned char)style.fill);
     call_prelude(g, "print_digits", arguments);
+}
+
+static void print_float(Generator *g, cgen_value value, Type *type, Style style) {
+    cgen_value arguments[4];
+    arguments[0] = generate_conversion(g, value, type, g->compiler->f64);
+    arguments[1] = generate_usize(g, style.has_decimals ? style.decimals : DEFAULT_DECIMALS);
+    arguments[2] = generate_usize(g, style.width);
+    arguments[3] = generate_uint(g, g->compiler->u8, (unsigned char)style.fill);
+    call_prelude(g, "print_float", arguments);
 }
 
 static void print_value(Generator *g, cgen_value value, Type *type, Style style);
@@ -65,39 +81,59 @@ static void print_sequence(Generator *g, cgen_value value, Type *type, Style sty
     print_text(g, " }", 2);
 }
 
+/* Whether `style` has no letter, or one of `letters`. */
+static bool allows(Style style, const char *letters) {
+    return strchr(letters, style.letter);
+}
+
 static void print_value(Generator *g, cgen_value value, Type *type, Style style) {
     Type *string = pointer_to(g->compiler->u8, IS_MANY | IS_CONST);
-    if (is_sequence(type)) {
+    bool is_plain = !style.width && !style.has_decimals;
+    if (type->kind == TYPE_ARRAY && type->element == g->compiler->u8 && style.letter == 's') {
+        print_value(g, spill(g, type, value).address, pointer_to(type, 0), style);
+    } else if (is_sequence(type)) {
         print_sequence(g, value, type, style);
-    } else if (type->kind == TYPE_INTEGER && (!style.letter || style.letter == 'x')) {
-        print_integer(g, value, type, style.letter ? 16 : 10);
-    } else if (type->kind == TYPE_INTEGER && style.letter == 'c') {
+    } else if (type->kind == TYPE_INTEGER && allows(style, "dxb") && !style.has_decimals) {
+        print_integer(g, value, type, style);
+    } else if (type->kind == TYPE_INTEGER && allows(style, "c") && is_plain) {
         value = generate_conversion(g, value, type, g->compiler->i32);
         call_prelude(g, "putchar", &value);
-    } else if (type->kind == TYPE_FLOAT && (!style.letter || style.letter == '.')) {
-        value = generate_conversion(g, value, type, g->compiler->f64);
-        call_prelude(g, "print_float", (cgen_value[]){value, generate_usize(g, style.decimals)});
-    } else if (type->kind == TYPE_BOOL && !style.letter) {
+    } else if (type->kind == TYPE_FLOAT && allows(style, "d")) {
+        print_float(g, value, type, style);
+    } else if (type->kind == TYPE_BOOL && allows(style, "") && is_plain) {
         call_prelude(g, "print_bool", &value);
-    } else if (converts_implicitly(type, string) && (!style.letter || style.letter == 's')) {
+    } else if (converts_implicitly(type, string) && allows(style, "s") && is_plain) {
         uint64_t limit = type->qualifiers & IS_MANY ? UINT64_MAX : type->element->count;
         call_prelude(g, "print_string", (cgen_value[]){value, generate_usize(g, limit)});
     } else {
-        fail(g->position, "%s cannot be printed%s", type->name, style.letter ? " that way" : "");
+        fail(g->position, "%s cannot be printed%s", type->name,
+             style.letter || !is_plain ? " that way" : "");
     }
 }
 
 /* Reads from after a `{` through its `}`, and returns what follows. */
 static char *parse_style(Generator *g, char *text, Style *style) {
-    *style = (Style){.decimals = DEFAULT_DECIMALS};
-    if (*text && strchr("xcs.", *text)) {
+    *style = (Style){.fill = ' '};
+    if (starts_with(text, "any")) {
+        text += strlen("any");
+    } else if (*text && strchr("dxbcs", *text)) {
         style->letter = *text++;
     }
-    if (style->letter == '.') {
-        style->decimals = strtoul(text, &text, 10);
+    if (*text == ':') {
+        if (*++text && *text != '}' && text[1] == '>') {
+            style->fill = *text++;
+        } else if (*text == '0') {
+            style->fill = '0';
+        }
+        style->width = strtoul(text + (*text == '>'), &text, 10);
     }
-    REQUIRE(*text == '}' && style->decimals <= MAX_DECIMALS, g->position,
-            "expected {}, {x}, {c}, {s}, {.0} to {.%d}, or {{", MAX_DECIMALS);
+    if (*text == '.') {
+        style->has_decimals = true;
+        style->decimals = strtoul(text + 1, &text, 10);
+    }
+    REQUIRE(*text == '}', g->position, "expected a format such as {}, {x:0>8} or {d:.3}, or {{");
+    REQUIRE(style->width <= MAX_WIDTH && style->decimals <= MAX_DECIMALS, g->position,
+            "a format has a width of at most %d, and at most %d decimals", MAX_WIDTH, MAX_DECIMALS);
     return text + 1;
 }
 

@@ -52,6 +52,7 @@ typedef enum OperatorKind {
     OPERATOR_BITWISE,
     OPERATOR_SHIFT,
     OPERATOR_TOTAL,   /* has a result for any numbers */
+    OPERATOR_COUNT,   /* counts bits */
     OPERATOR_CHECKED, /* traps when an integer overflows */
     OPERATOR_DIVISION
 } OperatorKind;
@@ -99,13 +100,14 @@ typedef enum ExpressionKind {
     EXPRESSION_FIELD,       /* left.name */
     EXPRESSION_DEREFERENCE, /* left.* */
     EXPRESSION_AGGREGATE,   /* left{items}, or .{items} */
+    EXPRESSION_RANGE,       /* left...right, in a switch */
     EXPRESSION_CONVERT,     /* left, as this type; made by the checker */
     /* The rest are types. */
     EXPRESSION_POINTER_TYPE,  /* *left, or [*]left */
     EXPRESSION_ARRAY_TYPE,    /* [right]left */
     EXPRESSION_VECTOR_TYPE,   /* @Vector(right, left) */
     EXPRESSION_FUNCTION_TYPE, /* fn (members) left */
-    EXPRESSION_STRUCT_TYPE    /* struct { members } */
+    EXPRESSION_STRUCT_TYPE    /* struct(right) { members } */
 } ExpressionKind;
 
 struct Expression {
@@ -122,6 +124,7 @@ struct Expression {
     Type *type;
     Declaration *declaration; /* what a name refers to */
     size_t index;             /* of a field or a builtin; the cgen value of a tag */
+    bool is_folded;           /* see fold_to_literal() */
     bool is_place;            /* it names storage, not just a value */
 };
 
@@ -137,6 +140,7 @@ typedef enum StatementKind {
     STATEMENT_IF,          /* if (value) body else other */
     STATEMENT_WHILE,       /* while (value) : (other) body */
     STATEMENT_FOR,         /* for (declaration->value..value) |declaration| body */
+    STATEMENT_FOR_EACH,    /* for (value, 0..) |declaration, declaration->next| body */
     STATEMENT_SWITCH,      /* switch (value) { body..., else => other } */
     STATEMENT_CASE,        /* value... => body */
     STATEMENT_RETURN,      /* return value; */
@@ -152,7 +156,8 @@ struct Statement {
     const Operator *op;
     Declaration *declaration;
     Statement *body, *other, *next;
-    size_t case_count; /* the values of all of a switch's cases */
+    size_t case_count;     /* the values of all of a switch's cases */
+    bool captures_pointer; /* |*element| */
 };
 
 typedef enum DeclarationKind {
@@ -187,6 +192,7 @@ struct Declaration {
     Declaration *outer;         /* the local that came into scope before this one */
     Declaration *next_in_scope; /* with the same hash */
     bool is_address_taken;
+    bool is_comptime_known; /* a local whose value is a literal or `comptime` */
 
     /* It is stored in one of these. */
     cgen_symbol symbol;

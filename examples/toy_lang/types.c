@@ -72,6 +72,10 @@ Type *sequence_of(TypeKind array_or_vector, Type *element, uint64_t count) {
     return intern_type(element->compiler, pattern);
 }
 
+Type *with_lane(Type *type, Type *lane) {
+    return type->kind == TYPE_VECTOR ? sequence_of(TYPE_VECTOR, lane, type->count) : lane;
+}
+
 void start_types(Compiler *compiler) {
     uint32_t pointer_bits = cgen_type_bits(compiler->context, cgen_ptr(compiler->context));
     compiler->void_type = intern_type(compiler, (Type){.kind = TYPE_VOID});
@@ -84,8 +88,11 @@ void start_types(Compiler *compiler) {
 
 Type *find_primitive(const char *name, Position position) {
     Compiler *compiler = position.source->compiler;
-    if (equals(name, "void") || equals(name, "bool")) {
-        return name[0] == 'v' ? compiler->void_type : compiler->bool_type;
+    if (equals(name, "void") || equals(name, "anyopaque")) {
+        return compiler->void_type;
+    }
+    if (equals(name, "bool") || equals(name, "c_int")) {
+        return equals(name, "bool") ? compiler->bool_type : compiler->i32;
     }
     if (equals(name, "usize") || equals(name, "isize")) {
         return integer_type(compiler, name[0] == 'i', compiler->usize->bits);

@@ -50,6 +50,8 @@ Type *intern_type(Compiler *compiler, Type pattern);
 Type *integer_type(Compiler *compiler, bool is_signed, uint32_t bits);
 Type *pointer_to(Type *pointee, unsigned qualifiers);
 Type *sequence_of(TypeKind array_or_vector, Type *element, uint64_t count);
+/* `lane`, or a vector of it if `type` is a vector. */
+Type *with_lane(Type *type, Type *lane);
 /* The built-in type called `name`, such as "u13", or NULL. */
 Type *find_primitive(const char *name, Position position);
 /* Whether every value of `from` is also one of `to`, so that it converts without a cast. */
