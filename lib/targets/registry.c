@@ -8,14 +8,22 @@
 
 extern const target_entry x86_64_linux;
 extern const target_entry arm_linux, arm_cortex_m3, arm_cortex_m4;
+extern const target_entry riscv64_linux, riscv32_none, riscv_esp32c3;
 extern const target_entry xtensa_esp32, xtensa_esp32s2, xtensa_esp32s3;
 
 static const target_entry *const targets[] = {
 #ifdef CGEN_TARGET_X86_64
     &x86_64_linux,
 #endif
+#ifdef CGEN_TARGET_RISCV
+    &riscv64_linux,
+    &riscv32_none,
+    &riscv_esp32c3,
+#endif
 #ifdef CGEN_TARGET_XTENSA
-    &xtensa_esp32, &xtensa_esp32s2, &xtensa_esp32s3,
+    &xtensa_esp32,
+    &xtensa_esp32s2,
+    &xtensa_esp32s3,
 #endif
 #ifdef CGEN_TARGET_ARM
     &arm_linux,    &arm_cortex_m3,  &arm_cortex_m4,

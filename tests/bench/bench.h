@@ -35,6 +35,7 @@ typedef struct compiler {
 typedef struct bench {
     name_list programs;
     name_list forms;
+    name_list targets;                 /* other than the host */
     compiler compilers[LIST_CAPACITY]; /* cgen, then its peers */
     size_t compiler_count;
     const char *workload; /* "quick" or "full" */
@@ -50,6 +51,7 @@ typedef struct row {
 
 void section_compile(const bench *b, const char *form);
 void section_size(const bench *b, const char *form);
+void section_targets(const bench *b, const char *form);
 void section_run(const bench *b, const char *form);
 void section_kernels(const bench *b, const char *form);
 void section_memory(const bench *b, const char *form);
@@ -79,6 +81,9 @@ double measure_count(void);
 
 /* Both in one, for a command whose output does not matter. */
 double measure_command_count(const char *command, const char *counted);
+
+/* The size of all the .text sections of an object. */
+double measure_code_kibibytes(const char *object);
 
 /* corpus.c */
 

@@ -1,6 +1,7 @@
 /* The benchmark's command line, and its table of sections. */
 #include "bench/bench.h"
 
+#include <cgen/cgen.h>
 #include <err.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@ static const struct {
     {"compile", section_compile, true},  {"size", section_size, true},
     {"run", section_run, true},          {"memory", section_memory, true},
     {"builder", section_builder, false}, {"kernels", section_kernels, false},
+    {"targets", section_targets, true},
 };
 
 enum {
@@ -24,8 +26,10 @@ enum {
 static const char help[] =
     "usage: ./dev bench [OPTION...]\n"
     "Measures cgen beside LLVM's back end. A LIST has commas between its names.\n"
-    "  --sections LIST      of compile, size, run, memory, builder and kernels; default all\n"
+    "  --sections LIST      of compile, size, run, memory, builder, kernels and targets;\n"
+    "                       default all\n"
     "  --programs LIST      of tests/corpus/programs.txt; default all\n"
+    "  --targets LIST       of tests/corpus/targets.txt; default all that are built in\n"
     "  --forms LIST         of SSA, O0, O2 and plain; default the first three\n"
     "  --level 0|2          of cgen, and of LLVM's back end; default 0\n"
     "  --runs N             take the best of N runs; default 5\n"
@@ -37,12 +41,19 @@ static const char help[] =
     "  --counted PATTERN    the function in which --counts measures the peer before this option\n";
 
 static const struct option options[] = {
-    {"sections", required_argument, NULL, 's'}, {"programs", required_argument, NULL, 'p'},
-    {"forms", required_argument, NULL, 'f'},    {"level", required_argument, NULL, 'l'},
-    {"runs", required_argument, NULL, 'r'},     {"quick", no_argument, NULL, 'q'},
-    {"counts", no_argument, NULL, 'c'},         {"no-llvm", no_argument, NULL, 'n'},
-    {"peer", required_argument, NULL, 'P'},     {"counted", required_argument, NULL, 'C'},
-    {"help", no_argument, NULL, 'h'},           {0},
+    {"sections", required_argument, NULL, 's'},
+    {"programs", required_argument, NULL, 'p'},
+    {"forms", required_argument, NULL, 'f'},
+    {"level", required_argument, NULL, 'l'},
+    {"runs", required_argument, NULL, 'r'},
+    {"quick", no_argument, NULL, 'q'},
+    {"counts", no_argument, NULL, 'c'},
+    {"no-llvm", no_argument, NULL, 'n'},
+    {"peer", required_argument, NULL, 'P'},
+    {"counted", required_argument, NULL, 'C'},
+    {"targets", required_argument, NULL, 't'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
 };
 
 /* cgen and LLVM's back end, at levels 0 and 2. */
@@ -129,6 +140,9 @@ static void parse_options(int argc, char **argv, bench *b, name_list *chosen) {
         case 'p':
             b->programs = choose("program", optarg, &b->programs);
             break;
+        case 't':
+            b->targets = choose("target", optarg, &b->targets);
+            break;
         case 'f':
             b->forms = choose("form", optarg, &forms);
             break;
@@ -167,13 +181,26 @@ static void parse_options(int argc, char **argv, bench *b, name_list *chosen) {
     add_built_in(b, with_llvm);
 }
 
+static name_list built_in_targets(char *names) {
+    name_list listed = split(names);
+    name_list built = {0};
+    for (size_t i = 0; i < listed.count; i++) {
+        if (cgen_target_feature(listed.names[i], 0)) {
+            built.names[built.count++] = listed.names[i];
+        }
+    }
+    return built;
+}
+
 static void leave_folder(void) {
     folder_leave(NULL);
 }
 
 int main(int argc, char **argv) {
     text programs = corpus_ask("list | xargs");
+    text targets = corpus_ask("targets | xargs");
     bench b = {.programs = split(programs.chars),
+               .targets = built_in_targets(targets.chars),
                .forms = {{"SSA", "O0", "O2"}, 3},
                .compiler_count = 2,
                .workload = "full",

@@ -89,3 +89,13 @@ double measure_command_count(const char *command, const char *counted) {
     free(output);
     return succeeded ? total : NAN;
 }
+
+double measure_code_kibibytes(const char *object) {
+    char *output = measure_output(text_format("size -A '%s' >sections && awk '/^\\.text/ "
+                                              "{ n += $2 } END { print \"bytes=\" n }' sections",
+                                              object)
+                                      .chars);
+    double bytes = measure_figure(output, "bytes=");
+    free(output);
+    return bytes / 1024;
+}

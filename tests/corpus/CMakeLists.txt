@@ -19,6 +19,33 @@ foreach(program IN LISTS programs)
                   COMMAND ${corpus} jit ${program} SSA $<TARGET_FILE:cgen-llc>)
 endforeach()
 
+# On other targets, every run takes one form at each level. A soak takes them all.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS targets.txt)
+file(STRINGS targets.txt rows REGEX "^[a-z]")
+foreach(row IN LISTS rows)
+    string(REGEX MATCH "^([^ ]+) *[|]([^|]*)[|]([^|]*)" matched "${row}")
+    set(target ${CMAKE_MATCH_1})
+    separate_arguments(quick UNIX_COMMAND "${CMAKE_MATCH_2}")
+    separate_arguments(slow UNIX_COMMAND "${CMAKE_MATCH_3}")
+    file(STRINGS ../torture/targets.txt tools REGEX "^${target} ")
+    string(REGEX MATCH "[|] *([^ ]+)" matched "${tools}")
+    if(NOT CMAKE_MATCH_1 IN_LIST CGEN_ENABLED_TARGETS)
+        continue()
+    endif()
+    foreach(program IN LISTS quick slow)
+        foreach(run IN ITEMS plain-O0 O0-O0 SSA-O0 O2-O0 plain-O2 O0-O2 SSA-O2 O2-O2)
+            string(REGEX MATCH "(.*)(-O.)" matched ${run})
+            set(soak SOAK)
+            if(program IN_LIST quick AND CMAKE_MATCH_1 STREQUAL SSA)
+                set(soak "")
+            endif()
+            cgen_add_test(corpus_${target}_${program}_${run} ${soak} LABELS corpus
+                          COMMAND ${corpus} --target=${target} test ${program} ${CMAKE_MATCH_1}
+                                  $<TARGET_FILE:cgen-llc> --check ${CMAKE_MATCH_2})
+        endforeach()
+    endforeach()
+endforeach()
+
 # The comparison itself can fail.
 cgen_add_test(corpus_notices_wrong_output LABELS corpus COMMAND ${corpus} check xxhash echo)
 set_tests_properties(corpus_notices_wrong_output PROPERTIES PASS_REGULAR_EXPRESSION "\n-XXH32 ")

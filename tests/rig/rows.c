@@ -79,6 +79,30 @@ static const rig_peers call0_peers = {.gcc = "$RIG/program/xtensa/gcc call0",
     .link = "$RIG/program/xtensa/link " #abi " main.o module*.o -o program",                       \
     .launch = "$RIG/program/xtensa/run " #abi " program", .trap_status = 100, .can_race = true
 #endif
+#ifdef CGEN_TARGET_RISCV
+/* Clang aligns a wider _BitInt to 8, against the psABI. */
+static const rig_peers riscv64_peers = {.gcc = "riscv64-linux-gnu-gcc",
+                                        .clang = "clang-22 --target=riscv64-linux-gnu",
+                                        .int128 = "__int128",
+                                        .f128 = "long double",
+                                        .widest_bit_int = 64,
+                                        .widest_vector = 16};
+
+/* A row for QEMU's RV32 machine, with only the extensions in `letters`. */
+#define RISCV32_ROW(letters, abi, library)                                                         \
+    .run = rig_run_program,                                                                        \
+    .prepare =                                                                                     \
+        "$RIG/program/riscv32-link " letters "_zicsr " abi " -O1 -c $RIG/program/riscv32.c",       \
+    .link = "$RIG/program/riscv32-link " library " " abi " riscv32.o module*.o -lm -o program",    \
+    .launch = "$RIG/program/riscv32-run " letters " program", .trap_status = 128 + SIGILL,         \
+    .peers =                                                                                       \
+        &(const rig_peers){.gcc = "$RIG/program/riscv32-link " letters " " abi,                    \
+                           .clang = "clang-22 --target=riscv32 -march=rv32" letters " -mabi=" abi, \
+                           .f128 = "long double",                                                  \
+                           .widest_bit_int = 128,                                                  \
+                           .widest_vector = 16},                                                   \
+    .can_race = true, .thinning = 24
+#endif
 
 #ifdef CGEN_TARGET_ARM
 static const rig_peers arm_linux_peers = {
@@ -174,6 +198,35 @@ static const rig_row rows[] = {
      .thinning = 48},
     {CORTEX_M_ROW("m3"), .peers = &cortex_m3_peers, .can_race = true},
     {CORTEX_M_ROW("m4"), .peers = &cortex_m4_peers},
+#endif
+#ifdef CGEN_TARGET_RISCV
+    {.name = "riscv64-linux",
+     .target = "riscv64-linux",
+     .run = rig_run_program,
+     .prepare = "riscv64-linux-gnu-gcc -c $RIG/program/main.c $RIG/program/race.c",
+     .link = "riscv64-linux-gnu-gcc main.o race.o module*.o -lm -o program",
+     .launch = "qemu-riscv64 -L /usr/riscv64-linux-gnu program",
+     .trap_status = 128 + SIGILL,
+     .peers = &riscv64_peers,
+     .can_race = true,
+     .thinning = 24},
+    {.name = "riscv32-none", .target = "riscv32-none", RISCV32_ROW("imac", "ilp32", "imac")},
+    {.name = "esp32c3", .target = "esp32c3", RISCV32_ROW("imc", "ilp32", "im")},
+    {.name = "riscv32-ilp32d",
+     .target = "riscv32-none,+f,+d",
+     RISCV32_ROW("imafdc", "ilp32d", "imafdc")},
+    {.name = "riscv32-ilp32f",
+     .target = "riscv32-none,+f",
+     RISCV32_ROW("imafc", "ilp32f", "imafc")},
+    {.name = "riscv32-ilp32f-with-d",
+     .target = "riscv32-none,+f,+d,+ilp32f",
+     RISCV32_ROW("imafdc", "ilp32f", "imafc")},
+    {.name = "riscv32-ilp32-with-d",
+     .target = "riscv32-none,+f,+d,+ilp32",
+     RISCV32_ROW("imafdc", "ilp32", "imac")},
+    {.name = "riscv32-base",
+     .target = "riscv32-none,-m,-a,-c,+atomic-calls",
+     RISCV32_ROW("i", "ilp32", "i")},
 #endif
 };
 

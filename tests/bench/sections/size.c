@@ -1,29 +1,19 @@
 /* The size of the machine code: all the .text sections of an object. */
 #include "bench/bench.h"
 
-#include <stdlib.h>
-
-static double code_kibibytes(const char *object) {
-    char *output = measure_output(text_format("size -A '%s' >sections && awk '/^\\.text/ "
-                                              "{ n += $2 } END { print \"bytes=\" n }' sections",
-                                              object)
-                                      .chars);
-    double bytes = measure_figure(output, "bytes=");
-    free(output);
-    return bytes / 1024;
-}
-
 void section_size(const bench *b, const char *form) {
     table_begin(b, "%s form: code, KiB", form);
     row sizes = {0};
     for (size_t c = 0; c < b->compiler_count; c++) {
         for (size_t p = 0; p < b->programs.count; p++) {
-            sizes.of[p] = code_kibibytes(corpus_object(b, c, b->programs.names[p], form).chars);
+            sizes.of[p] =
+                measure_code_kibibytes(corpus_object(b, c, b->programs.names[p], form).chars);
         }
         table_row(b, b->compilers[c].name, sizes);
     }
     for (size_t p = 0; p < b->programs.count; p++) {
-        sizes.of[p] = code_kibibytes(corpus_ask("make %s clang-O2.o", b->programs.names[p]).chars);
+        sizes.of[p] =
+            measure_code_kibibytes(corpus_ask("make %s clang-O2.o", b->programs.names[p]).chars);
     }
     table_row(b, "clang -O2", sizes);
 }

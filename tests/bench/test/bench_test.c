@@ -2,10 +2,13 @@
 #include "support/command.h"
 #include "support/test.h"
 
+#include <cgen/cgen.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define BENCH "'" BIN_DIR "/cgen-bench' --programs xxhash --forms SSA --runs 1 --quick "
+/* One is enough, since GCC has to compile for each. */
+#define OTHER_TARGET "riscv64-linux"
 
 /* The first figure of the first row that starts with `label`. */
 static double figure(const char *output, const char *label) {
@@ -15,13 +18,18 @@ static double figure(const char *output, const char *label) {
 
 static void every_section_gives_figures(void **state) {
     (void)state;
-    char *output = command_output(BENCH);
+    char *output = command_output(
+        BENCH "%s", cgen_target_feature(OTHER_TARGET, 0) ? "--targets " OTHER_TARGET : "");
     const char *labels[] = {
         "  cgen, ns each",       "  LLVM -O0 over cgen and import",    "  cgen   ",
         "  cgen over clang -O2", "  kept, bytes per LLVM instruction", "  peak scratch, KiB",
         "Builder call, ns"};
     for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
         assert_true(figure(output, labels[i]) > 0);
+    }
+    if (cgen_target_feature(OTHER_TARGET, 0)) {
+        assert_true(figure(output, "  compile cost over the host's") > 0);
+        assert_true(figure(output, "  code over GCC -O0's") < 1);
     }
     assert_contains(output, "Kernels: products");
     assert_true(figure(strstr(output, "Kernels: products"), "  cgen over clang -O2") > 0);

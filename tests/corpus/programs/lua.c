@@ -1,7 +1,9 @@
 /* Lua's stand-alone interpreter as one module. */
 #define LUA_CORE
 #define LUA_LIB
+#ifdef __linux__
 #define LUA_USE_POSIX
+#endif
 #define ltable_c
 #define lvm_c
 /* Lua would take these from the clock and from addresses; runs must be repeatable. */
@@ -9,6 +11,11 @@
 #define l_randomizePivot() 1
 
 #include "src/lprefix.h"
+
+#ifndef __linux__
+#include <stdio.h>
+#define rename(from, to) (-1) /* a bare machine's library lacks it */
+#endif
 
 #include "src/lapi.c"
 #include "src/lauxlib.c"
