@@ -120,7 +120,9 @@ static void add_vector(abi_world *world, uint32_t lane, uint32_t count) {
 
 /* Of the first scalars, which every target has, and f16. */
 static void add_vectors(abi_world *world) {
-    uint32_t lanes = world->language == DIALECT_BIT_INT ? 0 : world->peers->f16 ? 7 : 6;
+    bool has_none = world->language == DIALECT_BIT_INT ||
+                    (is_llvm(world) && world->peers->widest_lowered_member);
+    uint32_t lanes = has_none ? 0 : world->peers->f16 ? 7 : 6;
     for (uint32_t lane = 0; lane < lanes; lane++) {
         for (uint32_t count = 1; count * world->types[lane].size <= world->peers->widest_vector;
              count *= 2) {
@@ -131,13 +133,17 @@ static void add_vectors(abi_world *world) {
 
 /* Mostly a scalar, so that many aggregates are small enough for registers. */
 static uint32_t pick_member(abi_world *world) {
-    return pick(world, pick(world, 3) ? world->scalar_count : world->type_count);
+    uint32_t member = pick(world, pick(world, 3) ? world->scalar_count : world->type_count);
+    uint32_t widest = is_llvm(world) ? world->peers->widest_lowered_member : 0;
+    return widest && member < world->scalar_count && world->types[member].size > widest ? 0
+                                                                                        : member;
 }
 
 static void try_array(abi_world *world) {
     uint32_t element = pick_member(world);
     uint32_t count = 1 + pick(world, pick(world, 8) ? 4 : 40);
-    if (count * world->types[element].size > MAX_TYPE_SIZE) {
+    uint32_t size = count * world->types[element].size;
+    if (size > MAX_TYPE_SIZE || (size == 0 && world->peers->counts_empty_members)) {
         return;
     }
     cgen_type type = cgen_array(world->rig.context, world->types[element].type, count);
@@ -199,7 +205,9 @@ static void try_record(abi_world *world) {
         members[i] = pick_member(world);
     }
     cgen_type type = make_record(world, form, members, count, alignment);
-    if (cgen_type_size(context, type) > MAX_TYPE_SIZE) {
+    uint64_t size = cgen_type_size(context, type);
+    if (size > MAX_TYPE_SIZE ||
+        (size == 0 && form < FORM_PACKED && world->peers->counts_empty_members)) {
         return;
     }
     abi_type *added = add_type(world, type);

@@ -47,6 +47,9 @@ int rig_run_tests_where(const struct CMUnitTest *tests, size_t count, const char
     setenv("RIG", TEST_SOURCE_DIR "/rig", 1);
     for (size_t index = 0; rig_row_at(index); index++) {
         const rig_row *listed = rig_row_at(index);
+        if (listed->is_for_soak && !getenv("RIG_SOAK")) {
+            continue;
+        }
         char name[64];
         snprintf(name, sizeof name, "%s-O2", listed->name);
         rig_row optimized = *listed;

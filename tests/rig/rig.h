@@ -37,6 +37,10 @@ typedef struct rig_peers {
     /* The most aligned type that gcc's variadic functions agree on with its own calls; 0 for any.
      */
     uint32_t variadic_alignment;
+    bool counts_empty_members; /* gcc does, against the ABI, if they are unions or arrays */
+    /* If not 0, a CGEN_LOWERED signature is LLVM's only for members that are scalars up to this
+     * many bytes, and for no vector. */
+    uint32_t widest_lowered_member;
 } rig_peers;
 
 typedef struct rig_row {
@@ -59,6 +63,7 @@ typedef struct rig_row {
     size_t memory;     /* about how much data a module may have; 0 for RIG_DEFAULT_MEMORY */
     uint32_t thinning; /* a quick sweep need only take one case in this many; 0 for all */
     bool lacks_floats;
+    bool is_for_soak; /* it runs only with $RIG_SOAK set, as it is for every SOAK test */
 } rig_row;
 
 enum {

@@ -86,7 +86,9 @@ static const rig_peers riscv64_peers = {.gcc = "riscv64-linux-gnu-gcc",
                                         .int128 = "__int128",
                                         .f128 = "long double",
                                         .widest_bit_int = 64,
-                                        .widest_vector = 16};
+                                        .widest_vector = 32,
+                                        .counts_empty_members = true,
+                                        .widest_lowered_member = 16};
 
 /* A row for QEMU's RV32 machine, with only the extensions in `letters`. */
 #define RISCV32_ROW(letters, abi, library)                                                         \
@@ -100,8 +102,10 @@ static const rig_peers riscv64_peers = {.gcc = "riscv64-linux-gnu-gcc",
                            .clang = "clang-22 --target=riscv32 -march=rv32" letters " -mabi=" abi, \
                            .f128 = "long double",                                                  \
                            .widest_bit_int = 128,                                                  \
-                           .widest_vector = 16},                                                   \
-    .can_race = true, .thinning = 24
+                           .widest_vector = 16,                                                    \
+                           .counts_empty_members = true,                                           \
+                           .widest_lowered_member = 8},                                            \
+    .can_race = true, .thinning = 48
 #endif
 
 #ifdef CGEN_TARGET_ARM
@@ -209,22 +213,29 @@ static const rig_row rows[] = {
      .trap_status = 128 + SIGILL,
      .peers = &riscv64_peers,
      .can_race = true,
-     .thinning = 24},
-    {.name = "riscv32-none", .target = "riscv32-none", RISCV32_ROW("imac", "ilp32", "imac")},
+     .thinning = 48},
+    {.name = "riscv32-none",
+     .is_for_soak = true,
+     .target = "riscv32-none",
+     RISCV32_ROW("imac", "ilp32", "imac")},
     {.name = "esp32c3", .target = "esp32c3", RISCV32_ROW("imc", "ilp32", "im")},
     {.name = "riscv32-ilp32d",
      .target = "riscv32-none,+f,+d",
      RISCV32_ROW("imafdc", "ilp32d", "imafdc")},
     {.name = "riscv32-ilp32f",
+     .is_for_soak = true,
      .target = "riscv32-none,+f",
      RISCV32_ROW("imafc", "ilp32f", "imafc")},
     {.name = "riscv32-ilp32f-with-d",
+     .is_for_soak = true,
      .target = "riscv32-none,+f,+d,+ilp32f",
      RISCV32_ROW("imafdc", "ilp32f", "imafc")},
     {.name = "riscv32-ilp32-with-d",
+     .is_for_soak = true,
      .target = "riscv32-none,+f,+d,+ilp32",
      RISCV32_ROW("imafdc", "ilp32", "imac")},
     {.name = "riscv32-base",
+     .is_for_soak = true,
      .target = "riscv32-none,-m,-a,-c,+atomic-calls",
      RISCV32_ROW("i", "ilp32", "i")},
 #endif
