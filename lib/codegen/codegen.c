@@ -15,7 +15,7 @@ struct codegen {
     register_file registers;
     code_builder *code;
     dwarf_writer *dwarf;
-    bool optimizes, checks;
+    bool checks;
 };
 
 codegen *codegen_new(cgen_module *module, const machine *target,
@@ -33,6 +33,7 @@ codegen *codegen_new(cgen_module *module, const machine *target,
                    .module = module,
                    .features = context->features,
                    .word = ir_word_type(context),
+                   .optimizes = options->level != 0,
                    .signed_type = target->sign_extends_u32 && ir_word_type(context) == IR_U64
                                       ? IR_U32
                                       : IR_VOID},
@@ -45,10 +46,9 @@ codegen *codegen_new(cgen_module *module, const machine *target,
                  .frame = &function->frame},
         .code = code,
         .dwarf = dwarf,
-        .optimizes = options->level != 0,
         .checks = (options->flags & CGEN_COMPILE_CHECK) != 0,
     };
-    function->follows_source = dwarf && !generator->optimizes;
+    function->follows_source = dwarf && !generator->select.optimizes;
     target->describe_registers(context->features, &generator->registers);
     return generator;
 }
@@ -93,7 +93,7 @@ static bool allocate(codegen *generator) {
     file.integers &= ~function->frame.reserved;
     generator->slots.file = &file;
     arena *scratch = &generator->select.context->scratch;
-    bool is_global = generator->optimizes && !function->frame.keeps_slots;
+    bool is_global = generator->select.optimizes && !function->frame.keeps_slots;
     machine_function before;
     return (!generator->checks || check_remember(&before, function, scratch)) &&
            (is_global ? allocate_global : allocate_fast)(function, &generator->slots, scratch,
@@ -104,14 +104,15 @@ static bool allocate(codegen *generator) {
 static bool emit_allocated(codegen *generator, const ir_function *function, uint32_t section) {
     const selector *select = &generator->select;
     uint32_t alignment = max_u32(select->module->symbols.items[function->symbol].alignment,
-                                 select->machine->function_alignment[generator->optimizes]);
+                                 select->machine->function_alignment[generator->select.optimizes]);
     generator->emit.abi = select->abi;
-    if (generator->optimizes && !lay_out_blocks(&generator->select.output, &generator->allocated,
-                                                &select->context->scratch, &generator->ordered)) {
+    if (generator->select.optimizes &&
+        !lay_out_blocks(&generator->select.output, &generator->allocated, &select->context->scratch,
+                        &generator->ordered)) {
         return false;
     }
     return emit_function(&generator->emit, function,
-                         generator->optimizes ? &generator->ordered : &generator->allocated,
+                         generator->select.optimizes ? &generator->ordered : &generator->allocated,
                          generator->code, section, alignment);
 }
 

@@ -77,6 +77,10 @@ typedef struct machine {
     /* In a 64-bit register every u32 is sign-extended, as the instructions leave it. So `load`
      * zero-extends a u32 only into a result of type u64. */
     bool sign_extends_u32;
+    bool zero_extends_u32; /* all integer arithmetic on u32 clears the rest of the register */
+    /* Multiplies an index by what is left of its scale after `index_scales`, which then has no
+     * gaps. May be NULL. */
+    vreg (*scale_index)(selector *select, ir_ref index, uint32_t factor);
     /* Whether an address can be based on the symbol. May be NULL. */
     bool (*addresses_symbol)(const selector *select, uint32_t symbol, int32_t offset);
 

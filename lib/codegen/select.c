@@ -9,8 +9,9 @@ enum {
 };
 
 const bool select_looks_through[IR_OPCODE_COUNT] = {
-    [IR_CONST] = true, [IR_WIDE_CONST] = true, [IR_SYMBOL] = true,     [IR_SLOT] = true,
-    [IR_GET] = true,   [IR_TRUNC] = true,      [IR_PTR_TO_INT] = true, [IR_INT_TO_PTR] = true,
+    [IR_CONST] = true,      [IR_WIDE_CONST] = true, [IR_SYMBOL] = true,
+    [IR_SLOT] = true,       [IR_GET] = true,        [IR_TRUNC] = true,
+    [IR_PTR_TO_INT] = true, [IR_INT_TO_PTR] = true, [IR_ZEXT] = true,
 };
 
 static size_t records_made(const selector *select) {
@@ -75,6 +76,9 @@ vreg select_use_through(selector *select, ir_ref value) {
     if (!is_remade(select, instruction)) {
         return select_own_register(select, value);
     }
+    if (select->hoist_blocks && select->hoist_blocks[select->block].destination) {
+        return select_hoisted(select, value);
+    }
     vreg result = select_temporary(select, instruction->type);
     select->machine->selectors[instruction->opcode](select, instruction, result);
     return result;
@@ -92,19 +96,6 @@ void select_assign(selector *select, vreg result, ir_ref value) {
     }
 }
 
-static bool is_extended(const selector *select, const ir_instruction *instruction, bool is_signed) {
-    if (instruction->type == select->word || instruction->type >= IR_POINTER) {
-        return true;
-    }
-    if (instruction->type == IR_U1) {
-        return !is_signed;
-    }
-    if (instruction->type == select->signed_type) {
-        return is_signed || instruction->opcode == IR_ZEXT;
-    }
-    return instruction->opcode == IR_ZEXT || instruction->opcode == (is_signed ? IR_SEXT : IR_LOAD);
-}
-
 /* Puts `value`, extended to a whole register, in `result`. */
 static void extend_into(selector *select, vreg result, ir_ref value, bool is_signed) {
     const machine *target = select->machine;
@@ -116,7 +107,7 @@ static void extend_into(selector *select, vreg result, ir_ref value, bool is_sig
                          bits & low_mask(select_bits(select, select->word)));
         return;
     }
-    if (is_extended(select, instruction, is_signed)) {
+    if (select_is_extended(select, instruction, is_signed)) {
         select_move(select, result, select_use(select, value));
     } else if (instruction->type == IR_U1) {
         target->operate(select, IR_NEG, result, select_use(select, value), 0);
@@ -127,7 +118,7 @@ static void extend_into(selector *select, vreg result, ir_ref value, bool is_sig
 }
 
 vreg select_extended(selector *select, ir_ref value, bool is_signed) {
-    if (is_extended(select, select_at(select, value), is_signed)) {
+    if (select_is_extended(select, select_at(select, value), is_signed)) {
         return select_use(select, value);
     }
     vreg result = select_temporary(select, select->word);
@@ -215,7 +206,7 @@ void select_trunc(selector *select, const ir_instruction *instruction, vreg resu
     select_narrow(select, instruction->type, result, select_use(select, instruction->a));
 }
 
-/* An extension always fills the whole register, which is_extended() relies on. */
+/* An extension always fills the whole register, which select_is_extended() relies on. */
 void select_extension(selector *select, const ir_instruction *instruction, vreg result) {
     extend_into(select, result, instruction->a, instruction->opcode == IR_SEXT);
 }
@@ -291,16 +282,35 @@ static bool bypass_block(selector *select, uint32_t block, size_t before) {
     return true;
 }
 
+static ALWAYS_INLINE void select_range(selector *select, ir_ref first, ir_ref last) {
+    if (UNLIKELY(select->function->locations) && select->module->debug) {
+        select_with_locations(select, first, last);
+    } else {
+        select_instructions(select, first, last);
+    }
+}
+
+/* Selects the current block's terminator, and before it what later loops want made. */
+static NEVER_INLINE void select_with_hoisted(selector *select, ir_ref terminator) {
+    select_range(select, terminator, terminator);
+    size_t before = records_made(select);
+    for (const hoisted_leaf *item = select->hoist_blocks[select->block].leaves; item;
+         item = item->next) {
+        select_assign(select, item->value, item->leaf);
+    }
+    end_sequence(select, before);
+}
+
 static void select_block(selector *select, uint32_t block) {
     const ir_function *function = select->function;
     size_t before = records_made(select);
     select->block = block;
     select->block_first = function->blocks[block].first;
-    if (UNLIKELY(function->locations) && select->module->debug) {
-        select_with_locations(select, select->block_first, ir_terminator(function, block));
-    } else {
-        select_instructions(select, select->block_first, ir_terminator(function, block));
+    ir_ref last = ir_terminator(function, block);
+    if (select->hoist_blocks && select->hoist_blocks[block].leaves) {
+        select_with_hoisted(select, last--);
     }
+    select_range(select, select->block_first, last);
     if (block != 0 && !bypass_block(select, block, before)) {
         select->output.label_uses.items[block] +=
             function->blocks[block].flags & IR_BLOCK_HAS_LABEL;
@@ -366,7 +376,8 @@ bool select_records(selector *select, const ir_function *function) {
     if (!begin_function(select, function) ||
         ((function->flags & (IR_HAS_SLOTS | IR_HAS_VARIABLES)) &&
          !promote_variables(select, &unset)) ||
-        ((function->flags & IR_HAS_SLOTS) && !select_place_slots(select))) {
+        ((function->flags & IR_HAS_SLOTS) && !select_place_slots(select)) ||
+        (select->optimizes && !select_plan_hoisting(select))) {
         return false;
     }
     for (uint32_t block = function->block_count; block-- > 0 && !ir_failed(select->context);) {

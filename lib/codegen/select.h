@@ -37,9 +37,12 @@ struct selector {
     uint32_t *destinations; /* by block: the label that stands for it */
     uint32_t next_label;    /* the one that follows the current block */
     bool has_many_gotos;
-    vreg *shadows;              /* by phi, where a computed goto needs them; or NULL */
-    vreg result_address;        /* the CGEN_RESULT_ADDRESS that returns hand back */
-    uint32_t memory_helpers[3]; /* memcpy, memmove and memset, once they are needed */
+    bool optimizes;
+    struct hoist_block *hoist_blocks;     /* by block, when optimizing; else NULL */
+    struct hoisted_leaf **newest_hoisted; /* by leaf */
+    vreg *shadows;                        /* by phi, where a computed goto needs them; or NULL */
+    vreg result_address;                  /* the CGEN_RESULT_ADDRESS that returns hand back */
+    uint32_t memory_helpers[3];           /* memcpy, memmove and memset, once they are needed */
     const ir_abi *memory_abi;
     uint64_t module_size; /* for select_module_size(); 0 until it is needed */
     record overflow;      /* written instead of the buffer when memory is out */
@@ -91,6 +94,9 @@ static inline void select_fixed(selector *select, vreg value, operand_role role,
 
 /* Makes a record of the operands that were added since the last one. */
 record *select_listed(selector *select, uint32_t form, ir_type_id type, register_set clobbers);
+
+uint32_t select_new_label(selector *select);
+void select_place_label(selector *select, uint32_t label);
 
 /* Lets `item` go to `label`. */
 static inline void select_target(selector *select, record *item, uint32_t label) {
@@ -165,6 +171,9 @@ static inline bool select_can_fuse_load(const selector *select, ir_ref value) {
 
 /* The best address for `pointer`. This may make records. */
 void select_address(selector *select, ir_ref pointer, address *place);
+/* Completes `place`, which has only an offset, from a PTR_INDEX. Its scale is among the machine's
+ * `index_scales`, unless the machine has `scale_index`. */
+void select_indexed(selector *select, const ir_instruction *indexed, address *place);
 /* Takes room among the frame's locals. `alignment` is at most the stack's. */
 int32_t select_local(selector *select, uint32_t size, uint32_t alignment);
 /* Whether no link can put another definition, or a distant one, in the place of `symbol`. */

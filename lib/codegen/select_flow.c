@@ -9,7 +9,8 @@
 #include "codegen/select_internal.h"
 
 enum {
-    MAX_HOISTED_MOVES = 2
+    MAX_HOISTED_MOVES = 2,
+    MAX_SPLIT_CONDITIONS = 8
 };
 
 uint32_t select_new_label(selector *select) {
@@ -165,6 +166,55 @@ static inline bool hoist_moves(selector *select, uint32_t block) {
     return false;
 }
 
+/* Goes to `label` if `condition` equals `when`; with no condition, places the label. */
+typedef struct test_step {
+    ir_ref condition;
+    uint32_t label;
+    bool when;
+    ir_odds odds; /* of going there */
+} test_step;
+
+static inline void branch_by(selector *select, const test_step *step) {
+    select->machine->branch(select, step->condition, step->when, step->label);
+    if (step->odds != IR_ODDS_UNKNOWN && select->cursor != select->ceiling) {
+        select->cursor->flags |= (uint16_t)(step->odds << RECORD_ODDS_SHIFT);
+    }
+}
+
+static inline bool is_compound(const selector *select, ir_ref condition) {
+    const ir_instruction *instruction = select_at(select, condition);
+    return (instruction->opcode == IR_AND || instruction->opcode == IR_OR) &&
+           select_can_fuse(select, condition);
+}
+
+/* A branch on each part is cheaper than making the parts in registers and combining them. */
+static NEVER_INLINE void branch_by_parts(selector *select, test_step whole) {
+    test_step stack[2 * MAX_SPLIT_CONDITIONS + 1] = {whole};
+    for (uint32_t depth = 1, splits = 0; depth;) {
+        test_step step = stack[--depth];
+        if (!step.condition) {
+            select_place_label(select, step.label);
+            continue;
+        }
+        if (splits == MAX_SPLIT_CONDITIONS || !is_compound(select, step.condition)) {
+            branch_by(select, &step);
+            continue;
+        }
+        splits++;
+        const ir_instruction *both = select_at(select, step.condition);
+        test_step first = {both->a, step.label, both->opcode == IR_OR, step.odds};
+        if (first.when != step.when) {
+            first.label = select_new_label(select);
+            first.odds = ir_opposite_odds(step.odds);
+            stack[depth++] = (test_step){.label = first.label};
+        }
+        first.odds = first.odds == IR_ODDS_RARELY ? IR_ODDS_RARELY : IR_ODDS_SELDOM;
+        step.condition = both->b;
+        stack[depth++] = step;
+        stack[depth++] = first;
+    }
+}
+
 void select_branch(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
     const uint32_t *successors = ir_successors(select->function, select->block).items;
@@ -182,11 +232,12 @@ void select_branch(selector *select, const ir_instruction *instruction, vreg res
     }
     uint32_t label =
         taken_has_moves ? select_new_label(select) : select->destinations[successors[taken]];
-    select->machine->branch(select, instruction->a, taken == 0, label);
-    if (instruction->c != IR_ODDS_UNKNOWN && select->cursor != select->ceiling) {
-        select->cursor->flags |=
-            (uint16_t)((taken ? ir_opposite_odds(instruction->c) : instruction->c)
-                       << RECORD_ODDS_SHIFT);
+    test_step step = {instruction->a, label, taken == 0,
+                      taken ? ir_opposite_odds(instruction->c) : instruction->c};
+    if (UNLIKELY(is_compound(select, instruction->a))) {
+        branch_by_parts(select, step);
+    } else {
+        branch_by(select, &step);
     }
     select_edge(select, successors[!taken], !taken_has_moves);
     if (taken_has_moves) {

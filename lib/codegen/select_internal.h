@@ -15,6 +15,23 @@ typedef struct unset_variables {
  * and field b of each GET is the last instruction at which the variable still holds its value. */
 bool promote_variables(selector *select, unset_variables *unset);
 
+typedef struct hoisted_leaf {
+    const struct hoist_block *destination;
+    const struct hoisted_leaf *next;
+    ir_ref leaf;
+    vreg value;
+} hoisted_leaf;
+
+typedef struct hoist_block {
+    struct hoist_block *destination; /* where this block's leaves are made, or NULL for here */
+    hoisted_leaf *leaves;            /* those that later blocks want made here */
+} hoist_block;
+
+/* Sets `hoist_blocks`. False when memory is out. */
+bool select_plan_hoisting(selector *select);
+/* The register in which the current block's `destination` is to make `leaf`. */
+vreg select_hoisted(selector *select, ir_ref leaf);
+
 /* Gives each slot that is in use its place in the frame. */
 bool select_place_slots(selector *select);
 /* Computes the addresses of the slots that are more aligned than the stack. */
@@ -24,14 +41,38 @@ static inline bool select_slot_is_direct(const selector *select, const ir_instru
     return slot->b <= select->registers->stack_alignment;
 }
 
+/* Whether the register of `instruction` is extended already, as the whole word would be. */
+static inline bool select_is_extended(const selector *select, const ir_instruction *instruction,
+                                      bool is_signed) {
+    ir_opcode opcode = instruction->opcode;
+    if (instruction->type == select->word || instruction->type >= IR_POINTER || opcode == IR_ZEXT) {
+        return true;
+    }
+    if (instruction->type == IR_U1 || instruction->type == select->signed_type) {
+        return is_signed == (instruction->type != IR_U1);
+    }
+    if (opcode == (is_signed ? IR_SEXT : IR_LOAD)) {
+        return true;
+    }
+    return !is_signed && select->machine->zero_extends_u32 && instruction->type == IR_U32 &&
+           opcode >= IR_ADD && opcode <= IR_BIT_REVERSE;
+}
+
+static inline bool select_needs_no_code(const selector *select, const ir_instruction *conversion) {
+    switch (conversion->opcode) {
+    case IR_TRUNC:
+        return conversion->type != IR_U1 && conversion->type != select->signed_type;
+    case IR_ZEXT:
+        return select_is_extended(select, select_at(select, conversion->a), false);
+    default:
+        return conversion->opcode == IR_PTR_TO_INT || conversion->opcode == IR_INT_TO_PTR;
+    }
+}
+
 /* Looks through the conversions that need no code, to the value whose register they share. */
 static inline ir_ref select_same_register(const selector *select, ir_ref value) {
-    const ir_instruction *instruction = select_at(select, value);
-    while (instruction->opcode == IR_PTR_TO_INT || instruction->opcode == IR_INT_TO_PTR ||
-           (instruction->opcode == IR_TRUNC && instruction->type != IR_U1 &&
-            instruction->type != select->signed_type)) {
-        value = instruction->a;
-        instruction = select_at(select, value);
+    while (select_needs_no_code(select, select_at(select, value))) {
+        value = select_at(select, value)->a;
     }
     return value;
 }
@@ -50,8 +91,6 @@ void select_copy(selector *select, const address *destination, const address *so
 
 /* For a function with labels or computed gotos. */
 bool select_prepare_labels(selector *select);
-uint32_t select_new_label(selector *select);
-void select_place_label(selector *select, uint32_t label);
 void select_jump_to(selector *select, uint32_t label);
 /* Whether going to `block` assigns any phi. */
 bool select_edge_has_moves(const selector *select, uint32_t block);

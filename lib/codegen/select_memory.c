@@ -70,19 +70,9 @@ static inline ir_ref take_offsets(const selector *select, ir_ref pointer, addres
                : pointer;
 }
 
-void select_address(selector *select, ir_ref pointer, address *place) {
+static ALWAYS_INLINE void take_base(selector *select, ir_ref pointer, address *place) {
     const machine *target = select->machine;
-    *place = (address){.base_kind = BASE_REGISTER};
-    pointer = take_offsets(select, pointer, place);
     const ir_instruction *base = select_at(select, pointer);
-    /* An index from another block would keep two registers alive in the place of one. */
-    if (base->opcode == IR_PTR_INDEX && pointer >= select->block_first &&
-        is_power_of_two(base->c) && (target->index_scales & base->c)) {
-        place->shift = (uint8_t)lowest_bit(base->c);
-        place->index = select_use(select, base->b);
-        pointer = take_offsets(select, base->a, place);
-        base = select_at(select, pointer);
-    }
     if (base->opcode == IR_SLOT && select_slot_is_direct(select, base)) {
         place->base_kind = AREA_LOCALS;
         place->offset += select->slot_offsets[pointer];
@@ -93,6 +83,33 @@ void select_address(selector *select, ir_ref pointer, address *place) {
         place->base = base->a;
     } else {
         place->base = select_use(select, pointer);
+    }
+}
+
+void select_indexed(selector *select, const ir_instruction *indexed, address *place) {
+    uint32_t shift = min_u32(lowest_bit(indexed->c), highest_bit(select->machine->index_scales));
+    uint32_t factor = indexed->c >> shift;
+    place->shift = (uint8_t)shift;
+    place->index = factor == 1 ? select_use(select, indexed->b)
+                               : select->machine->scale_index(select, indexed->b, factor);
+    take_base(select, take_offsets(select, indexed->a, place), place);
+}
+
+/* An index from another block would keep two registers alive in the place of one. */
+static bool can_index(const selector *select, ir_ref pointer) {
+    uint32_t scale = select_at(select, pointer)->c;
+    return is_power_of_two(scale) && (select->machine->index_scales & scale)
+               ? pointer >= select->block_first
+               : select->machine->scale_index && select_can_fuse(select, pointer);
+}
+
+void select_address(selector *select, ir_ref pointer, address *place) {
+    *place = (address){.base_kind = BASE_REGISTER};
+    pointer = take_offsets(select, pointer, place);
+    if (select_at(select, pointer)->opcode == IR_PTR_INDEX && can_index(select, pointer)) {
+        select_indexed(select, select_at(select, pointer), place);
+    } else {
+        take_base(select, pointer, place);
     }
 }
 

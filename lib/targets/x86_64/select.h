@@ -67,6 +67,9 @@ void x86_in_place(selector *select, ir_type_id type, vreg result, uint32_t opcod
                   vreg value, int32_t immediate);
 void x86_alu_immediate(selector *select, ir_type_id type, vreg result, uint32_t operation,
                        vreg value, int32_t immediate);
+/* False, having made nothing, if one lea cannot multiply by `factor`. */
+bool x86_multiply_by_lea(selector *select, ir_type_id type, vreg result, ir_ref value,
+                         int64_t factor);
 /* result = `condition` after comparing left with right ? if_true : if_false */
 void x86_choose(selector *select, ir_type_id type, vreg result, x86_condition condition, vreg left,
                 vreg right, vreg if_true, vreg if_false);
@@ -76,6 +79,7 @@ void x86_choose_by_sign(selector *select, ir_type_id type, vreg result, vreg val
                         vreg if_false);
 
 void x86_constant(selector *select, ir_type_id type, vreg result, uint64_t bits);
+vreg x86_scale_index(selector *select, ir_ref index, uint32_t factor);
 void x86_load_address(selector *select, vreg result, const address *place);
 void x86_load(selector *select, ir_type_id type, vreg result, const address *place);
 void x86_store(selector *select, ir_type_id type, vreg value, const address *place);

@@ -1,5 +1,6 @@
 /* x86-64 selection of integer arithmetic. Narrow types are computed in 32 bits wherever their
  * spare bits cannot reach the result. */
+#include "codegen/match.h"
 #include "targets/x86_64/select.h"
 
 void x86_constant(selector *select, ir_type_id type, vreg result, uint64_t bits) {
@@ -86,9 +87,73 @@ void x86_two_operands(selector *select, const ir_instruction *instruction, vreg 
     item->flags |= commutes && right.base_kind == X86_DIRECT ? RECORD_COMMUTES : 0;
 }
 
+/* An AND with the mask of a narrower type is an extension, which also copies. */
+static bool select_mask(selector *select, const ir_instruction *instruction, vreg result) {
+    const ir_instruction *mask = select_at(select, instruction->b);
+    uint64_t bits = ir_constant_bits(mask);
+    ir_type_id kept = bits == UINT8_MAX ? IR_U8 : bits == UINT16_MAX ? IR_U16 : IR_U32;
+    if (mask->opcode != IR_CONST || (kept == IR_U32 && bits != UINT32_MAX)) {
+        return false;
+    }
+    address source;
+    x86_operand(select, instruction->a, kept, &source);
+    x86_emit(select, X86_UNARY, IR_U64, result, x86_load_opcode(kept), &source);
+    return true;
+}
+
+/* Whether `value` is a shift that an address can do, and if so makes it the index of `sum`. */
+static bool take_index(selector *select, ir_ref value, address *sum) {
+    shifted_value shift;
+    if (!match_shifted(select, value, SHIFT_LEFT, &shift) || shift.count > 3) {
+        return false;
+    }
+    sum->index = select_use(select, shift.value);
+    sum->shift = shift.count;
+    return true;
+}
+
+/* Takes a constant term off `value` into the offset of `sum`, which has none yet. */
+static ir_ref take_displacement(const selector *select, ir_ref value, address *sum) {
+    const ir_instruction *inner = match_operation(select, value, IR_ADD);
+    return !sum->offset && inner && x86_immediate(select, inner->b, &sum->offset) ? inner->a
+                                                                                  : value;
+}
+
+/* Makes one lea of a sum that would otherwise take two instructions or more. */
+static bool select_sum(selector *select, const ir_instruction *instruction, vreg result) {
+    address sum = {.base_kind = BASE_REGISTER};
+    if (x86_immediate(select, instruction->b, &sum.offset)) {
+        instruction = match_operation(select, instruction->a, IR_ADD);
+    }
+    if (!instruction || select_at(select, instruction->b)->opcode == IR_CONST ||
+        select_can_fuse_load(select, instruction->a) ||
+        select_can_fuse_load(select, instruction->b)) {
+        return false;
+    }
+    ir_ref left = take_displacement(select, instruction->a, &sum);
+    ir_ref right = take_displacement(select, instruction->b, &sum);
+    if (take_index(select, left, &sum)) {
+        left = right;
+    } else if (!take_index(select, right, &sum)) {
+        if (!sum.offset) {
+            return false;
+        }
+        sum.index = select_use(select, right);
+    }
+    sum.base = select_use(select, left);
+    x86_emit(select, X86_UNARY, instruction->type, result, x86_whole(X86_LEA, instruction->type),
+             &sum);
+    return true;
+}
+
 void x86_select_alu(selector *select, const ir_instruction *instruction, vreg result) {
     uint32_t operation = x86_alu_of(instruction->opcode);
     int32_t immediate;
+    if (operation == X86_AND ? select_mask(select, instruction, result)
+                             : operation == X86_ADD && select->optimizes &&
+                                   select_sum(select, instruction, result)) {
+        return;
+    }
     if (!x86_immediate(select, instruction->b, &immediate)) {
         x86_two_operands(select, instruction, result, X86_ALU_FROM_RM + 8 * operation);
         return;
@@ -102,10 +167,24 @@ void x86_select_alu(selector *select, const ir_instruction *instruction, vreg re
                       immediate);
 }
 
+bool x86_multiply_by_lea(selector *select, ir_type_id type, vreg result, ir_ref value,
+                         int64_t factor) {
+    if (factor != 2 && factor != 3 && factor != 5 && factor != 9) {
+        return false;
+    }
+    vreg source = select_use(select, value);
+    address sum = {BASE_REGISTER, (uint8_t)lowest_bit((uint64_t)factor - 1), source, source, 0};
+    x86_emit(select, X86_UNARY, type, result, x86_whole(X86_LEA, type), &sum);
+    return true;
+}
+
 void x86_select_multiply(selector *select, const ir_instruction *instruction, vreg result) {
     int32_t immediate;
     if (!x86_immediate(select, instruction->b, &immediate)) {
         x86_two_operands(select, instruction, result, X86_IMUL);
+        return;
+    }
+    if (x86_multiply_by_lea(select, instruction->type, result, instruction->a, immediate)) {
         return;
     }
     address source;

@@ -75,31 +75,27 @@ void x86_select_thread_local(selector *select, const ir_instruction *instruction
     select->output.frame.has_calls = true;
 }
 
-void x86_select_ptr_index(selector *select, const ir_instruction *instruction, vreg result) {
-    uint32_t scale = instruction->c;
-    address place;
-    if (scale <= 8 && is_power_of_two(scale)) {
-        select_address(select, select->current, &place);
-        x86_load_address(select, result, &place);
-        return;
-    }
-    vreg index = select_use(select, instruction->b);
-    uint32_t shift = min_u32(lowest_bit(scale), 3);
-    uint32_t factor = scale >> shift;
+/* An address scales by up to 8; this multiplies by the rest. */
+vreg x86_scale_index(selector *select, ir_ref index, uint32_t factor) {
     vreg scaled = select_temporary(select, IR_U64);
-    if (factor == 2 || factor == 3 || factor == 5 || factor == 9) {
-        place = (address){BASE_REGISTER, (uint8_t)lowest_bit(factor - 1), index, index, 0};
-        x86_load_address(select, scaled, &place);
-    } else if (is_power_of_two(factor)) {
-        x86_in_place(select, IR_U64, scaled, X86_SHIFT_IMMEDIATE | X86_WIDE, X86_SHL, index,
+    if (x86_multiply_by_lea(select, IR_U64, scaled, index, factor)) {
+        return scaled;
+    }
+    address source = x86_direct(select_use(select, index));
+    if (is_power_of_two(factor)) {
+        x86_in_place(select, IR_U64, scaled, X86_SHIFT_IMMEDIATE | X86_WIDE, X86_SHL, source.base,
                      (int32_t)lowest_bit(factor));
     } else {
-        place = x86_direct(index);
         uint32_t opcode = fits_signed(factor, 8) ? X86_IMUL_IMMEDIATE_8 : X86_IMUL_IMMEDIATE;
-        x86_emit(select, X86_UNARY_IMMEDIATE, IR_U64, scaled, opcode | X86_WIDE, &place)
+        x86_emit(select, X86_UNARY_IMMEDIATE, IR_U64, scaled, opcode | X86_WIDE, &source)
             ->immediate = (int32_t)factor;
     }
-    place = (address){BASE_REGISTER, (uint8_t)shift, select_use(select, instruction->a), scaled, 0};
+    return scaled;
+}
+
+void x86_select_ptr_index(selector *select, const ir_instruction *instruction, vreg result) {
+    address place = {.base_kind = BASE_REGISTER};
+    select_indexed(select, instruction, &place);
     x86_load_address(select, result, &place);
 }
 
@@ -215,7 +211,8 @@ record *x86_call(selector *select, const call_site *site) {
     for (uint32_t i = 0; i < site->abi->result_count; i++) {
         returns_on_x87 |= site->abi->results[i].location == X86_ST0;
     }
-    record *item = select_listed(select, site->is_tail ? FORM_TAIL_CALL : X86_CALL, returns_on_x87 ? IR_F80 : IR_VOID, 0);
+    record *item = select_listed(select, site->is_tail ? FORM_TAIL_CALL : X86_CALL,
+                                 returns_on_x87 ? IR_F80 : IR_VOID, 0);
     item->target = site->symbol;
     item->mode = (uint8_t)callee;
     item->variant = site->is_variadic ? site->abi->float_registers + 1 : 0;
