@@ -3,6 +3,7 @@
 
 enum {
     SMALL_SLOT_SIZE = 32,
+    COPY_BATCH = 2, /* loads in a row, then their stores, which some machines make pairs */
     MAX_MOVE_STEPS = 4,
     MAX_BLOCK_STEPS = 16,
     MAX_FOLDED_OFFSET = 1 << 28
@@ -226,7 +227,7 @@ void select_copy(selector *select, const address *destination, const address *so
     block_plan plan;
     if (plan_block(select, size, alignment, widest_type(select), select->machine->max_block_steps,
                    &plan)) {
-        copy_by_plan(select, &plan, destination, source, 1);
+        copy_by_plan(select, &plan, destination, source, COPY_BATCH);
         return;
     }
     vreg to = select_temporary(select, IR_POINTER);
@@ -278,7 +279,7 @@ static bool copy_inline(selector *select, const ir_instruction *instruction, ir_
     address from;
     select_address(select, instruction->a, &to);
     select_address(select, source, &from);
-    copy_by_plan(select, &plan, &to, &from, may_overlap ? MAX_MOVE_STEPS : 1);
+    copy_by_plan(select, &plan, &to, &from, may_overlap ? MAX_MOVE_STEPS : COPY_BATCH);
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 extern const target_entry x86_64_linux;
+extern const target_entry aarch64_linux;
 extern const target_entry arm_linux, arm_cortex_m3, arm_cortex_m4;
 extern const target_entry riscv64_linux, riscv32_none, riscv_esp32c3;
 extern const target_entry xtensa_esp32, xtensa_esp32s2, xtensa_esp32s3;
@@ -14,6 +15,9 @@ extern const target_entry xtensa_esp32, xtensa_esp32s2, xtensa_esp32s3;
 static const target_entry *const targets[] = {
 #ifdef CGEN_TARGET_X86_64
     &x86_64_linux,
+#endif
+#ifdef CGEN_TARGET_AARCH64
+    &aarch64_linux,
 #endif
 #ifdef CGEN_TARGET_RISCV
     &riscv64_linux,
@@ -26,7 +30,9 @@ static const target_entry *const targets[] = {
     &xtensa_esp32s3,
 #endif
 #ifdef CGEN_TARGET_ARM
-    &arm_linux,    &arm_cortex_m3,  &arm_cortex_m4,
+    &arm_linux,
+    &arm_cortex_m3,
+    &arm_cortex_m4,
 #endif
     NULL};
 

@@ -5,7 +5,7 @@
  * register. It travels in registers only if all that it needs are free, and else on the stack.
  * In a CGEN_LOWERED signature each scalar inside a value is placed by itself, as LLVM does. */
 #include "ir/assignment.h"
-#include "ir/builder.h"
+#include "ir/variadic.h"
 #include "targets/x86_64/x86_64.h"
 
 enum {
@@ -386,20 +386,6 @@ static ir_type_id va_list_type(cgen_context *context) {
     return ir_struct_type(context, fields, COUNT_OF(fields));
 }
 
-static ir_ref take_from_stack(ir_builder *builder, const ir_type *type, ir_ref list) {
-    ir_ref field = ir_offset(builder, list, LIST_STACK_AREA);
-    ir_ref address = ir_load(builder, IR_POINTER, field, ir_aligned(EIGHTBYTE));
-    if (type->alignment > EIGHTBYTE) {
-        ir_ref bits = ir_emit(builder, IR_PTR_TO_INT, IR_U64, address, 0, 0);
-        ir_ref padding = ir_binary(builder, IR_AND, ir_unary(builder, IR_NEG, bits),
-                                   ir_const(builder, IR_U64, type->alignment - 1));
-        address = ir_emit(builder, IR_PTR_INDEX, IR_POINTER, address, padding, 1);
-    }
-    ir_ref next = ir_offset(builder, address, (int64_t)align_up(type->size, EIGHTBYTE));
-    ir_store(builder, field, next, ir_aligned(EIGHTBYTE));
-    return address;
-}
-
 static ir_ref take_saved_register(ir_builder *builder, const ir_part *part, ir_ref list) {
     bool is_float = is_float_part(part);
     ir_ref field = ir_offset(builder, list, is_float ? LIST_FLOAT_OFFSET : LIST_INTEGER_OFFSET);
@@ -430,17 +416,16 @@ static ir_ref take_from_registers(ir_builder *builder, const ir_type *type, cons
 /* Goes on in a new block if the offset in `field` is at most `last`, else to `otherwise`. */
 static void require_offset(ir_builder *builder, ir_ref field, uint32_t last, uint32_t otherwise) {
     ir_ref offset = ir_load(builder, IR_U32, field, ir_aligned(4));
-    uint32_t next = ir_new_block(builder);
-    ir_branch(builder, ir_compare(builder, CGEN_ULE, offset, ir_const(builder, IR_U32, last)), next,
-              otherwise);
-    ir_set_block(builder, next);
+    ir_leave_unless(builder, ir_compare(builder, CGEN_ULE, offset, ir_const(builder, IR_U32, last)),
+                    otherwise);
 }
 
 static ir_ref next_argument(ir_builder *builder, ir_type_id id, ir_ref list) {
     const ir_type *type = ir_type_of(builder->context, id);
     eightbytes classes = classify_value(builder->context, id);
+    ir_ref field = ir_offset(builder, list, LIST_STACK_AREA);
     if (classes.of[0] == CLASS_MEMORY || classes.of[0] == CLASS_X87) {
-        return take_from_stack(builder, type, list);
+        return ir_next_on_stack(builder, field, type->size, type->alignment);
     }
     ir_part parts[2];
     uint32_t count = cut_value(type, classes, parts);
@@ -449,7 +434,6 @@ static ir_ref next_argument(ir_builder *builder, ir_type_id id, ir_ref list) {
     }
     uint32_t floats = is_float_part(&parts[0]) + (count == 2 && is_float_part(&parts[1]));
     uint32_t stack = ir_new_block(builder);
-    uint32_t done = ir_new_block(builder);
     if (floats < count) {
         require_offset(builder, ir_offset(builder, list, LIST_INTEGER_OFFSET),
                        SAVED_INTEGERS_END - (count - floats) * EIGHTBYTE, stack);
@@ -458,17 +442,8 @@ static ir_ref next_argument(ir_builder *builder, ir_type_id id, ir_ref list) {
         require_offset(builder, ir_offset(builder, list, LIST_FLOAT_OFFSET),
                        SAVED_FLOATS_END - floats * SAVED_FLOAT_SIZE, stack);
     }
-    uint32_t registers = builder->block;
-    ir_ref from_registers = take_from_registers(builder, type, parts, count, list);
-    ir_jump(builder, done);
-    ir_set_block(builder, stack);
-    ir_ref from_stack = take_from_stack(builder, type, list);
-    ir_jump(builder, done);
-    ir_set_block(builder, done);
-    ir_ref address = ir_phi(builder, IR_POINTER);
-    ir_phi_input(builder, address, registers, from_registers);
-    ir_phi_input(builder, address, stack, from_stack);
-    return address;
+    return ir_saved_or_on_stack(builder, take_from_registers(builder, type, parts, count, list),
+                                stack, field, type->size, type->alignment);
 }
 
 const ir_convention x86_system_v = {
