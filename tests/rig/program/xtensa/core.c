@@ -4,6 +4,7 @@
 extern void (*const __init_array_start[])(void), (*const __init_array_end[])(void);
 extern void race_on_second_core(void) __attribute__((weak));
 int main(int count, char **arguments);
+char **program_arguments(void);
 void start_core(int number);
 
 void start_core(int number) {
@@ -16,5 +17,10 @@ void start_core(int number) {
     for (void (*const *entry)(void) = __init_array_start; entry < __init_array_end; entry++) {
         (*entry)();
     }
-    exit(main(1, (char *[]){"program", NULL}));
+    char **arguments = program_arguments();
+    int count = 0;
+    while (arguments[count]) {
+        count++;
+    }
+    exit(main(count, arguments));
 }

@@ -100,3 +100,53 @@ on_exception:
 	l32i a\number, a1, 4 * \number
 	.endr
 	rfe
+
+#if !CALL0
+/* Pushes out the window of its caller's caller, and all before it. */
+	.align 4
+spill_windows:
+	entry a1, 32
+	call8 touch_window
+	retw
+	.align 4
+touch_window:
+	entry a1, 16
+	mov a15, a15
+	retw
+
+/* A buffer holds the return address, and the caller's a0, a1 and a7: cgen keeps nothing else across
+ * such a call. Both functions reach them where they were spilled. */
+	.macro find_spilled
+	entry a1, 32
+	call8 spill_windows
+	addi a4, a1, -16
+	.endm
+	.macro find_spilled_a7 caller_stack
+	addi a5, \caller_stack, -12
+	l32i a5, a5, 0
+	addi a5, a5, -20
+	.endm
+
+	.align 4
+	.global setjmp, longjmp
+setjmp:
+	find_spilled
+	l32i a6, a4, 0
+	l32i a7, a4, 4
+	find_spilled_a7 a7
+	l32i a5, a5, 0
+	four s32i, a2, 0, a0, a6, a7, a5
+	movi a2, 0
+	retw
+	.align 4
+longjmp:
+	find_spilled
+	four l32i, a2, 0, a0, a6, a7, a8
+	s32i a6, a4, 0
+	s32i a7, a4, 4
+	find_spilled_a7 a7
+	s32i a8, a5, 0
+	movi a2, 1
+	movnez a2, a3, a3
+	retw
+#endif

@@ -9,21 +9,65 @@
 
 enum {
     CALL_EXIT = 1,
-    CALL_WRITE = 4
+    CALL_READ = 3,
+    CALL_WRITE = 4,
+    CALL_OPEN = 5,
+    CALL_CLOSE = 6,
+    CALL_SEEK = 19,
+    CALL_ARGUMENT_SIZE = 1001,
+    CALL_ARGUMENTS = 1002
 };
 
-static size_t call_simulator(int number, int first, const void *bytes, size_t size) {
-    register size_t result __asm__("a2") = number;
-    register int a3 __asm__("a3") = first;
-    register const void *a4 __asm__("a4") = bytes;
-    register size_t a5 __asm__("a5") = size;
+static long simulate(long number, long first, long second, long third) {
+    register long result __asm__("a2") = number;
+    register long a3 __asm__("a3") = first;
+    register long a4 __asm__("a4") = second;
+    register long a5 __asm__("a5") = third;
     __asm__ volatile("simcall" : "+r"(result), "+r"(a3) : "r"(a4), "r"(a5) : "memory");
     return result;
 }
 
+char **program_arguments(void);
+
+char **program_arguments(void) {
+    static char *space[256];
+    if (simulate(CALL_ARGUMENT_SIZE, 0, 0, 0) <= (long)sizeof space) {
+        simulate(CALL_ARGUMENTS, (long)space, 0, 0);
+    }
+    return space;
+}
+
+/* Files can only be read. */
+WEAK int open(const char *path, int flags, ...) {
+    return flags == 0 ? simulate(CALL_OPEN, (long)path, 0, 0) : -1;
+}
+
+WEAK ssize_t read(int file, void *bytes, size_t size) {
+    return simulate(CALL_READ, file, (long)bytes, (long)size);
+}
+
+WEAK ssize_t write(int file, const void *bytes, size_t size) {
+    return simulate(CALL_WRITE, file, (long)bytes, (long)size);
+}
+
+WEAK off_t lseek(int file, off_t offset, int origin) {
+    return simulate(CALL_SEEK, file, offset, origin);
+}
+
+WEAK int close(int file) {
+    return simulate(CALL_CLOSE, file, 0, 0);
+}
+
+static __attribute__((used)) int refuse(void) {
+    return -1;
+}
+
+__asm__(".irp name, unlink, gettimeofday, times, getpid, kill\n"
+        ".weak \\name\n.set \\name, refuse\n.endr");
+
 WEAK void _exit(int status) {
     for (;;) {
-        call_simulator(CALL_EXIT, status, NULL, 0);
+        simulate(CALL_EXIT, status, 0, 0);
     }
 }
 
@@ -34,7 +78,7 @@ WEAK void abort(void) {
 /* picolibc's would write one byte at a time. */
 WEAK size_t fwrite(const void *bytes, size_t size, size_t count, FILE *stream) {
     (void)stream;
-    return size && count ? call_simulator(CALL_WRITE, 1, bytes, size * count) / size : 0;
+    return size && count ? simulate(CALL_WRITE, 1, (long)bytes, size * count) / size : 0;
 }
 
 static int put(char byte, FILE *stream) {
@@ -43,6 +87,18 @@ static int put(char byte, FILE *stream) {
 
 static FILE console = FDEV_SETUP_STREAM(put, NULL, NULL, _FDEV_SETUP_WRITE);
 FILE *const stdin = &console, *const stdout = &console, *const stderr = &console;
+
+static uint32_t lock(void) {
+    uint32_t status;
+    __asm__ volatile("rsil %0, 15" : "=r"(status) : : "memory");
+    return status;
+}
+
+static void unlock(uint32_t status) {
+    __asm__ volatile("wsr.ps %0; rsync" : : "r"(status) : "memory");
+}
+
+#include "../atomic_library.h"
 
 uint64_t __umulsidi3(uint32_t left, uint32_t right);
 uint64_t __udivmoddi4(uint64_t left, uint64_t right, uint64_t *remainder);
