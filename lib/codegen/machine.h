@@ -14,6 +14,7 @@ typedef struct emitter emitter;   /* codegen/emit.h */
 typedef struct register_file {
     register_set integers, floats; /* those that can be allocated */
     register_set preserved;        /* across calls */
+    register_set half_preserved; /* those of them of which a call keeps only the low eight bytes */
     /* Never pinned by the fast tier, so that any record finds room: at least as many of each bank
      * as one record needs. Registers that records often fix or clobber belong here. */
     register_set scratch;

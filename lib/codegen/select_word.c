@@ -114,6 +114,8 @@ static void shift(selector *select, const ir_instruction *instruction, vreg resu
     if (select_constant(select, instruction->b, &constant)) {
         if (constant & mask) {
             select_with_constant(select, opcode, type, result, value, constant & mask);
+        } else if (type != select->word && select->machine->zero_extends_u32) {
+            select->machine->extend(select, type, result, value, false);
         } else {
             select_move(select, result, value);
         }

@@ -107,6 +107,13 @@ static abi_type *add_repeated(abi_world *world, cgen_type type, uint32_t element
 
 static void add_vector(abi_world *world, uint32_t lane, uint32_t count) {
     cgen_type type = cgen_vector(world->rig.context, world->types[lane].type, count);
+    uint32_t size = count * world->types[lane].size;
+    /* LLVM aligns a wide vector to its size, even where C does not. */
+    bool differs =
+        is_llvm(world) && size > 16 && cgen_type_alignment(world->rig.context, type) < size;
+    if (differs || size < world->peers->narrowest_vector) {
+        return;
+    }
     const abi_type *added = add_repeated(world, type, lane, count);
     char suffix[48];
     snprintf(suffix, sizeof suffix, " __attribute__((vector_size(%u)))", added->size);

@@ -34,6 +34,7 @@ typedef struct rig_peers {
     const char *int128, *f16, *f80, *f128; /* C's names; NULL where it lacks the type */
     uint32_t widest_bit_int;               /* that clang passes as the ABI says; 0 for none */
     uint32_t widest_vector;                /* in bytes; 0 for none */
+    uint32_t narrowest_vector;             /* on which the compilers agree */
     /* The most aligned type that gcc's variadic functions agree on with its own calls; 0 for any.
      */
     uint32_t variadic_alignment;

@@ -61,6 +61,27 @@ static const rig_peers x86_64_peers = {.gcc = "gcc",
                                        .widest_vector = 64};
 #endif
 
+#ifdef CGEN_TARGET_AARCH64
+/* GlobalISel misplaces the arguments that follow an empty one. */
+static const rig_peers aarch64_peers = {.gcc = "aarch64-linux-gnu-gcc",
+                                        .clang =
+                                            "clang-22 --target=aarch64-linux-gnu -fno-global-isel "
+                                            "-Xclang -fexperimental-max-bitint-width=700",
+                                        .int128 = "__int128",
+                                        .f16 = "_Float16",
+                                        .f128 = "long double",
+                                        .widest_bit_int = 700,
+                                        .narrowest_vector = 8,
+                                        .widest_vector = 64};
+
+#define AARCH64_ROW(cpu)                                                                           \
+    .run = rig_run_program,                                                                        \
+    .prepare = "aarch64-linux-gnu-gcc -c $RIG/program/main.c $RIG/program/race.c",                 \
+    .link = "aarch64-linux-gnu-gcc main.o race.o module*.o -lm -o program",                        \
+    .launch = "qemu-aarch64 -cpu " cpu " -L /usr/aarch64-linux-gnu ./program",                     \
+    .trap_status = 128 + SIGILL, .can_race = true, .thinning = 32
+#endif
+
 #ifdef CGEN_TARGET_XTENSA
 /* LLVM loses its stack arguments when a wider vector makes it align its frame. */
 #define XTENSA_CLANG "clang-22 --target=xtensa -fno-integrated-as -B$RIG/program/xtensa"
@@ -176,6 +197,17 @@ static const rig_row rows[] = {
      .peers = &x86_64_peers,
      .can_race = true,
      .thinning = 12},
+#endif
+#ifdef CGEN_TARGET_AARCH64
+    /* This core has no LSE, and refuses its instructions. */
+    {.name = "aarch64-linux",
+     .target = "aarch64-linux",
+     AARCH64_ROW("cortex-a53"),
+     .peers = &aarch64_peers},
+    {.name = "aarch64-lse",
+     .target = "aarch64-linux,+lse",
+     AARCH64_ROW("cortex-a76"),
+     .is_for_soak = true},
 #endif
 #ifdef CGEN_TARGET_XTENSA
     {.name = "esp32",

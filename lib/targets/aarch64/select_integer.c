@@ -387,22 +387,11 @@ void a64_select_carry_chain(selector *select, const ir_instruction *instruction,
         instruction->opcode == IR_SUB_WORDS ? A64_SUBTRACTS : 0;
 }
 
-/* Whether `value` is a u32 whose own instruction clears the rest of its register. */
-static bool is_clean_word(const selector *select, ir_ref value) {
-    const ir_instruction *instruction = select_at(select, value);
-    shifted_value shift;
-    return instruction->type == IR_U32 &&
-           ((instruction->opcode >= IR_ADD && instruction->opcode <= IR_XOR) ||
-            match_shift(select, instruction, &shift));
-}
-
 void a64_select_extension(selector *select, const ir_instruction *instruction, vreg result) {
     bool is_signed = instruction->opcode == IR_SEXT;
     if (select_can_fuse_load(select, instruction->a)) {
         a64_load_as(select, select_at(select, instruction->a),
                     is_signed ? A64_LOADS_SIGNED : A64_LOADS, result);
-    } else if (!is_signed && is_clean_word(select, instruction->a)) {
-        select_move(select, result, select_use(select, instruction->a));
     } else if (!a64_extend_condition(select, instruction, result)) {
         select_extension(select, instruction, result);
     }

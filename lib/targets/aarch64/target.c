@@ -233,6 +233,7 @@ static const machine a64_machine = {
     .selectors = selectors,
     .block_type = IR_F128,
     .max_block_steps = 8,
+    .zero_extends_u32 = true,
     .addresses_symbol = a64_addresses_symbol,
     .constant = a64_constant,
     .load_address = a64_load_address,
