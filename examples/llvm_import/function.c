@@ -77,7 +77,8 @@ static cgen_block *reach_successors(importer *in, LLVMValueRef terminator, unsig
 static void import_branch(importer *in, LLVMValueRef branch) {
     cgen_block if_true = reach(in, LLVMGetSuccessor(branch, 0));
     cgen_block if_false = reach(in, LLVMGetSuccessor(branch, 1));
-    cgen_branch(in->builder, value_of(in, LLVMGetCondition(branch)), if_true, if_false, 0);
+    uint64_t odds = in->hints.are_wanted ? branch_hints(in, branch) : 0;
+    cgen_branch(in->builder, value_of(in, LLVMGetCondition(branch)), if_true, if_false, odds);
 }
 
 /* Successor 0 is the default. */

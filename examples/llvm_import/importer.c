@@ -144,6 +144,7 @@ static void start(importer *in) {
     }
     pool_extend(in, &in->scratch, CHUNK_SIZE);
     learn_attributes(in);
+    start_hints(in);
 }
 
 static bool try_import(importer *in) {
@@ -155,14 +156,16 @@ static bool try_import(importer *in) {
     return true;
 }
 
-bool llvm_import(LLVMModuleRef source, cgen_module *module, cgen_error *error) {
-    importer in = {.source = source, .module = module, .error = error};
+bool llvm_import(LLVMModuleRef source, cgen_module *module, uint64_t level, cgen_error *error) {
+    importer in = {
+        .source = source, .module = module, .hints.are_wanted = level != 0, .error = error};
     *error = (cgen_error){CGEN_OK, ""};
     bool is_imported = try_import(&in);
     map_free(&in.values);
     map_free(&in.types);
     map_free(&in.globals);
     map_free(&in.blocks);
+    map_free(&in.hints.tags);
     pool_free(&in.lasting);
     pool_free(&in.scratch);
     if (in.folder) {

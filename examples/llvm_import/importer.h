@@ -70,9 +70,26 @@ typedef enum attribute_role {
     ATTRIBUTE_RETURNS_TWICE,
     ATTRIBUTE_NAKED,
     ATTRIBUTE_NO_UNWIND,
+    ATTRIBUTE_ALWAYS_INLINE,
+    ATTRIBUTE_INLINE_HINT,
+    ATTRIBUTE_NO_INLINE,
+    ATTRIBUTE_COLD,
+    ATTRIBUTE_NO_RETURN,
+    ATTRIBUTE_WILL_RETURN,
+    ATTRIBUTE_MEMORY,
+    ATTRIBUTE_NO_ALIAS,
     ATTRIBUTE_FIRST_REFUSED /* this role and those after it change the ABI in ways that cgen lacks
                              */
 } attribute_role;
+
+typedef struct hint_state {
+    bool are_wanted;
+    unsigned aliasing, weights; /* kinds of metadata */
+    unsigned expect;            /* the intrinsic */
+    pointer_map tags;           /* from a tbaa tag to its cgen_alias_tags() */
+    LLVMValueRef root;          /* of the tbaa types */
+    uint64_t type_count, member_count;
+} hint_state;
 
 typedef struct importer {
     cgen_builder *builder;
@@ -94,6 +111,7 @@ typedef struct importer {
     uint64_t alignment_flags[33]; /* cgen_align() of each power of two */
     unsigned attribute_kinds[ATTRIBUTE_FIRST_REFUSED];
     uint8_t *attribute_roles; /* by kind */
+    hint_state hints;
 
     LLVMValueRef current; /* the function or global being imported */
     bool is_in_entry_block;
@@ -191,6 +209,15 @@ void learn_attributes(importer *in);
 cgen_type function_signature(importer *in, LLVMValueRef function);
 /* With a parameter for each of the `count` arguments, variadic ones too. */
 cgen_type call_signature(importer *in, LLVMValueRef call, unsigned count);
+
+/* hints.c: flags for the builder, to be asked for only if `hints.are_wanted`. */
+
+void start_hints(importer *in);
+uint64_t function_hints(const importer *in, LLVMValueRef function);
+void import_parameter_hints(const importer *in, LLVMValueRef function, cgen_symbol symbol);
+uint64_t arithmetic_hints(LLVMValueRef operation, LLVMOpcode opcode);
+uint64_t branch_hints(importer *in, LLVMValueRef branch);
+uint64_t access_hints(importer *in, LLVMValueRef access);
 
 /* constants.c */
 

@@ -12,7 +12,8 @@ cgen_context *llvm_import_context(LLVMModuleRef source, const char *target,
                                   const cgen_context_options *options);
 
 /* Builds all of `source`, which must be valid and fully read, in the empty `module`.
+ * For a `level` above 0, it also passes on what only the optimizer can use.
  * On failure, fills in `error`; the module is then good only for freeing. */
-bool llvm_import(LLVMModuleRef source, cgen_module *module, cgen_error *error);
+bool llvm_import(LLVMModuleRef source, cgen_module *module, uint64_t level, cgen_error *error);
 
 #endif

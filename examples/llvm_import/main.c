@@ -89,7 +89,7 @@ static cgen_module *import(const command_line *options) {
     cgen_module *module = cgen_module_new(job.context, LLVMGetSourceFileName(job.source, &length));
     check(options, cgen_context_error(job.context));
     cgen_error error;
-    llvm_import(job.source, module, &error);
+    llvm_import(job.source, module, options->level, &error);
     check(options, &error);
     return module;
 }

@@ -213,6 +213,7 @@ cgen_value import_load(importer *in, LLVMValueRef load) {
     place from = place_of(in, load, 0);
     LLVMAtomicOrdering ordering = LLVMGetOrdering(load);
     if (ordering == LLVMAtomicOrderingNotAtomic) {
+        from.flags |= in->hints.are_wanted ? access_hints(in, load) : 0;
         return load_value(in, info, from);
     }
     return cgen_atomic_load(in->builder, value_type(in, info), from.pointer, orderings[ordering],
@@ -226,6 +227,7 @@ void import_store(importer *in, LLVMValueRef store) {
     place to = place_of(in, store, 1);
     LLVMAtomicOrdering ordering = LLVMGetOrdering(store);
     if (ordering == LLVMAtomicOrderingNotAtomic) {
+        to.flags |= in->hints.are_wanted ? access_hints(in, store) : 0;
         store_value(in, info, to, value);
     } else {
         cgen_atomic_store(in->builder, value_type(in, info), to.pointer, value, orderings[ordering],

@@ -6,9 +6,10 @@
 
 /* By attribute_role. */
 static const char *const attribute_names[] = {
-    "",          "signext",    "byval",     "sret", "align",    "returns_twice",
-    "naked",     "nounwind",   "inreg",     "nest", "inalloca", "preallocated",
-    "swiftself", "swifterror", "swiftasync"};
+    "",         "signext",      "byval",        "sret",       "align",     "returns_twice",
+    "naked",    "nounwind",     "alwaysinline", "inlinehint", "noinline",  "cold",
+    "noreturn", "willreturn",   "memory",       "noalias",    "inreg",     "nest",
+    "inalloca", "preallocated", "swiftself",    "swifterror", "swiftasync"};
 
 /* Other names for the C convention of some targets. */
 static const struct {

@@ -136,7 +136,8 @@ typedef enum cgen_predicate {
  * For float-to-integer conversions: trap on a NaN or a value out of range. */
 #define CGEN_TRAP_INVALID (UINT64_C(1) << 11)
 
-/** Applies `op` to two operands of one type. Flags: #CGEN_UNCHECKED and the traps. */
+/** Applies `op` to two operands of one type. Flags: #CGEN_UNCHECKED, the traps, and those of
+ * hints.h. */
 CGEN_API cgen_value cgen_binary(cgen_builder *builder, cgen_op op, cgen_value left,
                                 cgen_value right, uint64_t flags);
 /** Applies `op` to one operand. The result has the operand's type. Flags: the traps. */

@@ -84,7 +84,7 @@ CGEN_API void cgen_phi_input(cgen_builder *builder, cgen_value phi, cgen_block p
 
 /** Terminator: goes to `target`. No terminator may go to the entry block. */
 CGEN_API void cgen_jump(cgen_builder *builder, cgen_block target);
-/** Terminator: goes one of two ways by a `u1`. No flags are defined. */
+/** Terminator: goes one of two ways by a `u1`. Flags: #CGEN_LIKELY or #CGEN_UNLIKELY. */
 CGEN_API void cgen_branch(cgen_builder *builder, cgen_value condition, cgen_block if_true,
                           cgen_block if_false, uint64_t flags);
 /** Terminator: goes to `targets[i]` when the integer `value` equals `cases[i]`, else to

@@ -55,7 +55,8 @@ typedef enum cgen_eval_status {
     CGEN_EVAL_UNDEFINED = 16,        /**< No definition or callback supplied a symbol. */
     CGEN_EVAL_OUT_OF_FUEL = 17,      /**< The fuel ran out. */
     CGEN_EVAL_MEMORY_LIMIT = 18,     /**< The limit on memory or on nesting was passed. */
-    CGEN_EVAL_STOPPED = 19           /**< A callback called cgen_eval_stop(). */
+    CGEN_EVAL_STOPPED = 19,          /**< A callback called cgen_eval_stop(). */
+    CGEN_EVAL_INEXACT = 20           /**< A promise of no overflow or no remainder was broken. */
 } cgen_eval_status;
 
 /** What ended an evaluation, and where. The module owns the names. */

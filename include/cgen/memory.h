@@ -3,6 +3,7 @@
  *
  * A store extends its value, by the sign of the named type, to the type's whole size. A load never
  * trusts those spare bits. An access is naturally aligned unless cgen_align() says otherwise.
+ * It must stay within the object from whose address its pointer was derived by offsets and indices.
  */
 #ifndef CGEN_MEMORY_H
 #define CGEN_MEMORY_H
@@ -41,7 +42,7 @@ CGEN_API cgen_value cgen_ptr_index(cgen_builder *builder, cgen_value pointer, cg
 CGEN_API cgen_value cgen_ptr_member(cgen_builder *builder, cgen_type type, cgen_value pointer,
                                     uint64_t index);
 
-/** Reads a `type`. Flags: #CGEN_VOLATILE, #CGEN_EXACT_BYTES and cgen_align(). */
+/** Reads a `type`. Flags: #CGEN_VOLATILE, #CGEN_EXACT_BYTES, cgen_align() and cgen_alias_tags(). */
 CGEN_API cgen_value cgen_load(cgen_builder *builder, cgen_type type, cgen_value pointer,
                               uint64_t flags);
 /** Writes `value` as a `type`. Flags: as for cgen_load(). */

@@ -42,7 +42,7 @@ CGEN_API cgen_symbol cgen_module_find(cgen_module *module, const char *name);
 CGEN_API cgen_file cgen_source_file(cgen_module *module, const char *path);
 
 /** Declares a function; cgen_function_begin() defines it. Flags: #CGEN_EXPORT, #CGEN_HIDDEN,
- * #CGEN_WEAK, #CGEN_RETURNS_TWICE, #CGEN_EVAL_ONLY and cgen_align(). */
+ * #CGEN_WEAK, #CGEN_RETURNS_TWICE, #CGEN_EVAL_ONLY, cgen_align() and those of hints.h. */
 CGEN_API cgen_symbol cgen_declare_function(cgen_module *module, const char *name,
                                            cgen_type signature, uint64_t flags);
 /** Declares data; cgen_define_data() defines it. Flags: #CGEN_EXPORT, #CGEN_HIDDEN, #CGEN_WEAK,

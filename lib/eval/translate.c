@@ -116,6 +116,9 @@ static eval_step test_step(const translation *work, const ir_instruction *compar
 static uint32_t narrow_kind(const translation *work, ir_ref value) {
     const ir_instruction *instruction = &work->instructions[value];
     ir_opcode opcode = instruction->opcode;
+    if (ir_operations[opcode].c == IR_FIELD_FLAGS && (instruction->c & IR_PROMISES)) {
+        return STEP_SCALAR;
+    }
     switch (opcode) {
     case IR_ZEXT:
     case IR_PTR_TO_INT:

@@ -17,12 +17,17 @@ typedef struct public_operation {
 } public_operation;
 
 #define TRAP_OVERFLOW (CGEN_TRAP_SIGNED | CGEN_TRAP_UNSIGNED)
+#define NO_OVERFLOW (CGEN_NO_SIGNED_OVERFLOW | CGEN_NO_UNSIGNED_OVERFLOW)
+/* The flags that stay on the instruction, where they lie one byte lower. */
+#define KEPT_FLAGS (CGEN_UNCHECKED | NO_OVERFLOW | CGEN_NO_REMAINDER)
+_Static_assert(KEPT_FLAGS >> 8 == (IR_UNCHECKED | IR_PROMISES), "the flags correspond");
+
 #define ROW(name, form, flags, classes) [CGEN_OP_##name] = {IR_##name, form, flags, classes, 0, 0}
 #define INTEGER(name, flags) ROW(name, FORM_BINARY, flags, API_INTEGER_CLASSES)
 #define WRAPPING(name, flags)                                                                      \
     [CGEN_OP_##name] = {IR_##name,                                                                 \
                         FORM_BINARY,                                                               \
-                        TRAP_OVERFLOW | (flags),                                                   \
+                        TRAP_OVERFLOW | NO_OVERFLOW | (flags),                                     \
                         API_INTEGER_CLASSES,                                                       \
                         IR_S##name##_OVERFLOWS,                                                    \
                         IR_U##name##_OVERFLOWS}
@@ -36,8 +41,8 @@ static const public_operation operations[] = {
     WRAPPING(SUB, 0),
     WRAPPING(MUL, 0),
     WRAPPING(SHL, CGEN_UNCHECKED),
-    INTEGER(SDIV, CGEN_TRAP_INVALID),
-    INTEGER(UDIV, CGEN_TRAP_INVALID),
+    INTEGER(SDIV, CGEN_TRAP_INVALID | CGEN_NO_REMAINDER),
+    INTEGER(UDIV, CGEN_TRAP_INVALID | CGEN_NO_REMAINDER),
     INTEGER(SREM, CGEN_TRAP_INVALID),
     INTEGER(UREM, CGEN_TRAP_INVALID),
     INTEGER(AND, 0),
@@ -170,7 +175,7 @@ static NEVER_INLINE cgen_value checked_binary(cgen_builder *shell, cgen_op op, c
     if (ir_operations[row->opcode].rule == IR_RULE_OVERFLOW) {
         type = ir_type_shaped_like(builder->context, IR_U1, type);
     }
-    uint32_t detail = flags & CGEN_UNCHECKED ? IR_UNCHECKED : 0;
+    uint32_t detail = (uint32_t)(flags & KEPT_FLAGS) >> 8;
     if (!api_check(&call, (ir_instruction){row->opcode, type, a, b, detail})) {
         return (cgen_value){0};
     }
@@ -185,13 +190,13 @@ static ALWAYS_INLINE cgen_value binary(cgen_builder *shell, cgen_op op, cgen_val
                                        cgen_value right, uint64_t flags, const char *name) {
     const public_operation *row = row_of(op);
     ir_ref a, b;
-    if (api_can_append(shell) && LIKELY((flags & ~(row->flags & CGEN_UNCHECKED)) == 0) &&
+    if (api_can_append(shell) && LIKELY((flags & ~(row->flags & KEPT_FLAGS)) == 0) &&
         api_find_value(shell->open, left, &a)) {
         ir_builder *builder = shell->open;
         ir_type_id type = ir_value_type(builder, a);
         if (api_find_typed(builder, right, type, &b) &&
             api_is_native(builder, row->opcode, type, row->classes)) {
-            uint32_t detail = flags ? IR_UNCHECKED : 0;
+            uint32_t detail = (uint32_t)flags >> 8;
             if (ir_binary_may_simplify(row->opcode, ir_at(builder, a), ir_at(builder, b))) {
                 return api_emit_folding(builder, row->opcode, type, a, b, detail);
             }

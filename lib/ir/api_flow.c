@@ -124,7 +124,8 @@ static void terminate(const api_call *call, ir_instruction terminator, const cge
             api_fail(call, CGEN_ERROR_STRUCTURE, "no terminator may go to the entry block");
         }
     }
-    ir_terminate(call->builder, terminator.opcode, terminator.a, terminator.b, 0, targets, total);
+    ir_terminate(call->builder, terminator.opcode, terminator.a, terminator.b, terminator.c,
+                 targets, total);
     arena_restore(scratch, mark);
 }
 
@@ -148,8 +149,12 @@ void cgen_jump(cgen_builder *builder, cgen_block target) {
 static NEVER_INLINE void checked_branch(cgen_builder *shell, cgen_value condition,
                                         cgen_block if_true, cgen_block if_false, uint64_t flags) {
     api_call call;
-    if (api_start_in_block(&call, shell, "cgen_branch") && api_check_flags(&call, flags, 0)) {
-        terminate(&call, (ir_instruction){.opcode = IR_BRANCH, .a = api_value(&call, condition)},
+    if (api_start_in_block(&call, shell, "cgen_branch") &&
+        api_check_flags(&call, flags, flags & CGEN_LIKELY ? CGEN_LIKELY : CGEN_UNLIKELY)) {
+        ir_odds stated = flags & CGEN_LIKELY ? IR_ODDS_USUALLY : IR_ODDS_RARELY;
+        terminate(&call,
+                  (ir_instruction){IR_BRANCH, IR_VOID, api_value(&call, condition), 0,
+                                   flags ? stated : IR_ODDS_UNKNOWN},
                   &if_true, &if_false, 1);
     }
 }

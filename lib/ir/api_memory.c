@@ -6,7 +6,15 @@ enum {
     STACK_ALIGNMENT = 16
 };
 
-#define ACCESS_FLAGS (CGEN_VOLATILE | CGEN_EXACT_BYTES | IR_ALIGN_MASK)
+/* The public flags hold the tags in their high half, as the IR has them. */
+#define TAG_FLAGS ((uint64_t)IR_ALIAS_TAGS << 32)
+#define ACCESS_FLAGS (CGEN_VOLATILE | CGEN_EXACT_BYTES | TAG_FLAGS | IR_ALIGN_MASK)
+
+/* Numbers that end up equal only promise less. */
+uint64_t cgen_alias_tags(uint64_t type, uint64_t member) {
+    uint64_t tags = type ? ((type - 1) % 7 + 1) << IR_TYPE_TAG_SHIFT : 0;
+    return (tags | (member ? ((member - 1) % 255 + 1) << IR_MEMBER_TAG_SHIFT : 0)) << 32;
+}
 
 static uint32_t alignment_of(uint64_t flags, uint32_t natural) {
     return flags & IR_ALIGN_MASK ? ir_stated_alignment(flags) : natural;
@@ -160,6 +168,7 @@ cgen_value cgen_ptr_member(cgen_builder *builder, cgen_type type, cgen_value poi
 uint32_t api_access_flags(const api_call *call, ir_type_id type, uint64_t flags) {
     const ir_type *layout = api_layout(call, type);
     uint32_t access = ir_aligned(alignment_of(flags, max_u32(layout->alignment, 1)));
+    access |= (uint32_t)(flags >> 32);
     access |= flags & CGEN_VOLATILE ? IR_VOLATILE : 0;
     access |= flags & CGEN_SINGLE_THREAD ? IR_SINGLE_THREAD : 0;
     access |= layout->value_type != type ? IR_SIGNED : 0;
@@ -172,7 +181,7 @@ uint32_t api_access_flags(const api_call *call, ir_type_id type, uint64_t flags)
 static ALWAYS_INLINE bool find_plain_access(const ir_builder *builder, cgen_type handle,
                                             uint64_t flags, ir_type_id *type, uint32_t *access) {
     ir_type_id named;
-    uint64_t stated = flags & ~CGEN_EXACT_BYTES;
+    uint64_t stated = flags & ~(CGEN_EXACT_BYTES | TAG_FLAGS);
     if (UNLIKELY(stated > IR_MAX_ALIGNMENT_LOG + 1) || !api_find_type(builder, handle, &named)) {
         return false;
     }
@@ -183,7 +192,8 @@ static ALWAYS_INLINE bool find_plain_access(const ir_builder *builder, cgen_type
     }
     uint32_t natural = lowest_bit(layout->alignment);
     uint32_t alignment = stated ? (uint32_t)stated - 1 : natural;
-    *access = alignment << IR_ALIGNMENT_SHIFT | (*type != named ? IR_SIGNED : 0);
+    *access = alignment << IR_ALIGNMENT_SHIFT | (*type != named ? IR_SIGNED : 0) |
+              (uint32_t)(flags >> 32);
     return LIKELY(alignment >= natural) || builder->context->target.has_unaligned_access;
 }
 

@@ -116,8 +116,10 @@ static ir_ref simplify_scaling(ir_builder *builder, const ir_instruction *it) {
         ir_ref mask = ir_binary(builder, IR_SUB, it->b, ir_const(builder, it->type, 1));
         return ir_binary(builder, IR_AND, it->a, mask);
     }
+    bool keeps_promises = it->opcode == IR_MUL && right.logarithm + 1 < width_of(builder, it->type);
     return ir_emit(builder, it->opcode == IR_MUL ? IR_SHL : IR_LSHR, it->type, it->a,
-                   ir_const(builder, it->type, right.logarithm), IR_UNCHECKED);
+                   ir_const(builder, it->type, right.logarithm),
+                   IR_UNCHECKED | (keeps_promises ? it->c : 0));
 }
 
 static ir_ref simplify_not(ir_builder *builder, ir_instruction *it) {

@@ -17,6 +17,7 @@ typedef enum meaning_fault {
     MEANING_DIVISION_BY_ZERO,
     MEANING_DIVISION_OVERFLOW,
     MEANING_SHIFT_RANGE,
+    MEANING_INEXACT,
     MEANING_CONVERSION_RANGE
 } meaning_fault;
 

@@ -183,8 +183,35 @@ static void integer_unary(ir_opcode opcode, uint64_t *result, const uint64_t *va
     }
 }
 
+static NEVER_INLINE bool keeps_promises(ir_opcode opcode, uint32_t flags, const uint64_t *left,
+                                        const uint64_t *right, uint32_t bits) {
+    uint64_t found[WIDE_MAX_WORDS];
+    if (opcode == IR_SDIV || opcode == IR_UDIV) {
+        return divide(opcode == IR_SDIV ? IR_SREM : IR_UREM, found, left, right, bits) !=
+                   MEANING_OK ||
+               wide_is_zero(found, bits);
+    }
+    static const uint8_t tests[][2] = {{IR_SADD_OVERFLOWS, IR_UADD_OVERFLOWS},
+                                       {IR_SSUB_OVERFLOWS, IR_USUB_OVERFLOWS},
+                                       {IR_SMUL_OVERFLOWS, IR_UMUL_OVERFLOWS},
+                                       {IR_SSHL_OVERFLOWS, IR_USHL_OVERFLOWS}};
+    for (int kind = 0; kind < 2; kind++) {
+        if (flags & (kind ? IR_NO_UNSIGNED_OVERFLOW : IR_NO_SIGNED_OVERFLOW)) {
+            use_exact_result(exact_form_of(tests[min_u32(opcode - IR_ADD, 3)][kind]), found, left,
+                             right, bits);
+            if (found[0] & 1) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 static meaning_fault integer(ir_opcode opcode, uint32_t flags, uint64_t *result,
                              const uint64_t *left, const uint64_t *right, uint32_t bits) {
+    if (UNLIKELY(flags & IR_PROMISES) && !keeps_promises(opcode, flags, left, right, bits)) {
+        return MEANING_INEXACT;
+    }
     if (bits <= 64 && meaning_narrow(opcode, result, *left, *right, bits)) {
         return MEANING_OK;
     }

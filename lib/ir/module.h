@@ -4,6 +4,7 @@
 
 #include "ir/function.h"
 
+#include <cgen/hints.h>
 #include <cgen/module.h>
 
 typedef enum ir_symbol_kind {
@@ -34,12 +35,13 @@ typedef struct ir_symbol {
     const char *name;             /* NULL when anonymous */
     const char *section, *comdat; /* or NULL. Interned: equal names are equal pointers. */
     uint32_t name_length;
-    uint32_t flags;     /* the public flags, CGEN_EXPORT to CGEN_EVAL_ONLY */
+    uint32_t flags;     /* the public flags, those of hints.h too */
     uint32_t alignment; /* never 0 for defined data; 0 for a function's default */
     ir_type_id signature;
     uint8_t kind, state;
-    uint32_t target;               /* an alias's target; a label's function */
-    uint64_t size;                 /* of data; an alias's offset */
+    uint16_t no_alias; /* bit i: cgen_set_no_alias() named parameter i; later ones are not kept */
+    uint32_t target;   /* an alias's target; a label's function */
+    uint64_t size;     /* of data; an alias's offset */
     ir_function *function;         /* a heap block, which the module frees */
     const uint8_t *bytes;          /* NULL for zeros */
     ir_data_reference *references; /* zeros may have some too */
@@ -100,6 +102,9 @@ typedef struct ir_symbol_text {
 } ir_symbol_text;
 
 ir_symbol_text ir_symbol_describe(const cgen_module *module, uint32_t symbol);
+
+/* One of the references of `data` that overlaps the bytes from `start` up to `end`, or NULL. */
+const ir_data_reference *ir_reference_within(ir_symbol *data, uint64_t start, uint64_t end);
 
 /* Symbols, locations and scopes that a compilation adds come after the module's own, and
  * ir_module_truncate() takes them away again before cgen_compile() returns, so that the module is

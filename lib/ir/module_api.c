@@ -1,6 +1,7 @@
 /* The calls of cgen/module.h that declare and define symbols. A call that fails leaves every
  * symbol as it was. */
 #include "ir/handle.h"
+#include "ir/typing.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,7 +12,11 @@ enum {
     MAX_DEFAULT_ALIGNMENT = 16,
     SMALLEST_REFERENCE = 4,
     LARGEST_REFERENCE = 8,
-    LINKAGE_FLAGS = CGEN_EXPORT | CGEN_HIDDEN | CGEN_WEAK
+    LINKAGE_FLAGS = CGEN_EXPORT | CGEN_HIDDEN | CGEN_WEAK,
+    FUNCTION_FLAGS = CGEN_RETURNS_TWICE | CGEN_ALWAYS_INLINE | CGEN_NEVER_INLINE |
+                     CGEN_PREFER_INLINE | CGEN_COLD | CGEN_NO_RETURN | CGEN_PURE | CGEN_NO_MEMORY |
+                     CGEN_FRESH_RESULT,
+    NO_ALIAS_PARAMS = 16
 };
 
 /* Sets of ir_symbol_kind. */
@@ -87,7 +92,7 @@ static bool check_new_name(const cgen_module *module, const char *call, const ch
 static uint32_t declare(cgen_module *module, const char *call, const char *name,
                         ir_symbol_kind kind, uint64_t flags) {
     uint64_t own_flags = kind == IR_SYMBOL_DATA ? CGEN_THREAD_LOCAL | CGEN_READ_ONLY
-                                                : CGEN_RETURNS_TWICE | CGEN_EVAL_ONLY;
+                                                : FUNCTION_FLAGS | CGEN_EVAL_ONLY;
     if (!ir_check_flags(module->context, call, flags, own_flags | LINKAGE_FLAGS | IR_ALIGN_MASK) ||
         !check_new_name(module, call, name, flags)) {
         return 0;
@@ -233,15 +238,15 @@ static ir_data_reference **reference_place(ir_symbol *data, uint64_t cell) {
     return place;
 }
 
-static bool overlaps_reference(ir_symbol *data, uint64_t start, uint64_t end) {
+const ir_data_reference *ir_reference_within(ir_symbol *data, uint64_t start, uint64_t end) {
     uint64_t earliest = start < LARGEST_REFERENCE ? 0 : start - LARGEST_REFERENCE + 1;
     for (uint64_t cell = earliest / SMALLEST_REFERENCE; cell * SMALLEST_REFERENCE < end; cell++) {
         const ir_data_reference *other = *reference_place(data, cell);
         if (other && other->offset < end && start < other->offset + other->size) {
-            return true;
+            return other;
         }
     }
-    return false;
+    return NULL;
 }
 
 /* A symbol whose address data can hold, or 0. */
@@ -267,7 +272,7 @@ static void add_reference(cgen_module *module, const char *call, cgen_symbol han
     bool is_inside =
         reference.size <= data->size && reference.offset <= data->size - reference.size;
     if (!is_inside ||
-        overlaps_reference(data, reference.offset, reference.offset + reference.size)) {
+        ir_reference_within(data, reference.offset, reference.offset + reference.size)) {
         error_set(&module->context->error, CGEN_ERROR_ARGUMENT,
                   "%s: %" PRIu32 " bytes at offset %" PRIu64 " %s \"%s\"", call, reference.size,
                   reference.offset, is_inside ? "overlap another reference in" : "pass the end of",
@@ -348,6 +353,21 @@ static void set_group(cgen_module *module, const char *call, const char **field,
     const string_entry *entry = intern_name(module, call, &module->group_names, name, 0);
     if (entry) {
         *field = entry->key.bytes;
+    }
+}
+
+void cgen_set_no_alias(cgen_module *module, cgen_symbol function, size_t index) {
+    ir_symbol *symbol = symbol_of(module, __func__, function, FUNCTIONS);
+    if (!symbol) {
+        return;
+    }
+    const ir_type *signature = ir_type_of(module->context, symbol->signature);
+    if (index >= signature->count ||
+        ir_param_type(module->context, signature, (uint32_t)index) != IR_POINTER) {
+        refuse(module, __func__, CGEN_ERROR_ARGUMENT, symbol,
+               "has no pointer parameter of that index");
+    } else if (index < NO_ALIAS_PARAMS) {
+        symbol->no_alias |= (uint16_t)(1U << index);
     }
 }
 

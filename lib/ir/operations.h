@@ -83,11 +83,23 @@ enum ir_flag {
     IR_EXACT_BYTES = 1 << 2, /* set only where it differs from the type's size */
     IR_SIGNED = 1 << 3,      /* the access names a signed integer, or a vector of them */
     IR_SINGLE_THREAD = 1 << 4,
-    IR_ONLY_READS = 1 << 5,  /* a compare-exchange that stands for a load, and need not write */
+    IR_ONLY_READS = 1 << 5, /* a compare-exchange that stands for a load, and need not write */
+    /* On arithmetic. If one is broken, the result and all that follows from it is unspecified, but
+     * nothing else happens: so the operation may run where it would not have. */
+    IR_NO_SIGNED_OVERFLOW = 1 << 5,
+    IR_NO_UNSIGNED_OVERFLOW = 1 << 6,
+    IR_NO_REMAINDER = 1 << 7,
+    IR_PROMISES = IR_NO_SIGNED_OVERFLOW | IR_NO_UNSIGNED_OVERFLOW | IR_NO_REMAINDER,
+    IR_MEMBER_TAG_SHIFT = 8, /* eight bits, of a LOAD or STORE: see cgen_alias_tags() */
+    IR_TYPE_TAG_SHIFT = 29,  /* three bits, likewise */
     IR_ALIGNMENT_SHIFT = 16, /* five bits: log2 of the known alignment, always stated */
     IR_ORDERING_SHIFT = 21,  /* three bits: a cgen_ordering, or 0 */
     IR_RMW_SHIFT = 24        /* five bits: a cgen_rmw */
 };
+
+#define IR_MEMBER_TAG (UINT32_C(255) << IR_MEMBER_TAG_SHIFT)
+#define IR_TYPE_TAG (UINT32_C(7) << IR_TYPE_TAG_SHIFT)
+#define IR_ALIAS_TAGS (IR_MEMBER_TAG | IR_TYPE_TAG)
 
 static inline uint32_t ir_aligned(uint64_t bytes) {
     return (uint32_t)__builtin_ctzll(bytes) << IR_ALIGNMENT_SHIFT;

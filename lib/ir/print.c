@@ -26,7 +26,7 @@ typedef struct printer {
 
 typedef struct flag_name {
     uint32_t flag;
-    char name[16];
+    char name[24];
 } flag_name;
 
 static void printer_start(printer *self, const cgen_module *module, cgen_write_callback write,
@@ -142,10 +142,15 @@ static void print_value(printer *self, ir_ref value) {
 }
 
 static void print_flags(printer *self, const ir_instruction *instruction) {
-    static const flag_name names[] = {
-        {IR_UNCHECKED, "unchecked"},         {IR_VOLATILE, "volatile"},
-        {IR_EXACT_BYTES, "exact_bytes"},     {IR_SIGNED, "signed"},
-        {IR_SINGLE_THREAD, "single_thread"}, {IR_ONLY_READS, "only_reads"}};
+    static const flag_name names[] = {{IR_UNCHECKED, "unchecked"},
+                                      {IR_NO_SIGNED_OVERFLOW, "no_signed_overflow"},
+                                      {IR_NO_UNSIGNED_OVERFLOW, "no_unsigned_overflow"},
+                                      {IR_NO_REMAINDER, "no_remainder"},
+                                      {IR_VOLATILE, "volatile"},
+                                      {IR_EXACT_BYTES, "exact_bytes"},
+                                      {IR_SIGNED, "signed"},
+                                      {IR_SINGLE_THREAD, "single_thread"},
+                                      {IR_ONLY_READS, "only_reads"}};
     static const char orderings[][10] = {"",        "unordered", "relaxed", "acquire",
                                          "release", "acq_rel",   "seq_cst"};
     static const char updates[IR_RMW_COUNT][16] = {"xchg",
@@ -183,6 +188,17 @@ static void print_flags(printer *self, const ir_instruction *instruction) {
         instruction->opcode != IR_FENCE) {
         text_format(item(self), "align %" PRIu32, ir_access_alignment(flags));
     }
+    if (flags & IR_ALIAS_TAGS) {
+        text_format(item(self), "tags %" PRIu32 " %" PRIu32, flags >> IR_TYPE_TAG_SHIFT,
+                    (flags & IR_MEMBER_TAG) >> IR_MEMBER_TAG_SHIFT);
+    }
+}
+
+static void print_odds(printer *self, ir_odds odds) {
+    static const char names[][8] = {"", "", "rarely", "usually", "seldom", "often", "?", "?"};
+    if (odds != IR_ODDS_UNKNOWN) {
+        text_write(item(self), names[odds & 7]);
+    }
 }
 
 static void print_wide_constant(text_writer *out, const uint64_t *words, uint64_t bits) {
@@ -200,6 +216,7 @@ static void print_call_word(printer *self, const ir_instruction *call) {
     static const flag_name names[] = {{IR_CALL_PARTS, "parts"},
                                       {IR_CALL_TAIL, "tail"},
                                       {IR_CALL_SIBLING, "sibling"},
+                                      {IR_CALL_COLD, "cold"},
                                       {IR_CALL_RETURNS_TWICE, "returns_twice"}};
     item(self);
     print_type(self, ir_call_signature(call));
@@ -277,6 +294,8 @@ static void print_field(printer *self, const ir_instruction *instruction, uint32
         print_list(self, instruction, block);
     } else if (field == IR_FIELD_NUMBER) {
         print_number(self, instruction, content);
+    } else if (field == IR_FIELD_FLAGS && instruction->opcode == IR_BRANCH) {
+        print_odds(self, content);
     } else if (field == IR_FIELD_FLAGS) {
         print_flags(self, instruction);
     }

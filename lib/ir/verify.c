@@ -80,13 +80,23 @@ static uint32_t allowed_flags(ir_opcode opcode) {
     const uint32_t access = IR_VOLATILE | 31U << IR_ALIGNMENT_SHIFT;
     const uint32_t ordered = IR_SINGLE_THREAD | 7U << IR_ORDERING_SHIFT;
     switch (opcode) {
+    case IR_ADD:
+    case IR_SUB:
+    case IR_MUL:
+        return IR_NO_SIGNED_OVERFLOW | IR_NO_UNSIGNED_OVERFLOW;
+    case IR_SDIV:
+    case IR_UDIV:
+        return IR_NO_REMAINDER;
+    case IR_BRANCH:
+        return IR_ODDS_OFTEN | IR_ODDS_USUALLY;
     case IR_SHL:
+        return IR_UNCHECKED | IR_NO_SIGNED_OVERFLOW | IR_NO_UNSIGNED_OVERFLOW;
     case IR_LSHR:
     case IR_ASHR:
         return IR_UNCHECKED;
     case IR_LOAD:
     case IR_STORE:
-        return access | IR_SIGNED | IR_EXACT_BYTES;
+        return access | IR_SIGNED | IR_EXACT_BYTES | IR_ALIAS_TAGS;
     case IR_MEMCPY:
     case IR_MEMMOVE:
     case IR_MEMSET:

@@ -25,7 +25,7 @@ static void measure_program(const bench *b, const char *form, size_t p, usage *a
     cgen_module *module = cgen_module_new(context, "memory");
     cgen_error error = {0};
     cgen_code *code = NULL;
-    if (llvm_import(input.module, module, &error)) {
+    if (llvm_import(input.module, module, b->level, &error)) {
         cgen_compile_options options = {.size = sizeof options, .level = b->level};
         code = cgen_compile(module, &options);
         error = *cgen_context_error(context);
