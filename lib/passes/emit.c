@@ -5,22 +5,23 @@
 
 #include <stdio.h>
 
-pass_loop pass_loop_begin(ir_builder *builder, ir_ref first, ir_ref end) {
+pass_loop pass_loop_begin_steps(ir_builder *builder, ir_ref first, ir_ref end, uint32_t step) {
     uint32_t before = builder->block;
-    pass_loop loop = {.header = ir_new_block(builder)};
+    pass_loop loop = {.header = ir_new_block(builder), .step = step};
     uint32_t body = ir_new_block(builder);
     loop.exit = ir_new_block(builder);
     ir_jump(builder, loop.header);
     ir_set_block(builder, loop.header);
     loop.index = ir_phi(builder, ir_value_type(builder, first));
     ir_phi_input(builder, loop.index, before, first);
-    ir_branch(builder, ir_compare(builder, CGEN_ULT, loop.index, end), body, loop.exit);
+    ir_ref last = pass_binary_with(builder, IR_ADD, loop.index, step - 1);
+    ir_branch(builder, ir_compare(builder, CGEN_ULT, last, end), body, loop.exit);
     ir_set_block(builder, body);
     return loop;
 }
 
 void pass_loop_end(ir_builder *builder, pass_loop loop) {
-    ir_ref next = pass_binary_with(builder, IR_ADD, loop.index, 1);
+    ir_ref next = pass_binary_with(builder, IR_ADD, loop.index, loop.step);
     ir_phi_input(builder, loop.index, builder->block, next);
     ir_jump(builder, loop.header);
     ir_set_block(builder, loop.exit);

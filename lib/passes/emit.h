@@ -19,6 +19,15 @@ static inline ir_ref pass_compare_with(ir_builder *builder, cgen_predicate predi
     return ir_compare(builder, predicate, value, right);
 }
 
+/* The bits that SHL or LSHR of `word` by `amount`, modulo its width, pushes into the next word. It
+ * takes two steps, since the distance is the whole width when `amount` is zero. */
+static inline ir_ref pass_shifted_out(ir_builder *builder, ir_opcode opcode, ir_ref word,
+                                      ir_ref amount) {
+    ir_opcode away = opcode == IR_SHL ? IR_LSHR : IR_SHL;
+    word = pass_binary_with(builder, away, word, 1);
+    return ir_binary(builder, away, word, ir_unary(builder, IR_NOT, amount));
+}
+
 static inline ir_ref pass_word(ir_builder *builder, uint64_t value) {
     return ir_const(builder, ir_word_type(builder->context), value);
 }
@@ -48,12 +57,17 @@ ir_ref pass_constant_data(ir_builder *builder, const void *bytes, uint64_t size,
 
 typedef struct pass_loop {
     ir_ref index;
-    uint32_t header, exit;
+    uint32_t header, exit, step;
 } pass_loop;
 
-/* Opens `for (index = first; index < end; index++)`, on unsigned integers of one register type.
- * Other values are carried round it in variables. */
-pass_loop pass_loop_begin(ir_builder *builder, ir_ref first, ir_ref end);
+/* Opens `for (index = first; index + step - 1 < end; index += step)`, on unsigned integers of one
+ * register type. Other values are carried round it in variables. */
+pass_loop pass_loop_begin_steps(ir_builder *builder, ir_ref first, ir_ref end, uint32_t step);
+
+static inline pass_loop pass_loop_begin(ir_builder *builder, ir_ref first, ir_ref end) {
+    return pass_loop_begin_steps(builder, first, end, 1);
+}
+
 /* Closes the body, and makes `exit` current. The body may also branch to `exit` itself. */
 void pass_loop_end(ir_builder *builder, pass_loop loop);
 

@@ -238,17 +238,40 @@ static void encodes_listed_records(void **state) {
     static const struct {
         const char *text;
         record item;
-        location places[6];
+        location places[9];
     } rows[] = {{"cqto; idivq -24(%rbp)",
                  {X86_ON_OPERAND, IR_U64, X86_IDIV, X86_SIGN_TO_RDX,
                   .detail = X86_GROUP_3 | X86_WIDE, .list.count = 1},
                  {SLOT}},
+                {"mulq -8(%r8)",
+                 {X86_ON_OPERAND, IR_U64, X86_MUL, X86_THROUGH_OPERAND,
+                  .detail = X86_GROUP_3 | X86_WIDE, .list.count = 1, .offset = -8},
+                 {X86_R8}},
                 {"rol %cl, %r8d",
                  {X86_ON_OPERAND, IR_U32, X86_ROL, .detail = X86_SHIFT_CL, .list.count = 1},
                  {X86_R8}},
                 {"sub %r8, %rsi; sbb -24(%rbp), %rdi",
                  {X86_CARRY_CHAIN, IR_U64, X86_SUB, .list.count = 6},
                  {X86_RSI, X86_RSI, X86_R8, X86_RDI, X86_RDI, SLOT}},
+                {"add 16(%r9), %rsi; adc 24(%r9), %rdi",
+                 {X86_CARRY_CHAIN, IR_U64, X86_ADD, X86_CHAIN_OWN_BASE, .detail = 044,
+                  .list.count = 5, .offset = 16},
+                 {X86_RSI, X86_RSI, X86_RDI, X86_RDI, X86_R9}},
+                {"add $-1, %rsi; mov -24(%rbp), %rsi; adc 8(%rsi), %rdi; adc 16(%rsi), %rax",
+                 {X86_CARRY_CHAIN, IR_U64, X86_ADD, X86_CHAIN_BASE_IN_FIRST, .detail = 0442,
+                  .list.count = 7},
+                 {X86_RSI, X86_RSI, X86_RDI, X86_RDI, X86_RAX, X86_RAX, SLOT}},
+                {"mov -24(%rbp), %rax; sub (%rax), %rsi; sbb 8(%rax), %rdi\n"
+                 "mov $0, %eax; sbb $0, %rax",
+                 {X86_CARRY_CHAIN, IR_U64, X86_SUB, X86_CHAIN_BASE_IN_LAST, .detail = 0144,
+                  .list.count = 7},
+                 {X86_RSI, X86_RSI, X86_RDI, X86_RDI, X86_RAX, X86_RAX, SLOT}},
+                {"shld %cl, %r9, %rsi",
+                 {X86_DOUBLE_SHIFT, IR_U64, .detail = X86_SHLD_CL | X86_WIDE, .list.count = 4},
+                 {X86_RCX, X86_R9, X86_RSI, X86_RSI}},
+                {"shrd %cl, %eax, %r8d",
+                 {X86_DOUBLE_SHIFT, IR_U32, .detail = X86_SHRD_CL, .list.count = 4},
+                 {X86_RCX, X86_RAX, X86_R8, X86_R8}},
                 {"lock cmpxchg16b (%r12)",
                  {X86_ATOMIC, IR_U64, .detail = X86_CMPXCHG16B | X86_LOCK, .list.count = 2},
                  {X86_R12}},
@@ -261,7 +284,7 @@ static void encodes_listed_records(void **state) {
                  {SLOT, SLOT}}};
     comparison cases = comparison_begin("");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        operand operands[6] = {{0}};
+        operand operands[COUNT_OF(rows[i].places)] = {{0}};
         for (size_t j = 0; j < COUNT_OF(operands); j++) {
             operands[j].where = rows[i].places[j];
         }

@@ -253,6 +253,36 @@ static void nand_works_with_no_register_to_spare(scene *s) {
     }
 }
 
+static cgen_value opaque_pointer(scene *s, cgen_value pointer) {
+    cgen_type type = cgen_ptr(s->rig.context);
+    cgen_value slot = cgen_slot(s->b, type, 0);
+    cgen_store(s->b, type, slot, pointer, CGEN_VOLATILE);
+    return cgen_load(s->b, type, slot, CGEN_VOLATILE);
+}
+
+/* An operation may read its operand where it lies, but not after that has been written. */
+static void wide_operand_outlives_its_memory(scene *s) {
+    for (uint32_t bits = 128; bits <= 1024; bits *= 2) {
+        cgen_type wide = u(s, bits);
+        cgen_value three = cgen_zext(s->b, wide, operand(s, 8, 3));
+        cgen_value memory = opaque_pointer(s, cgen_slot(s->b, wide, 0));
+        cgen_variable variable = cgen_variable_new(s->b, wide);
+        cgen_store(s->b, wide, memory, cgen_unary(s->b, CGEN_OP_NEG, three, 0), 0);
+        cgen_set(s->b, variable, three);
+        cgen_value addend = cgen_load(s->b, wide, memory, 0);
+        cgen_value factor = cgen_load(s->b, wide, memory, 0);
+        cgen_store(s->b, wide, memory, three, 0);
+        expect(s,
+               cgen_compare(s->b, CGEN_EQ, cgen_add(s->b, three, addend, 0),
+                            cgen_const_zero(s->b, wide)),
+               1);
+        cgen_value earlier = cgen_get(s->b, variable);
+        cgen_set(s->b, variable, cgen_mul(s->b, three, factor, 0));
+        cgen_value sum = cgen_add(s->b, cgen_get(s->b, variable), earlier, 0);
+        expect(s, cgen_compare(s->b, CGEN_EQ, sum, cgen_const_int(s->b, wide, -6)), 1);
+    }
+}
+
 /* The counters are hot, so they take every register that a loop may keep. */
 static void long_carry_works_with_no_register_to_spare(scene *s) {
     cgen_variable counters[24];
@@ -262,12 +292,14 @@ static void long_carry_works_with_no_register_to_spare(scene *s) {
     cgen_type wide = u(s, 512);
     cgen_value slot = cgen_slot(s->b, wide, 0);
     cgen_store(s->b, wide, slot, cgen_sext(s->b, wide, operand(s, 8, 0xFE)), CGEN_VOLATILE);
+    cgen_value far = opaque_pointer(s, slot);
     cgen_block loop = cgen_block_new(s->b);
     cgen_block done = cgen_block_new(s->b);
     cgen_jump(s->b, loop);
     cgen_set_block(s->b, loop);
     cgen_value sum = cgen_load(s->b, wide, slot, CGEN_VOLATILE);
-    cgen_store(s->b, wide, slot, cgen_add(s->b, sum, sum, 0), CGEN_VOLATILE);
+    sum = cgen_add(s->b, sum, cgen_load(s->b, wide, far, 0), 0);
+    cgen_store(s->b, wide, slot, sum, CGEN_VOLATILE);
     cgen_value count = cgen_const_uint(s->b, u(s, 32), 1);
     for (size_t index = 0; index < COUNT_OF(counters); index++) {
         count = cgen_add(s->b, cgen_get(s->b, counters[index]), count, 0);
@@ -316,6 +348,7 @@ static const struct {
     CASE(unsigned_byte_minimum_ignores_upper_bits),
     CASE(atomic_subtraction_gives_the_old_value),
     CASE(nand_works_with_no_register_to_spare),
+    CASE(wide_operand_outlives_its_memory),
     CASE(long_carry_works_with_no_register_to_spare),
     CASE(bit_is_set_and_tested_at_a_computed_index),
 };

@@ -176,40 +176,38 @@ static ir_ref compare_equal(lowering *pass, cgen_predicate predicate, const numb
     return word_test(pass, predicate, differences, 0);
 }
 
-/* An unsigned order of `count` words, fewer than a chain has, from the borrow of a subtraction. */
-static ir_ref compare_by_chain(lowering *pass, cgen_predicate predicate, const ir_ref *left,
-                               const ir_ref *right, uint32_t count) {
-    bool swaps = predicate == CGEN_UGT || predicate == CGEN_ULE;
-    ir_ref minuend[MAX_SPLIT_WORDS];
-    ir_ref subtrahend[MAX_SPLIT_WORDS];
-    memcpy(minuend, swaps ? right : left, count * sizeof *left);
-    memcpy(subtrahend, swaps ? left : right, count * sizeof *left);
-    minuend[count] = subtrahend[count] = pass_word(pass->builder, 0);
-    emit_chain(pass, IR_SUB, minuend, minuend, subtrahend, count + 1);
-    bool is_strict = predicate == CGEN_ULT || predicate == CGEN_UGT;
-    return word_test(pass, is_strict ? CGEN_NE : CGEN_EQ, minuend[count], 0);
+/* The order of the words from `first` on, by the word above them in their difference. */
+static ir_ref compare_by_chains(lowering *pass, cgen_predicate predicate, const number *left,
+                                const number *right, uint32_t first) {
+    cgen_predicate order = predicate_unsigned(predicate);
+    bool swaps = order == CGEN_UGT || order == CGEN_ULE;
+    uint32_t count = left->count - first;
+    ir_ref sides[2][MAX_SPLIT_WORDS + 1];
+    for (uint32_t side = 0; side < 2; side++) {
+        memcpy(sides[side], (side == swaps ? left : right)->words + first, count * sizeof(ir_ref));
+        sides[side][count] = word_above(pass, sides[side][count - 1], order != predicate);
+    }
+    add_by_chains(pass, IR_SUB, sides[0], sides[0], sides[1], count + 1);
+    bool is_strict = order == CGEN_ULT || order == CGEN_UGT;
+    return word_test(pass, is_strict ? CGEN_NE : CGEN_EQ, sides[0][count], 0);
 }
 
 static ir_ref compare_order(lowering *pass, cgen_predicate predicate, const number *left,
                             const number *right) {
     ir_builder *builder = pass->builder;
-    cgen_predicate lower = predicate_unsigned(predicate);
     uint32_t top = left->count - 1U;
-    uint32_t next = 0;
-    while (next < top && word_is(pass, right->words[next], predicate_idle_word(pass, predicate))) {
-        next++;
+    uint32_t first = 0;
+    while (first < top &&
+           word_is(pass, right->words[first], predicate_idle_word(pass, predicate))) {
+        first++;
     }
-    uint32_t unsigned_count = left->count - next - (lower == predicate ? 0 : 1);
-    uint32_t chain =
-        min_u32(min_u32(unsigned_count + 1, pass->target->chain_words), MAX_SPLIT_WORDS);
+    if (first < top && pass->target->chain_words > 2) {
+        return compare_by_chains(pass, predicate, left, right, first);
+    }
     ir_ref holds = 0;
-    if (chain > 2) {
-        holds = compare_by_chain(pass, lower, left->words + next, right->words + next, chain - 1);
-        next += chain - 1;
-    }
-    for (uint32_t i = next; i <= top; i++) {
-        ir_ref here =
-            ir_compare(builder, i == top ? predicate : lower, left->words[i], right->words[i]);
+    for (uint32_t i = first; i <= top; i++) {
+        ir_ref here = ir_compare(builder, i == top ? predicate : predicate_unsigned(predicate),
+                                 left->words[i], right->words[i]);
         if (holds) {
             ir_ref ties = ir_compare(builder, CGEN_EQ, left->words[i], right->words[i]);
             here = ir_select(builder, ties, holds, here);
@@ -254,25 +252,43 @@ static void multiply_words(lowering *pass, ir_ref product[2], ir_ref left, ir_re
                      : word_multiply_high(pass, left, right, is_signed);
 }
 
-/* Adds `factor` times the words of `left` to the `count` words of `sum`. */
-static void add_row(lowering *pass, ir_ref *sum, uint32_t count, const ir_ref *left,
-                    ir_ref factor) {
-    ir_ref zero = pass_word(pass->builder, 0);
-    ir_ref carry = zero;
-    for (uint32_t i = 0; i < count; i++) {
-        ir_ref product[2] = {zero, zero};
-        uint32_t length = i + 1 < count ? 2 : 1;
-        bool is_zero = word_is(pass, left[i], 0);
-        if (!is_zero && length == 2) {
-            multiply_words(pass, product, left[i], factor, false);
-        } else if (!is_zero) {
-            product[0] = word_product(pass, IR_MUL, left[i], factor);
-        }
-        add_words(pass, IR_ADD, product, product, (ir_ref[]){sum[i], zero}, length);
-        add_words(pass, IR_ADD, product, product, (ir_ref[]){carry, zero}, length);
-        sum[i] = product[0];
-        carry = product[1];
+/* Adds the product of two words to the first `length` words of `sum`, at most three. */
+static void add_product(lowering *pass, ir_ref sum[3], uint32_t length, ir_ref left, ir_ref right) {
+    if (length == 1) {
+        sum[0] = word_binary(pass, IR_ADD, sum[0], word_product(pass, IR_MUL, left, right));
+        return;
     }
+    ir_ref zero = pass_word(pass->builder, 0);
+    ir_ref product[3] = {zero, zero, zero};
+    multiply_words(pass, product, left, right, false);
+    if (length <= pass->target->chain_words && !word_is(pass, sum[1], 0)) {
+        add_words(pass, IR_ADD, sum, sum, product, length);
+        return;
+    }
+    /* A product has room for one more word, which saves looking for a carry. */
+    add_words(pass, IR_ADD, product, product, (ir_ref[]){sum[0], zero}, 2);
+    sum[0] = product[0];
+    add_words(pass, IR_ADD, sum + 1, sum + 1, product + 1, length - 1);
+}
+
+/* One word of the result at a time, so that few values are alive. */
+static number multiply_by_columns(lowering *pass, const number *left, const number *right) {
+    number result = number_blank(pass, left->bits);
+    ir_ref zero = pass_word(pass->builder, 0);
+    ir_ref sum[3] = {zero, zero, zero};
+    for (uint32_t column = 0; column < result.count; column++) {
+        for (uint32_t i = 0; i <= column; i++) {
+            ir_ref factors[] = {left->words[column - i], right->words[i]};
+            if (!word_is(pass, factors[0], 0) && !word_is(pass, factors[1], 0)) {
+                add_product(pass, sum, min_u32(result.count - column, 3), factors[0], factors[1]);
+            }
+        }
+        result.words[column] = sum[0];
+        sum[0] = sum[1];
+        sum[1] = sum[2];
+        sum[2] = zero;
+    }
+    return result;
 }
 
 /* Whether the product is worth writing out, which depends on how long each step is. */
@@ -313,16 +329,7 @@ number number_multiply(lowering *pass, number left, number right) {
         multiply_words(pass, result.words, left.words[0], right.words[0], true);
         return result;
     }
-    ir_ref zero = pass_word(pass->builder, 0);
-    for (uint32_t i = 0; i < result.count; i++) {
-        result.words[i] = zero;
-    }
-    for (uint32_t row = 0; row < result.count; row++) {
-        if (!word_is(pass, right.words[row], 0)) {
-            add_row(pass, result.words + row, result.count - row, left.words, right.words[row]);
-        }
-    }
-    return result;
+    return multiply_by_columns(pass, &left, &right);
 }
 
 /* Whether `value` is the constant 2^`*exponent`, and positive even if it is read as signed. */

@@ -2,6 +2,10 @@
 #include "passes/lower_int/number.h"
 #include "passes/lower_int/routines.h"
 
+enum {
+    MOST_WORDS_TO_SELECT = 3 /* with more, a shift moves them quicker through memory */
+};
+
 /* The extension that a shift needs of its operand, and leaves in its result. */
 static extension shift_extension(ir_opcode opcode) {
     return opcode == IR_SHL ? EXTENDED_NONE : extension_for(opcode == IR_ASHR);
@@ -34,10 +38,8 @@ static ir_ref funnel(lowering *pass, ir_opcode opcode, ir_ref word, ir_ref neigh
                    : word_binary(pass, IR_OR, kept,
                                  word_immediate(pass, away, neighbour, width - constant % width));
     }
-    /* In two steps, since the distance is the whole width when `amount` is zero. */
-    ir_ref rest = ir_unary(pass->builder, IR_NOT, amount);
-    ir_ref brought = word_binary(pass, away, word_immediate(pass, away, neighbour, 1), rest);
-    return word_binary(pass, IR_OR, kept, brought);
+    return word_binary(pass, IR_OR, kept,
+                       pass_shifted_out(pass->builder, toward, neighbour, amount));
 }
 
 /* Shifts the extended, split `value` by `skipped` words, then by `amount` modulo a word's width. */
@@ -96,6 +98,23 @@ static ir_ref moves_by(lowering *pass, ir_ref amount, uint32_t step) {
     return word_test(pass, CGEN_NE, bit, 0);
 }
 
+/* Shifts the extended, split `value` by the whole words in `amount`: it is stored beside enough
+ * fill for any count, and loaded from further along. */
+static number move_through_memory(lowering *pass, ir_opcode opcode, number value, ir_ref amount) {
+    uint32_t most = (uint32_t)next_power_of_two(value.count) - 1;
+    ir_ref slot = slot_temporary(pass, value.count + most);
+    ir_ref fill = shift_fill(pass, opcode, &value);
+    for (uint32_t i = 0; i < value.count + most; i++) {
+        uint32_t index = opcode == IR_SHL ? i - most : i;
+        slot_store(pass, slot, i, index < value.count ? value.words[index] : fill);
+    }
+    ir_ref start = word_immediate(pass, IR_LSHR, amount, lowest_bit(pass->word_bits));
+    start = word_immediate(pass, IR_AND, start, most);
+    start = word_immediate(pass, IR_XOR, start, opcode == IR_SHL ? most : 0);
+    start = ir_emit(pass->builder, IR_PTR_INDEX, IR_POINTER, slot, start, pass->word_size);
+    return number_from_slot(pass, start, value.bits);
+}
+
 number number_shift(lowering *pass, ir_opcode opcode, number value, ir_ref amount, bool is_masked) {
     uint64_t mask = next_power_of_two(value.bits) - 1;
     uint64_t constant;
@@ -110,6 +129,10 @@ number number_shift(lowering *pass, ir_opcode opcode, number value, ir_ref amoun
         return shift_stored(pass, opcode, &value, amount);
     }
     value = number_extend(pass, value, shift_extension(opcode));
+    if (value.count > MOST_WORDS_TO_SELECT) {
+        value = move_through_memory(pass, opcode, value, amount);
+        return shift_words(pass, opcode, &value, 0, amount);
+    }
     number result = shift_words(pass, opcode, &value, 0, amount);
     ir_ref fill = value.count > 1 ? shift_fill(pass, opcode, &value) : 0;
     for (uint32_t step = 1; step < value.count; step *= 2) {

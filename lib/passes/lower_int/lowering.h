@@ -89,6 +89,10 @@ ir_ref word_immediate(lowering *pass, ir_opcode opcode, ir_ref left, uint64_t ri
 ir_ref word_test(lowering *pass, cgen_predicate predicate, ir_ref left, uint64_t right);
 /* The top bit, copied to all. */
 ir_ref word_sign(lowering *pass, ir_ref word);
+/* The word that continues `top` upward. */
+static inline ir_ref word_above(lowering *pass, ir_ref top, bool is_signed) {
+    return is_signed ? word_sign(pass, top) : word_constant(pass, top, 0);
+}
 /* The low `bits` bits, fewer than all, extended to the whole word. */
 ir_ref word_extend(lowering *pass, ir_ref word, uint32_t bits, bool is_signed);
 /* MUL, a division or a remainder. */

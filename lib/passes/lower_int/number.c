@@ -126,11 +126,6 @@ static number cut(lowering *pass, number value, uint32_t bits) {
     return result;
 }
 
-/* The word that continues `top` upward. */
-static ir_ref fill_above(lowering *pass, ir_ref top, bool is_signed) {
-    return is_signed ? word_sign(pass, top) : word_constant(pass, top, 0);
-}
-
 static number widen_split(lowering *pass, number value, uint32_t bits, bool is_signed) {
     number result = number_blank(pass, bits);
     value = number_extend(pass, value, extension_for(is_signed));
@@ -139,7 +134,7 @@ static number widen_split(lowering *pass, number value, uint32_t bits, bool is_s
             ir_resize(pass->builder, number_word_type(pass, &result), value.words[i], is_signed);
     }
     if (result.count > value.count) {
-        ir_ref fill = fill_above(pass, result.words[value.count - 1], is_signed);
+        ir_ref fill = word_above(pass, result.words[value.count - 1], is_signed);
         for (uint32_t i = value.count; i <= MAX_SPLIT_WORDS; i++) {
             result.words[i] = fill;
         }
@@ -168,7 +163,7 @@ number number_resize(lowering *pass, number value, uint32_t bits, bool is_signed
         slot_store(pass, slot, value.count - 1U, top);
     }
     if (count > value.count) {
-        slot_fill(pass, slot, value.count, count - value.count, fill_above(pass, top, is_signed));
+        slot_fill(pass, slot, value.count, count - value.count, word_above(pass, top, is_signed));
     }
     return number_from_slot(pass, slot, bits);
 }

@@ -133,111 +133,145 @@ static void build_map(const routine *body) {
     finish(body, 0);
 }
 
-/* Adds or subtracts `step` words at a time for as long as that many are left. The two variables
- * carry the index and the carry from one call to the next. */
-static void add_in_steps(const routine *body, uint32_t step, ir_ref next, ir_ref carry) {
+static ir_ref word_after(const routine *body, ir_ref address, int64_t distance) {
+    return ir_offset(body->builder, address, distance * (body->word_bits / 8));
+}
+
+/* Each step is one sum. Its lowest word carries if the variable `carry` is not zero, and its
+ * highest catches the next carry. Gives the index where it stopped. */
+static ir_ref add_in_steps(const routine *body, uint32_t step, ir_ref start, ir_ref carry) {
     ir_builder *builder = body->builder;
-    ir_type_id type = ir_integer_type(builder->context, (step + 1) * body->word_bits, false);
-    uint32_t header = ir_new_block(builder);
-    end_if(body, header);
-    ir_ref index = pass_get(body->builder, next);
-    ir_ref end = binary(body, IR_ADD, index, constant(body, step));
-    uint32_t after = begin_if(body, ir_compare(builder, CGEN_ULE, end, body->parameters[3]));
-    ir_ref operands[2];
+    ir_type_id type = ir_integer_type(builder->context, (step + 2) * body->word_bits, false);
+    pass_loop loop = pass_loop_begin_steps(builder, start, body->parameters[3], step);
+    ir_ref operands[] = {pass_get(builder, carry), constant(body, UINT64_MAX)};
+    if (body->opcode == IR_SUB) {
+        operands[1] = operands[0];
+        operands[0] = body->zero;
+    }
     for (uint32_t side = 0; side < 2; side++) {
-        ir_ref first = element(body, body->parameters[1 + side], index);
-        operands[side] = ir_const(builder, type, 0);
+        ir_ref first = element(body, body->parameters[1 + side], loop.index);
+        operands[side] = ir_resize(builder, type, operands[side], false);
         for (uint32_t i = 0; i < step; i++) {
-            ir_ref word = load_at(body, ir_offset(builder, first, i * body->word_bits / 8));
-            operands[side] = put_word(body, operands[side], i, word);
+            ir_ref word = load_at(body, word_after(body, first, i));
+            operands[side] = put_word(body, operands[side], i + 1, word);
         }
     }
     ir_ref sum = binary(body, body->opcode, operands[0], operands[1]);
-    sum = binary(body, body->opcode, sum,
-                 ir_resize(builder, type, pass_get(body->builder, carry), false));
-    ir_ref first = element(body, body->parameters[0], index);
+    ir_ref first = element(body, body->parameters[0], loop.index);
     for (uint32_t i = 0; i < step; i++) {
-        ir_ref word = take_word(body, sum, i);
-        store_at(body, ir_offset(builder, first, i * body->word_bits / 8), word);
+        ir_ref word = take_word(body, sum, i + 1);
+        store_at(body, word_after(body, first, i), word);
     }
-    ir_ref top = take_word(body, sum, step);
-    pass_set(body->builder, carry, body->opcode == IR_SUB ? ir_unary(builder, IR_NEG, top) : top);
-    pass_set(body->builder, next, end);
-    ir_jump(builder, header);
-    ir_set_block(builder, after);
+    pass_set(builder, carry, take_word(body, sum, step + 1));
+    pass_loop_end(builder, loop);
+    return loop.index;
 }
 
 /* The result may be an operand. */
 static void build_add(const routine *body) {
-    uint32_t chain_words = min_u32(body->builder->context->target.chain_words, 4);
-    ir_ref next = pass_variable(body->builder, body->zero);
+    uint32_t chain_words = min_u32(body->builder->context->target.chain_words, 6);
+    ir_ref next = body->zero;
     ir_ref carry = pass_variable(body->builder, body->zero);
-    if (chain_words > 2) {
-        add_in_steps(body, chain_words - 1, next, carry);
+    if (chain_words > 3) {
+        next = add_in_steps(body, chain_words - 2, next, carry);
     }
     add_in_steps(body, 1, next, carry);
     finish(body, 0);
 }
 
+/* The variables with which one word of a product is summed. */
+typedef struct column {
+    ir_ref total; /* three words */
+    ir_ref right; /* the address of the right factor, which falls as that of the left rises */
+} column;
+
+/* Gives the index of the left factor where it stopped. */
+static ir_ref multiply_in_steps(const routine *body, uint32_t step, column sum, ir_ref start,
+                                ir_ref end) {
+    ir_builder *builder = body->builder;
+    pass_loop loop = pass_loop_begin_steps(builder, start, end, step);
+    ir_ref left = element(body, body->parameters[1], loop.index);
+    ir_ref right = pass_get(builder, sum.right);
+    ir_ref total = pass_get(builder, sum.total);
+    for (int64_t i = 0; i < step; i++) {
+        ir_ref factor = load_at(body, word_after(body, left, i));
+        ir_ref other = load_at(body, word_after(body, right, -i));
+        ir_ref product = multiply_add(body, factor, other, body->zero);
+        product = ir_resize(builder, ir_value_type(builder, total), product, false);
+        total = binary(body, IR_ADD, total, product);
+    }
+    pass_set(builder, sum.total, total);
+    pass_set(builder, sum.right, word_after(body, right, -(int64_t)step));
+    pass_loop_end(builder, loop);
+    return loop.index;
+}
+
+/* Column by column. Words that are zero at the top of either operand take no time. */
 static void build_multiply(const routine *body) {
     ir_builder *builder = body->builder;
-    ir_ref left = body->parameters[1];
     ir_ref right = body->parameters[2];
     ir_ref count = body->parameters[3];
-    clear(body, body->parameters[0], count);
-    ir_ref left_length = significant_length(body, left, count);
-    pass_loop rows = pass_loop_begin(builder, body->zero, significant_length(body, right, count));
-    ir_ref factor = load(body, right, rows.index);
-    ir_ref row = element(body, body->parameters[0], rows.index);
-    ir_ref room = binary(body, IR_SUB, count, rows.index);
-    ir_ref length = binary(body, IR_UMIN, room, left_length);
-    ir_ref carry = pass_variable(body->builder, body->zero);
+    ir_ref left_length = significant_length(body, body->parameters[1], count);
+    ir_ref right_length = significant_length(body, right, count);
+    ir_type_id type = ir_integer_type(builder->context, 3 * body->word_bits, false);
+    column sum = {.total = pass_variable(builder, ir_const(builder, type, 0))};
 
-    pass_loop columns = pass_loop_begin(builder, body->zero, length);
-    ir_ref word = load(body, left, columns.index);
-    ir_ref sum = multiply_add(body, word, factor, load(body, row, columns.index));
-    sum = binary(body, IR_ADD, sum, widen(body, pass_get(body->builder, carry)));
-    store(body, row, columns.index, take_word(body, sum, 0));
-    pass_set(body->builder, carry, take_word(body, sum, 1));
+    pass_loop columns = pass_loop_begin(builder, body->zero, count);
+    ir_ref height = binary(body, IR_ADD, columns.index, body->one);
+    ir_ref right_count = binary(body, IR_UMIN, height, right_length);
+    ir_ref next = binary(body, IR_SUB, height, right_count);
+    sum.right = pass_variable(builder, word_after(body, element(body, right, right_count), -1));
+    ir_ref end = binary(body, IR_UMIN, height, left_length);
+    if (builder->context->target.chain_words > 2) {
+        next = multiply_in_steps(body, 4, sum, next, end);
+    }
+    multiply_in_steps(body, 1, sum, next, end);
+    ir_ref total = pass_get(builder, sum.total);
+    store(body, body->parameters[0], columns.index, take_word(body, total, 0));
+    pass_set(builder, sum.total, pass_binary_with(builder, IR_LSHR, total, body->word_bits));
     pass_loop_end(builder, columns);
-
-    uint32_t after = begin_if(body, ir_compare(builder, CGEN_ULT, length, room));
-    store(body, row, length, pass_get(body->builder, carry));
-    end_if(body, after);
-    pass_loop_end(builder, rows);
     finish(body, 0);
 }
 
-/* The bits that a shift of `word` by `amount`, modulo its width, pushes into the next word. */
-static ir_ref shifted_out(const routine *body, ir_opcode opcode, ir_ref word, ir_ref amount) {
-    ir_opcode away = opcode == IR_SHL ? IR_LSHR : IR_SHL;
-    word = binary(body, away, word, body->one);
-    return binary(body, away, word, ir_unary(body->builder, IR_NOT, amount));
+/* The word of a shift's result that the neighbours `lower` and `upper` make. */
+static ir_ref funnel(const routine *body, ir_ref lower, ir_ref upper) {
+    bool is_left = body->opcode == IR_SHL;
+    ir_ref amount = body->parameters[2];
+    ir_ref kept = binary(body, body->opcode, is_left ? upper : lower, amount);
+    return binary(body, IR_OR, kept,
+                  pass_shifted_out(body->builder, body->opcode, is_left ? lower : upper, amount));
 }
 
-/* By less than a word, the result may be the operand. */
+/* The words that stay are read upward, with the fill below them or above. So by less than a word,
+ * the result may be the operand. */
 static void build_shift(const routine *body) {
-    ir_ref result = body->parameters[0];
-    ir_ref amount = body->parameters[2];
+    ir_builder *builder = body->builder;
     ir_ref fill = body->parameters[3];
     ir_ref count = body->parameters[4];
-    bool from_top = body->opcode == IR_LSHR;
-    ir_ref skipped = binary(body, IR_LSHR, amount, constant(body, lowest_bit(body->word_bits)));
+    bool is_left = body->opcode == IR_SHL;
+    ir_ref skipped =
+        pass_binary_with(builder, IR_LSHR, body->parameters[2], lowest_bit(body->word_bits));
     skipped = binary(body, IR_UMIN, skipped, count);
-    pass_loop loop = pass_loop_begin(body->builder, body->zero, skipped);
-    store(body, result, position(body, loop.index, count, from_top), fill);
-    pass_loop_end(body->builder, loop);
+    ir_ref staying = binary(body, IR_SUB, count, skipped);
+    ir_ref result = body->parameters[0];
+    ir_ref filled = is_left ? result : element(body, result, staying);
+    pass_loop loop = pass_loop_begin(builder, body->zero, skipped);
+    store(body, filled, loop.index, fill);
+    pass_loop_end(builder, loop);
 
-    ir_ref distance = from_top ? skipped : ir_unary(body->builder, IR_NEG, skipped);
-    ir_ref source = element(body, body->parameters[1], distance);
-    ir_ref pushed = pass_variable(body->builder, shifted_out(body, body->opcode, fill, amount));
-    loop = pass_loop_begin(body->builder, skipped, count);
-    ir_ref index = position(body, loop.index, count, from_top);
-    ir_ref word = load(body, source, index);
-    ir_ref kept = binary(body, body->opcode, word, amount);
-    store(body, result, index, binary(body, IR_OR, kept, pass_get(body->builder, pushed)));
-    pass_set(body->builder, pushed, shifted_out(body, body->opcode, word, amount));
-    pass_loop_end(body->builder, loop);
+    uint32_t after = begin_if(body, ir_compare(builder, CGEN_NE, staying, body->zero));
+    ir_ref source = is_left ? body->parameters[1] : element(body, body->parameters[1], skipped);
+    result = is_left ? element(body, result, skipped) : word_after(body, result, -1);
+    ir_ref lower = pass_variable(builder, is_left ? fill : load_at(body, source));
+    loop = pass_loop_begin(builder, is_left ? body->zero : body->one, staying);
+    ir_ref upper = load(body, source, loop.index);
+    store(body, result, loop.index, funnel(body, pass_get(builder, lower), upper));
+    pass_set(builder, lower, upper);
+    pass_loop_end(builder, loop);
+    if (!is_left) {
+        store(body, result, staying, funnel(body, pass_get(builder, lower), fill));
+    }
+    end_if(body, after);
     finish(body, 0);
 }
 
@@ -350,7 +384,7 @@ static void build_divide(const routine *body) {
     call_shift(body, IR_SHL, by.words, right, amount, by.length);
     call_shift(body, IR_SHL, remainder, left, amount, count);
     ir_ref left_top = load(body, left, binary(body, IR_SUB, count, body->one));
-    store(body, remainder, count, shifted_out(body, IR_SHL, left_top, amount));
+    store(body, remainder, count, pass_shifted_out(builder, IR_SHL, left_top, amount));
     ir_ref has_second = ir_compare(builder, CGEN_NE, top_index, body->zero);
     by.second_index =
         ir_select(builder, has_second, binary(body, IR_SUB, top_index, body->one), body->zero);

@@ -34,6 +34,13 @@ static void note_use(lifetime *lifetimes, ir_ref value, ir_ref user, ir_ref bloc
     life->sees_write |= last_write > value;
 }
 
+static bool may_change_stored(const lowering *pass, const ir_instruction *instruction) {
+    if (instruction->opcode == IR_SET) {
+        return value_bits(pass, instruction->a) > MAX_SPLIT_WORDS * pass->word_bits;
+    }
+    return ir_has_effect(instruction->opcode, IR_WRITES) || instruction->opcode == IR_STACK_RESTORE;
+}
+
 static void note_uses(lowering *pass, uint32_t block) {
     const ir_function *source = pass->sweep.source;
     ir_ref first = source->blocks[block].first;
@@ -44,7 +51,7 @@ static void note_uses(lowering *pass, uint32_t block) {
         if (!rewriter_is_live(&pass->sweep, user)) {
             continue;
         }
-        if (operation->effects & IR_WRITES || instruction->opcode == IR_STACK_RESTORE) {
+        if (may_change_stored(pass, instruction)) {
             last_write = user;
         }
         const uint8_t kinds[] = {operation->a, operation->b, operation->c};
@@ -237,6 +244,11 @@ void value_lower_variable(lowering *pass, ir_ref old) {
 
 void value_lower_get(lowering *pass, ir_ref old) {
     number value = pass->values[rewriter_old(&pass->sweep, old)->a]->value;
+    if (value.address && value_can_borrow(pass, old)) {
+        value.is_borrowed = true;
+        value_bind(pass, old, value);
+        return;
+    }
     for (uint32_t i = 0; !value.address && i < value.count; i++) {
         value.words[i] = pass_get(pass->builder, value.words[i]);
     }

@@ -9,26 +9,49 @@ uint8_t *x86_encode_on_operand(emitter *emit, uint8_t *code, const record *item)
         code = x86_put_opcode(code, x86_whole(0x99, item->type), 0);
     }
     location where = emit_operands(emit, item)[item->list.count - 1].where;
+    if (item->mode == X86_THROUGH_OPERAND) {
+        return x86_put_memory(code, item->detail, item->variant, x86_at(where, item->offset));
+    }
     code = x86_put_location(emit, code, x86_with_digit(item->detail), item->variant, where);
     return item->mode == X86_SET_ON_OVERFLOW ? x86_put_set(code, X86_O, X86_RAX) : code;
 }
 
+/* Moves leave the flags alone, so they can stand within the chain. */
 uint8_t *x86_encode_carry_chain(emitter *emit, uint8_t *code, const record *item) {
     const int32_t constants[] = {
         [X86_CHAIN_ZEROS] = 0, [X86_CHAIN_ONES] = -1, [X86_CHAIN_IMMEDIATE] = item->immediate};
-    const operand *word = emit_operands(emit, item);
-    const operand *end = word + item->list.count;
+    const operand *first = emit_operands(emit, item);
+    const operand *end = first + item->list.count - (item->mode != 0);
+    location base = item->mode ? end->where : 0;
     uint32_t operation = item->variant;
-    for (uint32_t sources = item->detail; word < end; sources >>= X86_CHAIN_SOURCE_BITS) {
-        uint32_t source = sources & low_mask(X86_CHAIN_SOURCE_BITS);
-        code = source == X86_CHAIN_OPERAND
-                   ? x86_put_location(emit, code, (X86_ALU_FROM_RM + 8 * operation) | X86_WIDE,
-                                      word[1].where, word[2].where)
-                   : x86_put_alu_immediate(code, operation, word[1].where, constants[source]);
+    const operand *word = first;
+    for (uint32_t i = 0; word < end; i++) {
+        uint32_t source =
+            item->detail >> X86_CHAIN_SOURCE_BITS * i & low_mask(X86_CHAIN_SOURCE_BITS);
+        uint32_t opcode = (X86_ALU_FROM_RM + 8 * operation) | X86_WIDE;
+        uint32_t reg = word[1].where;
+        if (source == X86_CHAIN_MEMORY && is_slot(base)) {
+            base = (item->mode == X86_CHAIN_BASE_IN_LAST ? end[-1] : first[1]).where;
+            code = x86_put_move(emit, code, IR_U64, base, end->where);
+        } else if (item->mode == X86_CHAIN_BASE_IN_LAST && reg == base) {
+            code = put_32(x86_put_short(code, 0xB8, reg), 0);
+        }
+        if (source == X86_CHAIN_MEMORY) {
+            code = x86_put_memory(code, opcode, reg, x86_at(base, item->offset + 8 * (int32_t)i));
+        } else if (source == X86_CHAIN_OPERAND) {
+            code = x86_put_location(emit, code, opcode, reg, word[2].where);
+        } else {
+            code = x86_put_alu_immediate(code, operation, reg, constants[source]);
+        }
         word += source == X86_CHAIN_OPERAND ? 3 : 2;
         operation = item->variant == X86_ADD ? X86_ADC : X86_SBB;
     }
     return code;
+}
+
+uint8_t *x86_encode_double_shift(emitter *emit, uint8_t *code, const record *item) {
+    const operand *operands = emit_operands(emit, item);
+    return x86_put_registers(code, item->detail, operands[1].where, operands[3].where);
 }
 
 uint8_t *x86_encode_atomic(emitter *emit, uint8_t *code, const record *item) {

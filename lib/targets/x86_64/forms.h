@@ -38,7 +38,8 @@ enum x86_form {
     X86_CALL,         /* of symbol `target`, or of register `mode`; `variant` is al + 1, or 0 */
     X86_THREAD_LOCAL, /* of symbol `target` */
     X86_ON_OPERAND,   /* op /variant on the last operand, after the preparation in `mode` */
-    X86_CARRY_CHAIN,  /* for each word: left, its tied result, and right unless constant */
+    X86_CARRY_CHAIN,  /* for each word: left, its tied result, and right if it is an operand */
+    X86_DOUBLE_SHIFT, /* the count in cl, the neighbour, the word, its tied result */
     X86_ATOMIC,       /* op [first operand], second operand; or op /variant on the first */
     X86_ATOMIC_LOOP,  /* address, operand, old value in rax, temporary; `variant` is a cgen_rmw */
     X86_X87,          /* pushes its uses, runs `immediate`, pops into its result */
@@ -100,6 +101,8 @@ enum x86_opcode {
     X86_MOVD_TO_RM = X86_66 | X86_0F | 0x7E,
     X86_SETCC = X86_0F | 0x90 | X86_BYTE_RM,
     X86_BT = X86_0F | 0xA3,
+    X86_SHLD_CL = X86_0F | 0xA5,
+    X86_SHRD_CL = X86_0F | 0xAD,
     X86_IMUL = X86_0F | 0xAF,
     X86_CMPXCHG = X86_0F | 0xB1,
     X86_MOVZX_8 = X86_0F | 0xB6 | X86_BYTE_RM,
@@ -185,7 +188,8 @@ enum x86_preparation {
     X86_AS_IS,
     X86_CLEAR_RDX,
     X86_SIGN_TO_RDX,
-    X86_SET_ON_OVERFLOW
+    X86_SET_ON_OVERFLOW,
+    X86_THROUGH_OPERAND /* the operand and `offset` are an address */
 };
 
 /* `detail` of X86_CARRY_CHAIN says what each right-hand word is, from the lowest bits up. */
@@ -194,7 +198,15 @@ enum x86_chain_source {
     X86_CHAIN_ZEROS,
     X86_CHAIN_ONES,
     X86_CHAIN_IMMEDIATE,
-    X86_CHAIN_SOURCE_BITS = 2
+    X86_CHAIN_MEMORY, /* word i is `offset + 8 * i` past one more operand, the base */
+    X86_CHAIN_SOURCE_BITS = 3
+};
+
+/* `mode` of X86_CARRY_CHAIN, if it has a base: which register takes one that is in a slot. */
+enum x86_chain_base {
+    X86_CHAIN_OWN_BASE = 1,
+    X86_CHAIN_BASE_IN_FIRST, /* the first word gives only its carry */
+    X86_CHAIN_BASE_IN_LAST   /* the last word is 0 and 0 */
 };
 
 enum x86_branch_kind {

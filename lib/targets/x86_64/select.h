@@ -70,6 +70,10 @@ void x86_alu_immediate(selector *select, ir_type_id type, vreg result, uint32_t 
 /* False, having made nothing, if one lea cannot multiply by `factor`. */
 bool x86_multiply_by_lea(selector *select, ir_type_id type, vreg result, ir_ref value,
                          int64_t factor);
+/* mul or div of rax by `right`; `mode` is an x86_preparation. Either half of the outcome may be 0,
+ * for unused. */
+record *x86_on_accumulator(selector *select, ir_type_id type, uint32_t digit, vreg left, vreg right,
+                           vreg low, vreg high, uint32_t mode);
 /* result = `condition` after comparing left with right ? if_true : if_false */
 void x86_choose(selector *select, ir_type_id type, vreg result, x86_condition condition, vreg left,
                 vreg right, vreg if_true, vreg if_false);
@@ -106,7 +110,8 @@ typedef void x86_selector(selector *select, const ir_instruction *instruction, v
 
 x86_selector x86_select_alu, x86_select_multiply, x86_select_high_multiply, x86_select_divide,
     x86_select_shift, x86_select_negate, x86_select_extreme, x86_select_absolute,
-    x86_select_bit_count, x86_select_byte_swap, x86_select_carry_chain, x86_select_extension;
+    x86_select_bit_count, x86_select_byte_swap, x86_select_extension;
+x86_selector x86_select_carry_chain, x86_select_or;
 x86_selector x86_select_condition, x86_select_unsigned_product_overflows, x86_select_select,
     x86_select_trap_if;
 x86_selector x86_select_wide_const, x86_select_float_binary, x86_select_float_sign,

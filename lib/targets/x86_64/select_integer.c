@@ -195,9 +195,8 @@ void x86_select_multiply(selector *select, const ir_instruction *instruction, vr
         immediate;
 }
 
-/* mul or div of rax by `right`. Either half of the outcome may be 0, for unused. */
-static record *on_accumulator(selector *select, ir_type_id type, uint32_t digit, vreg left,
-                              vreg right, vreg low, vreg high) {
+record *x86_on_accumulator(selector *select, ir_type_id type, uint32_t digit, vreg left, vreg right,
+                           vreg low, vreg high, uint32_t mode) {
     select_fixed(select, left, OPERAND_USE, X86_RAX);
     if (low) {
         select_fixed(select, low, OPERAND_RESULT, X86_RAX);
@@ -205,35 +204,22 @@ static record *on_accumulator(selector *select, ir_type_id type, uint32_t digit,
     if (high) {
         select_fixed(select, high, OPERAND_RESULT, X86_RDX);
     }
-    select_operand(select, right, OPERAND_USE, PLACE_ANYWHERE);
+    select_operand(select, right, OPERAND_USE,
+                   mode == X86_THROUGH_OPERAND ? PLACE_REGISTER : PLACE_ANYWHERE);
     record *item =
         select_listed(select, X86_ON_OPERAND, type, register_bit(X86_RAX) | register_bit(X86_RDX));
     item->detail = (uint16_t)x86_whole(X86_GROUP_3, type);
     item->variant = (uint8_t)digit;
+    item->mode = (uint8_t)mode;
     return item;
-}
-
-/* The low half comes with the high one, so a MUL just before gets it for nothing. */
-void x86_select_high_multiply(selector *select, const ir_instruction *instruction, vreg result) {
-    ir_ref previous = select->current - 1;
-    const ir_instruction *product = select_at(select, previous);
-    bool has_low = previous >= select->block_first && product->opcode == IR_MUL &&
-                   product->a == instruction->a && product->b == instruction->b &&
-                   select->output.traits.items[previous];
-    select->output.traits.items[previous] |= has_low ? VREG_ALREADY_DEFINED : 0;
-    vreg left = select_use(select, instruction->a);
-    vreg right = select_use(select, instruction->b);
-    on_accumulator(select, instruction->type,
-                   instruction->opcode == IR_SMULH ? X86_IMUL_WIDE : X86_MUL, left, right,
-                   has_low ? previous : 0, result);
 }
 
 void x86_select_unsigned_product_overflows(selector *select, const ir_instruction *instruction,
                                            vreg result) {
     vreg left = select_use(select, instruction->a);
     vreg right = select_use(select, instruction->b);
-    on_accumulator(select, select_at(select, instruction->a)->type, X86_MUL, left, right, result, 0)
-        ->mode = X86_SET_ON_OVERFLOW;
+    x86_on_accumulator(select, select_at(select, instruction->a)->type, X86_MUL, left, right,
+                       result, 0, X86_SET_ON_OVERFLOW);
 }
 
 /* `value`, with the right bits up to its promoted type. */
@@ -247,9 +233,9 @@ void x86_select_divide(selector *select, const ir_instruction *instruction, vreg
     bool is_quotient = instruction->opcode == IR_SDIV || instruction->opcode == IR_UDIV;
     vreg left = promoted_use(select, instruction->a, is_signed);
     vreg right = promoted_use(select, instruction->b, is_signed);
-    record *item = on_accumulator(select, instruction->type, is_signed ? X86_IDIV : X86_DIV, left,
-                                  right, is_quotient ? result : 0, is_quotient ? 0 : result);
-    item->mode = is_signed ? X86_SIGN_TO_RDX : X86_CLEAR_RDX;
+    x86_on_accumulator(select, instruction->type, is_signed ? X86_IDIV : X86_DIV, left, right,
+                       is_quotient ? result : 0, is_quotient ? 0 : result,
+                       is_signed ? X86_SIGN_TO_RDX : X86_CLEAR_RDX);
 }
 
 static uint32_t shift_digit(ir_opcode opcode) {
@@ -362,46 +348,6 @@ void x86_select_byte_swap(selector *select, const ir_instruction *instruction, v
     record *item = select_emit(select, X86_BYTE_SWAP, instruction->type, result);
     item->flags = RECORD_TIED;
     item->uses[0] = value;
-}
-
-/* How a chain takes the right-hand word `value`. Its record has room for one other immediate. */
-static uint32_t chain_source(const selector *select, ir_ref value, int32_t *immediate) {
-    int32_t constant;
-    if (!x86_immediate(select, value, &constant)) {
-        return X86_CHAIN_OPERAND;
-    }
-    if (constant == 0 || constant == -1) {
-        return constant == 0 ? X86_CHAIN_ZEROS : X86_CHAIN_ONES;
-    }
-    *immediate = *immediate == 0 ? constant : *immediate;
-    return *immediate == constant ? X86_CHAIN_IMMEDIATE : X86_CHAIN_OPERAND;
-}
-
-void x86_select_carry_chain(selector *select, const ir_instruction *instruction, vreg result) {
-    (void)result;
-    ir_span words = ir_list(select->function, instruction);
-    uint32_t count = words.count / 2;
-    bool adds = instruction->opcode == IR_ADD_WORDS;
-    uint32_t sources = 0;
-    int32_t immediate = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        bool swaps = adds && select_at(select, words.items[i])->opcode == IR_CONST;
-        ir_ref left = words.items[swaps ? count + i : i];
-        ir_ref right = words.items[swaps ? i : count + i];
-        uint32_t source = chain_source(select, right, &immediate);
-        sources |= source << X86_CHAIN_SOURCE_BITS * i;
-        select_operand(select, select_use(select, left), OPERAND_USE, PLACE_ANYWHERE);
-        select_operand(select,
-                       select_result_or_temporary(select, select_many_result(select, i), IR_U64),
-                       OPERAND_TIED_RESULT, PLACE_REGISTER);
-        if (source == X86_CHAIN_OPERAND) {
-            select_operand(select, select_use(select, right), OPERAND_USE, PLACE_ANYWHERE);
-        }
-    }
-    record *item = select_listed(select, X86_CARRY_CHAIN, IR_U64, 0);
-    item->variant = adds ? X86_ADD : X86_SUB;
-    item->detail = (uint16_t)sources;
-    item->immediate = immediate;
 }
 
 static uint32_t extension_opcode(ir_type_id type, bool is_signed) {

@@ -9,6 +9,7 @@ typedef unsigned _BitInt(13) u13;
 typedef unsigned _BitInt(128) u128;
 typedef unsigned _BitInt(256) u256;
 typedef unsigned _BitInt(512) u512;
+typedef unsigned _BitInt(1024) u1024;
 typedef unsigned _BitInt(4096) u4096;
 typedef uint8_t bytes16 __attribute__((vector_size(16)));
 typedef _Bool flags8 __attribute__((ext_vector_type(8)));
@@ -21,10 +22,11 @@ enum {
 static union {
     uint64_t words[COUNT * 8];
     u13 odd[COUNT];
-    u128 two[COUNT];
-    u256 four[COUNT];
-    u512 eight[COUNT];
-    u4096 huge[8];
+    u128 of128[COUNT * 4];
+    u256 of256[COUNT * 2];
+    u512 of512[COUNT];
+    u1024 of1024[COUNT / 2];
+    u4096 of4096[COUNT / 8];
     bytes16 bytes[COUNT];
     flags8 flags[COUNT];
 } data;
@@ -41,52 +43,31 @@ static void odd13(void) {
     }
 }
 
-static void add256(void) {
-    EACH_NEIGHBOUR(i) {
-        data.four[i] += data.four[i - 1] + 12345;
+/* A kernel that does `statement` with `this`, the element before it and the `word` it starts with,
+ * on one in `share` of the elements. */
+#define WIDE_KERNEL(name, bits, share, statement)                                                  \
+    static void name##bits(void) {                                                                 \
+        _Pragma("nounroll") for (int i = 1; i < 2 + (COUNT * 512 / bits - 2) / share; i++) {       \
+            u##bits *this = &data.of##bits[i];                                                     \
+            __attribute__((unused)) uint64_t *word = &data.words[i * (bits / 64)];                 \
+            statement;                                                                             \
+        }                                                                                          \
     }
-}
 
-static void add512(void) {
-    EACH_NEIGHBOUR(i) {
-        data.eight[i] += data.eight[i - 1];
-    }
-}
+#define WIDE_KERNELS(bits)                                                                         \
+    WIDE_KERNEL(add, bits, 2, *this += this[-1])                                                   \
+    WIDE_KERNEL(mix, bits, 2, *this ^= this[-1] >> 77)                                             \
+    WIDE_KERNEL(shift, bits, 2, *this -= this[-1] << *word % bits)                                 \
+    WIDE_KERNEL(less, bits, 2, *word += *this < this[-1])                                          \
+    WIDE_KERNEL(mul, bits, 8, *this *= this[-1] | 1)
 
-static void mul128(void) {
-    EACH_NEIGHBOUR(i) {
-        data.two[i] = data.two[i] * (data.two[i - 1] | 1) + 1;
-    }
-}
-
-static void mul256(void) {
-    EACH_NEIGHBOUR(i) {
-        data.four[i] *= data.four[i - 1] | 1;
-    }
-}
-
-static void shift256(void) {
-    EACH_NEIGHBOUR(i) {
-        u256 previous = data.four[i - 1];
-        data.four[i] ^= previous << (data.words[i] & 255) ^ previous >> 77;
-    }
-}
-
-static void less256(void) {
-    EACH_NEIGHBOUR(i) {
-        data.words[4 * i] += data.four[i] < data.four[i - 1];
-    }
-}
-
-static void div256(void) {
-    for (int i = 1; i < COUNT / 16; i++) {
-        data.four[i] += data.four[i] / (data.four[i - 1] >> 100 | 1);
-    }
-}
-
-static void mul4096(void) {
-    data.huge[0] *= data.huge[1] | 1;
-}
+WIDE_KERNELS(128)
+WIDE_KERNELS(256)
+WIDE_KERNELS(512)
+WIDE_KERNELS(1024)
+WIDE_KERNELS(4096)
+WIDE_KERNEL(div, 128, 8, *this += *this / (this[-1] >> 50 | 1))
+WIDE_KERNEL(div, 256, 64, *this += *this / (this[-1] >> 100 | 1))
 
 static void lanes(void) {
     EACH_NEIGHBOUR(i) {
@@ -101,6 +82,14 @@ static void flags(void) {
             __builtin_shufflevector(data.flags[i], data.flags[i - 1], 1, 8, 3, 10, 5, 12, 7, 14);
         data.flags[i] =
             __builtin_bit_cast(flags8, (uint8_t)(__builtin_bit_cast(uint8_t, mixed) + i));
+    }
+}
+
+static void reals(void) {
+    EACH_NEIGHBOUR(i) {
+        uint64_t fraction = (data.words[i - 1] + data.words[i]) >> 12;
+        double between = __builtin_bit_cast(double, fraction | UINT64_C(0x3FF) << 52);
+        data.words[i] += __builtin_bit_cast(uint64_t, between * 1.5);
     }
 }
 
@@ -122,13 +111,16 @@ static void cmpxchg(void) {
 }
 
 #define KERNEL(name) {#name, name}
+#define EACH_WIDTH(name)                                                                           \
+    KERNEL(name##128), KERNEL(name##256), KERNEL(name##512), KERNEL(name##1024), KERNEL(name##4096)
 
 static const struct {
     const char *name;
     void (*volatile round)(void);
-} kernels[] = {KERNEL(odd13),    KERNEL(add256),  KERNEL(add512), KERNEL(mul128),  KERNEL(mul256),
-               KERNEL(shift256), KERNEL(less256), KERNEL(div256), KERNEL(mul4096), KERNEL(lanes),
-               KERNEL(flags),    KERNEL(rmw),     KERNEL(cmpxchg)};
+} kernels[] = {EACH_WIDTH(add), EACH_WIDTH(mix), EACH_WIDTH(shift), EACH_WIDTH(less),
+               EACH_WIDTH(mul), KERNEL(div128),  KERNEL(div256),    KERNEL(odd13),
+               KERNEL(lanes),   KERNEL(flags),   KERNEL(reals),     KERNEL(rmw),
+               KERNEL(cmpxchg)};
 
 static uint64_t run(void (*round)(void), long rounds) {
     uint64_t state = 1;

@@ -113,8 +113,19 @@ void section_kernels(const bench *b, const char *form) {
                                         b->compilers[c].command, c)
                                 .chars));
     }
-    run_kernels(*b, "sums and shifts",
-                (name_list){{"odd13", "add256", "add512", "shift256", "less256"}, 5});
-    run_kernels(*b, "products", (name_list){{"mul128", "mul256", "mul4096", "div256"}, 4});
-    run_kernels(*b, "bit casts and atomics", (name_list){{"lanes", "flags", "rmw", "cmpxchg"}, 4});
+    static const struct {
+        const char *title;
+        name_list kernels;
+    } tables[] = {
+        {"sums", {{"add128", "add256", "add512", "add1024", "add4096"}, 5}},
+        {"constant shifts", {{"mix128", "mix256", "mix512", "mix1024", "mix4096"}, 5}},
+        {"variable shifts", {{"shift128", "shift256", "shift512", "shift1024", "shift4096"}, 5}},
+        {"comparisons", {{"less128", "less256", "less512", "less1024", "less4096"}, 5}},
+        {"products", {{"mul128", "mul256", "mul512", "mul1024", "mul4096"}, 5}},
+        {"quotients and odd widths", {{"div128", "div256", "odd13"}, 3}},
+        {"bit casts and atomics", {{"lanes", "flags", "reals", "rmw", "cmpxchg"}, 5}},
+    };
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
+        run_kernels(*b, tables[i].title, tables[i].kernels);
+    }
 }
