@@ -5,8 +5,8 @@
  * aggregates take the first free run of s0 to s15 instead. In a CGEN_LOWERED signature each scalar
  * inside any other value is placed by itself, as LLVM does. */
 #include "ir/assignment.h"
-#include "ir/builder.h"
 #include "ir/homogeneous.h"
+#include "ir/variadic.h"
 #include "targets/arm/arm.h"
 
 enum {
@@ -60,7 +60,8 @@ static ir_part take_word(piece *rest) {
 
 static void put_on_stack(assignment *state, piece rest) {
     ir_part whole = {.offset = (uint32_t)rest.offset, .size = (uint32_t)rest.size};
-    if (rest.is_by_address || rest.size > QUADWORD) {
+    /* A copy would leave a narrow integer unextended. */
+    if ((rest.is_by_address && rest.size >= WORD) || rest.size > QUADWORD) {
         whole.kind = IR_PART_COPY;
         whole.type = IR_POINTER;
     } else if (rest.type->kind == CGEN_KIND_FLOAT &&
@@ -88,6 +89,10 @@ static bool assign_words(assignment *state, piece rest, bool may_split) {
             return false;
         }
         state->words = may_split ? state->words : ARM_ARGUMENT_REGISTERS;
+    }
+    /* Even an empty composite aligns the stack, in GCC. */
+    if (!rest.size && state->words == ARM_ARGUMENT_REGISTERS) {
+        state->all.stack_size = align_up(state->all.stack_size, rest.alignment);
     }
     while (rest.size && state->words < ARM_ARGUMENT_REGISTERS) {
         ir_assign_register(&state->all, take_word(&rest), ARM_R0 + state->words++);
@@ -256,15 +261,7 @@ static ir_type_id va_list_type(cgen_context *context) {
 /* The prologue has pushed the argument registers just below the arguments on the stack. */
 static ir_ref next_argument(ir_builder *builder, ir_type_id id, ir_ref list) {
     const ir_type *type = ir_type_of(builder->context, id);
-    ir_ref address = ir_load(builder, IR_POINTER, list, ir_aligned(WORD));
-    if (argument_alignment(builder->context, type) == DOUBLEWORD) {
-        ir_ref bits = ir_emit(builder, IR_PTR_TO_INT, IR_U32, address, 0, 0);
-        ir_ref padding = ir_binary(builder, IR_AND, bits, ir_const(builder, IR_U32, WORD));
-        address = ir_emit(builder, IR_PTR_INDEX, IR_POINTER, address, padding, 1);
-    }
-    ir_store(builder, list, ir_offset(builder, address, (int64_t)align_up(type->size, WORD)),
-             ir_aligned(WORD));
-    return address;
+    return ir_next_on_stack(builder, list, type->size, argument_alignment(builder->context, type));
 }
 
 const ir_convention arm_convention = {

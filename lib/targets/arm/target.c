@@ -128,7 +128,6 @@ static const ir_target baseline = {
             [CGEN_RMW_UMIN] = SIZED,
         },
     .helper_floats = SINGLE | DOUBLE,
-    .libm_floats = SINGLE | DOUBLE,
     .helpers_take_integers = true,
     .chain_words = 4,
     .has_unaligned_access = true,
@@ -170,6 +169,8 @@ static bool describe(uint64_t features, ir_target *description, cgen_error *erro
     native[IR_SDIV] = native[IR_UDIV] = native[IR_SREM] = native[IR_UREM] =
         features & ARM_DIVIDE ? SIZED : 0;
     description->max_atomic_size = features & ARM_MICROCONTROLLER ? 4 : 8;
+    /* The fma() of newlib and picolibc rounds twice. */
+    description->libm_floats = features & ARM_MICROCONTROLLER ? 0 : SINGLE | DOUBLE;
     return true;
 }
 

@@ -13,7 +13,9 @@
 enum {
     CONTROL = 0,
     RELOAD = 1,
+    COUNT = 2,
     TICKING = 7,
+    LEAST_PERIOD = 200,
     HARD_FAULT = 3,
     TICK = 15,
     UNDEFINED_INSTRUCTION = 1 << 16,
@@ -39,13 +41,14 @@ static void on_tick(void) {
     }
     SYSTICK[CONTROL] = 0;
     racing(1);
-    SYSTICK[RELOAD] = 30 + ticks++ % 31;
+    SYSTICK[RELOAD] = LEAST_PERIOD + ticks++ % 97;
+    SYSTICK[COUNT] = 0;
     SYSTICK[CONTROL] = TICKING;
 }
 
 void rig_race(unsigned (*step)(unsigned side)) {
     racing = step;
-    SYSTICK[RELOAD] = 30;
+    SYSTICK[RELOAD] = LEAST_PERIOD;
     SYSTICK[CONTROL] = TICKING;
     while (step(0)) {
     }
