@@ -1,64 +1,12 @@
 /* The instructions that x86-64 gets for atomics, carry chains and casts, as objdump reads them. */
-#include "rig/rig.h"
+#include "rig/listing.h"
 
 #include "support/bits.h"
-#include "support/command.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum {
-    MAX_LISTINGS = 400
-};
-
-/* Functions `TYPE fN(void *, TYPE)`, each with the mnemonics that it must have. */
-typedef struct sheet {
-    rig rig;
-    cgen_builder *b;
-    const char *expected[MAX_LISTINGS];
-    size_t count;
-} sheet;
-
-static void begin(sheet *s, cgen_type type, const char *expected) {
-    cgen_context *context = s->rig.context;
-    char name[16];
-    snprintf(name, sizeof name, "f%zu", s->count);
-    assert_true(s->count < MAX_LISTINGS);
-    s->expected[s->count++] = expected;
-    cgen_type signature =
-        cgen_signature(context, type, (cgen_type[]){cgen_ptr(context), type}, 2, 0);
-    s->b = cgen_function_begin(s->rig.module,
-                               cgen_declare_function(s->rig.module, name, signature, CGEN_EXPORT));
-}
-
-static void end(const sheet *s, cgen_value result) {
-    cgen_ret(s->b, result);
-    cgen_function_end(s->b);
-}
-
-/* One line for each function: its mnemonics without sizes, but for moves, frames and padding. */
-static const char listing_command[] =
-    "objdump -d -M intel --no-addresses --no-show-raw-insn module.o | awk '"
-    "/^<f[0-9]+>:/ { if (started++) print line; line = \"\"; done = 0; next }"
-    "!started || done || /^$/ || $1 ~ /^(mov|push|pop|leave)/ || $2 ~ /^rsp,/ { next }"
-    "$1 == \"ret\" { done = 1; next }"
-    "{ line = line (line == \"\" ? \"\" : \", \") $1 ($1 == \"lock\" ? \" \" $2 : \"\") }"
-    "END { print line }'";
-
-static void check(sheet *s) {
-    rig_write_object(&s->rig, "module.o");
-    char *output = command_output("%s", listing_command);
-    char *rest = output;
-    for (size_t i = 0; i < s->count; i++) {
-        const char *found = strsep(&rest, "\n");
-        if (!found || strcmp(found, s->expected[i]) != 0) {
-            fail_msg("f%zu is \"%s\", not \"%s\"", i, found ? found : "", s->expected[i]);
-        }
-    }
-    free(output);
-    rig_free(&s->rig);
-}
+static const listing_reader reader = {.objdump = "objdump -M intel",
+                                      .ignored = "$1 ~ /^(mov|push|pop|leave)/ || $2 ~ /^rsp,/",
+                                      .last = "$1 == \"ret\"",
+                                      .shown = "$1 ($1 == \"lock\" ? \" \" $2 : \"\")"};
 
 static void test_read_modify_writes(void **state) {
     static const struct {
@@ -84,14 +32,14 @@ static void test_read_modify_writes(void **state) {
         for (uint32_t bits = 8; bits <= 64; bits *= 2) {
             cgen_type type = cgen_uint(s.rig.context, bits);
             cgen_ordering ordering = CGEN_RELAXED + s.count % 5;
-            begin(&s, type, is_used || !unused ? table[i / 2].used : unused);
+            sheet_begin(&s, type, is_used || !unused ? table[i / 2].used : unused);
             cgen_value operand = cgen_param(s.b, 1);
             cgen_value old = cgen_atomicrmw(s.b, table[i / 2].operation, type, cgen_param(s.b, 0),
                                             operand, ordering, s.count % 3 ? 0 : CGEN_VOLATILE);
-            end(&s, is_used ? old : operand);
+            sheet_end(&s, is_used ? old : operand);
         }
     }
-    check(&s);
+    sheet_check(&s, &reader);
 }
 
 static void test_other_atomics(void **state) {
@@ -101,26 +49,26 @@ static void test_other_atomics(void **state) {
     cgen_type u64 = cgen_uint(s.rig.context, 64);
     for (uint32_t bits = 8; bits <= 128; bits *= 2) {
         cgen_type type = cgen_uint(s.rig.context, bits);
-        begin(&s, type, bits == 128 ? "lock cmpxchg16b" : "lock cmpxchg");
+        sheet_begin(&s, type, bits == 128 ? "lock cmpxchg16b" : "lock cmpxchg");
         cgen_value value = cgen_param(s.b, 1);
         cgen_cmpxchg(s.b, type, cgen_param(s.b, 0), value, value, CGEN_RELAXED, CGEN_SEQ_CST, NULL,
                      0);
-        end(&s, value);
+        sheet_end(&s, value);
     }
     for (cgen_ordering ordering = CGEN_RELEASE; ordering <= CGEN_SEQ_CST; ordering += 2) {
-        begin(&s, u64, ordering == CGEN_SEQ_CST ? "xchg, lock or" : "");
+        sheet_begin(&s, u64, ordering == CGEN_SEQ_CST ? "xchg, lock or" : "");
         cgen_atomic_store(s.b, u64, cgen_param(s.b, 0), cgen_param(s.b, 1), ordering, 0);
         cgen_fence(s.b, ordering, 0);
-        end(&s, cgen_atomic_load(s.b, u64, cgen_param(s.b, 0), CGEN_SEQ_CST, 0));
+        sheet_end(&s, cgen_atomic_load(s.b, u64, cgen_param(s.b, 0), CGEN_SEQ_CST, 0));
     }
     /* An update that changes nothing is still a write, and equal ones are not merged. */
-    begin(&s, u64, "lock add, lock add");
+    sheet_begin(&s, u64, "lock add, lock add");
     for (int repeat = 0; repeat < 2; repeat++) {
         cgen_atomicrmw(s.b, CGEN_RMW_ADD, u64, cgen_param(s.b, 0), cgen_const_zero(s.b, u64),
                        CGEN_ACQ_REL, 0);
     }
-    end(&s, cgen_param(s.b, 1));
-    check(&s);
+    sheet_end(&s, cgen_param(s.b, 1));
+    sheet_check(&s, &reader);
 }
 
 static void test_sums_are_one_carry_chain(void **state) {
@@ -134,14 +82,14 @@ static void test_sums_are_one_carry_chain(void **state) {
     sheet s = {.rig = rig_new(*state)};
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         cgen_type type = cgen_uint(s.rig.context, table[i].bits);
-        begin(&s, cgen_uint(s.rig.context, 64), table[i].listing);
+        sheet_begin(&s, cgen_uint(s.rig.context, 64), table[i].listing);
         cgen_value memory = cgen_param(s.b, 0);
         cgen_value left = cgen_load(s.b, type, memory, 0);
         cgen_value right = cgen_load(s.b, type, cgen_ptr_offset(s.b, memory, 64), 0);
         cgen_store(s.b, type, memory, cgen_add(s.b, left, right, 0), 0);
-        end(&s, cgen_param(s.b, 1));
+        sheet_end(&s, cgen_param(s.b, 1));
     }
-    check(&s);
+    sheet_check(&s, &reader);
 }
 
 static void test_casts_without_padding_only_move(void **state) {
@@ -159,13 +107,13 @@ static void test_casts_without_padding_only_move(void **state) {
     };
     for (size_t i = 0; i < 2 * COUNT_OF(pairs); i++) {
         cgen_type from = pairs[i / 2][i % 2], to = pairs[i / 2][1 - i % 2];
-        begin(&s, u64, "");
+        sheet_begin(&s, u64, "");
         cgen_value memory = cgen_param(s.b, 0);
         cgen_value cast = cgen_bitcast(s.b, to, cgen_load(s.b, from, memory, 0));
         cgen_store(s.b, to, cgen_ptr_offset(s.b, memory, 64), cast, 0);
-        end(&s, cgen_param(s.b, 1));
+        sheet_end(&s, cgen_param(s.b, 1));
     }
-    check(&s);
+    sheet_check(&s, &reader);
 }
 
 int main(void) {

@@ -134,17 +134,58 @@ static uint8_t *encode_address(emitter *emit, uint8_t *code, const record *item)
                : xtensa_add(emit, code, result, base_of(emit, item), offset_of(emit, item));
 }
 
+static bool is_access(const record *item) {
+    return item->form == XTENSA_LOAD || item->form == XTENSA_STORE;
+}
+
+/* The fields of one object share its literal. */
+static int32_t literal_addend(const record *access) {
+    return access->offset - near_part(access->detail, access->offset);
+}
+
+static bool keeps_scratch(const emitter *emit, const record *item) {
+    switch (item->form) {
+    case FORM_LOCATION:
+    case XTENSA_REGISTERS:
+    case XTENSA_IMMEDIATE:
+    case XTENSA_SHIFT:
+        return true;
+    case XTENSA_CONSTANT:
+        return item->type != IR_F32;
+    case XTENSA_BRANCH:
+        return !emit->is_far;
+    case FORM_MOVE:
+        return !is_slot(item->result) && !is_slot(item->uses[0]);
+    case XTENSA_ADDRESS:
+        return item->mode == BASE_SYMBOL || fits_signed(offset_of(emit, item), 8);
+    default:
+        return is_access(item) && item->mode != BASE_SYMBOL &&
+               near_part(item->detail, offset_of(emit, item)) == offset_of(emit, item);
+    }
+}
+
+/* Whether an earlier access has left this one's literal in SCRATCH. The search ends at the previous
+ * access of any symbol, so all searches together are linear. */
+static bool has_literal(const emitter *emit, const record *access) {
+    const record *item = access - 1;
+    while (keeps_scratch(emit, item)) {
+        item--;
+    }
+    return is_access(item) && item->mode == BASE_SYMBOL && item->target == access->target &&
+           literal_addend(item) == literal_addend(access);
+}
+
 static uint8_t *encode_access(emitter *emit, uint8_t *code, const record *item) {
     uint32_t reg = hardware(item->form == XTENSA_LOAD ? item->result : item->uses[0]);
     if (item->mode != BASE_SYMBOL) {
         return xtensa_access(emit, code, item->detail, reg, base_of(emit, item),
                              offset_of(emit, item));
     }
-    /* The fields of one object share its literal. */
-    int32_t near = near_part(item->detail, item->offset);
-    code = xtensa_literal(emit, code, SCRATCH, XTENSA_RELOCATION_32, item->target,
-                          item->offset - near);
-    return access_near(code, item->detail, reg, SCRATCH, near);
+    int32_t addend = literal_addend(item);
+    if (!has_literal(emit, item)) {
+        code = xtensa_literal(emit, code, SCRATCH, XTENSA_RELOCATION_32, item->target, addend);
+    }
+    return access_near(code, item->detail, reg, SCRATCH, item->offset - addend);
 }
 
 static uint8_t *encode_thread_local(emitter *emit, uint8_t *code, const record *item) {

@@ -1,12 +1,7 @@
 /* Xtensa selection of whatever depends on a condition. There are no flags, and only some chips can
  * put a comparison in a register, so most conditions are a branch: to a label, or over one
  * instruction. */
-#include "codegen/select_internal.h"
 #include "targets/xtensa/select.h"
-
-enum {
-    MAX_LOGIC_DEPTH = 3
-};
 
 /* See forms.h. `opcode ^ 1` is the opposite. */
 typedef struct test {
@@ -119,46 +114,10 @@ static void branch_on(selector *select, test when, uint32_t label) {
     select_target(select, emit_test(select, XTENSA_BRANCH, 0, when), label);
 }
 
-/* Whether `condition` is an AND or an OR, perhaps as a SELECT with a constant. If so, it is
- * `*decisive` as soon as `a` or the `*second` operand is. */
-static bool is_logic(const selector *select, ir_ref condition, ir_ref *second, bool *decisive) {
-    const ir_instruction *source = select_at(select, condition);
-    int64_t constant;
-    *second = source->b;
-    *decisive = source->opcode == IR_OR;
-    if (source->opcode != IR_SELECT) {
-        return source->opcode == IR_AND || source->opcode == IR_OR;
-    }
-    if (select_constant(select, source->b, &constant) && constant) {
-        *second = source->c;
-        *decisive = true;
-        return true;
-    }
-    return select_constant(select, source->c, &constant) && !constant;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): at most MAX_LOGIC_DEPTH deep
-static void branch_within(selector *select, ir_ref condition, bool when, uint32_t label,
-                          uint32_t depth) {
-    ir_ref second;
-    bool decisive;
-    if (depth == MAX_LOGIC_DEPTH || !is_logic(select, condition, &second, &decisive) ||
-        !select_can_fuse(select, condition)) {
-        test holds = condition_test(select, condition);
-        holds.opcode ^= !when;
-        branch_on(select, holds, label);
-        return;
-    }
-    uint32_t decided = decisive == when ? label : select_new_label(select);
-    branch_within(select, select_at(select, condition)->a, decisive, decided, depth + 1);
-    branch_within(select, second, when, label, depth + 1);
-    if (decisive != when) {
-        select_place_label(select, decided);
-    }
-}
-
 void xtensa_branch(selector *select, ir_ref condition, bool when, uint32_t label) {
-    branch_within(select, condition, when, label, 0);
+    test holds = condition_test(select, condition);
+    holds.opcode ^= !when;
+    branch_on(select, holds, label);
 }
 
 void xtensa_branch_constant(selector *select, cgen_predicate predicate, vreg value,

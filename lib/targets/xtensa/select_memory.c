@@ -10,11 +10,12 @@ static record *emit_place(selector *select, xtensa_form form, xtensa_opcode opco
     return item;
 }
 
-/* The bound keeps the sum with a folded offset within 32 bits. */
+/* The optimizer loads a loop's addresses before it. The bound keeps the sum with a folded offset
+ * within 32 bits. */
 bool xtensa_addresses_symbol(const selector *select, uint32_t symbol, int32_t offset) {
-    (void)select;
     (void)symbol;
-    return fits_signed(offset, 28);
+    return fits_signed(offset, 28) &&
+           !(select->optimizes && select->function->blocks[select->block].loop_depth);
 }
 
 void xtensa_load_address(selector *select, vreg result, const address *place) {

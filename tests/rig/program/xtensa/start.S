@@ -32,7 +32,6 @@ vectors:
 	j on_double_exception
 	.end no-transform
 
-	.text
 	.literal_position
 	.align 4
 	.global _start
