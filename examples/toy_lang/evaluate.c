@@ -4,7 +4,8 @@
 #include "generate.h"
 
 enum {
-    COMPTIME_FUEL = 200000000 /* for each expression; about one unit an instruction */
+    COMPTIME_FUEL = 200000000, /* for each expression; about one unit an instruction */
+    EVALUATOR_DEPTH = 10       /* its frames take the stack of this many enter() calls */
 };
 
 /* cgen says where a trap happened. This says what a trap there means. */
@@ -43,8 +44,9 @@ static void finish(cgen_evaluator *evaluator, Position at, const char *prefix) {
 /* Compile time */
 
 static void define_step(Compiler *compiler, void *global) {
-    (void)compiler;
+    compiler->depth += EVALUATOR_DEPTH;
     define_global(global);
+    compiler->depth -= EVALUATOR_DEPTH;
 }
 
 /* The evaluator has come to a function or data that is not built yet. An error must not jump

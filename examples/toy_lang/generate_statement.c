@@ -160,6 +160,7 @@ static void generate_switch(Generator *g, const Statement *s) {
             if (each->kind == EXPRESSION_RANGE) {
                 otherwise = generate_range_test(g, otherwise, value, each, target);
             } else {
+                cgen_set_block(g->b, start);
                 cases[count] = evaluate_constant(g, each);
                 targets[count++] = target;
             }
