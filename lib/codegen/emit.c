@@ -277,7 +277,8 @@ bool emit_function(emitter *emit, const ir_function *source, const record_list *
     emit->symbol = source->symbol;
     emit->anchor = 0;
     uint32_t size = emit->labels ? lay_out(emit, allocated, alignment) : 0;
-    if (size > emit->machine->sure_reach && !branches_reach(emit)) {
+    /* Alignment lies between the function and a pool that precedes it. */
+    if (size && (uint64_t)size + alignment > emit->machine->sure_reach && !branches_reach(emit)) {
         emit->is_far = true;
         size = lay_out(emit, allocated, alignment);
     }

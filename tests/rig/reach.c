@@ -248,7 +248,7 @@ static void test_huge_functions(void **state) {
 static void test_distant_functions(void **state) {
     stage s = stage_new(*state);
     static const uint32_t alignments[] = {4,       1 << 15, 1 << 15, 1 << 16, 4,       1 << 17, 4,
-                                          1 << 15, 1 << 17, 4,       1 << 19, 1 << 15, 4};
+                                          1 << 15, 1 << 17, 4,       1 << 19, 1 << 19, 4};
     enum {
         LAST = COUNT_OF(alignments) - 1
     };

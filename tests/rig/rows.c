@@ -98,7 +98,7 @@ static const rig_peers call0_peers = {.gcc = "$RIG/program/xtensa/gcc call0",
 #define XTENSA_PROGRAM(abi)                                                                        \
     .run = rig_run_program, .prepare = "$RIG/program/xtensa/gcc " #abi " -c $RIG/program/main.c",  \
     .link = "$RIG/program/xtensa/link " #abi " main.o module*.o -o program",                       \
-    .launch = "$RIG/program/xtensa/run " #abi " program", .trap_status = 100, .can_race = true
+    .launch = "$RIG/program/xtensa/run " #abi " program", .trap_status = 100
 #endif
 #ifdef CGEN_TARGET_RISCV
 /* Clang aligns a wider _BitInt to 8, against the psABI. */
@@ -214,16 +214,31 @@ static const rig_row rows[] = {
      .target = "esp32",
      XTENSA_PROGRAM(windowed),
      .peers = &windowed_peers,
+     .can_race = true,
      .thinning = 40},
     {.name = "esp32s2-call0",
      .target = "esp32s2,+call0",
      XTENSA_PROGRAM(call0),
      .peers = &call0_peers,
+     .can_race = true,
      .thinning = 60},
     {.name = "esp32s3-call0",
      .target = "esp32s3,+call0,-mul32high",
      XTENSA_PROGRAM(call0),
-     .thinning = 60},
+     .can_race = true,
+     .thinning = 60,
+     .is_for_soak = true},
+    {.name = "esp32-call0-atomic-calls",
+     .target = "esp32,+call0,+atomic-calls",
+     XTENSA_PROGRAM(call0),
+     .can_race = true,
+     .thinning = 60,
+     .is_for_soak = true},
+    {.name = "esp32s2",
+     .target = "esp32s2",
+     XTENSA_PROGRAM(windowed),
+     .thinning = 60,
+     .is_for_soak = true},
 #endif
 #ifdef CGEN_TARGET_ARM
     {.name = "arm-linux",
