@@ -39,3 +39,16 @@ bool code_apply_absolute_wrapping(uint8_t *field, uint64_t target, uint64_t plac
 bool code_apply_relative_wrapping(uint8_t *field, uint64_t target, uint64_t place) {
     return code_apply_absolute_wrapping(field, target - place, 0);
 }
+
+uint32_t code_wrap_attributes(uint8_t *bytes, const char *vendor, const void *tags, uint32_t size) {
+    const uint8_t file_tag = 1;
+    size_t vendor_size = strlen(vendor) + 1;
+    uint32_t file_size = 1 + 4 + size;
+    *bytes = 'A';
+    uint8_t *at = store_little_endian(bytes + 1, 4 + vendor_size + file_size, 4);
+    memcpy(at, vendor, vendor_size);
+    at[vendor_size] = file_tag;
+    at = store_little_endian(at + vendor_size + 1, file_size, 4);
+    memcpy(at, tags, size);
+    return (uint32_t)(at - bytes) + size;
+}

@@ -90,12 +90,16 @@ typedef struct code_format {
     uint8_t absolute_32_relocation; /* for offsets in DWARF; needed only where pointers are wider */
     /* A pointer-sized offset in its thread-local block, for DWARF; 0 if there is no such row. */
     uint8_t thread_offset_relocation;
+    uint16_t thread_offset_bias; /* what that row takes off, so that the addend has to have it */
     const code_frames *frames;
 
     /* A stub jumps to any address, and keeps every register that a call may pass. */
     uint8_t stub_size; /* a power of two, and also its alignment */
     void (*write_stub)(uint8_t *stub, uint64_t target);
 } code_format;
+
+/* For `write_attributes`: the section with one vendor's `size` bytes of tags for the whole file. */
+uint32_t code_wrap_attributes(uint8_t *bytes, const char *vendor, const void *tags, uint32_t size);
 
 /* The row for a 32-bit offset into a section of DWARF. */
 static inline uint32_t code_offset_relocation(const code_format *format) {

@@ -48,16 +48,18 @@ void dwarf_place_data(dwarf_writer *out) {
             continue;
         }
         uint32_t operation = DW_OP_ADDR, kind = format->pointer_relocation;
+        uint64_t offset = data->offset;
         if (is_thread_local(out, patch->target)) {
             operation = out->address_size == 8 ? DW_OP_CONST8U : DW_OP_CONST4U;
             kind = format->thread_offset_relocation;
+            offset += format->thread_offset_bias;
             dwarf_set(out, DWARF_INFO, patch->offset + 1 + out->address_size,
                       DW_OP_FORM_TLS_ADDRESS, 1);
         }
         dwarf_set(out, DWARF_INFO, patch->offset, operation, 1);
         dwarf_set(out, DWARF_INFO, patch->offset + 1, 0, out->address_size);
         code_add_section_relocation(out->code, out->sections[DWARF_INFO], patch->offset + 1, kind,
-                                    data->section, data->offset);
+                                    data->section, offset);
     }
 }
 

@@ -92,7 +92,6 @@ static const code_relocation_type relocations[ARM_RELOCATION_COUNT] = {
 };
 
 enum attribute_tag {
-    TAG_FILE = 1,
     TAG_CPU_ARCH = 6,
     TAG_CPU_ARCH_PROFILE = 7,
     TAG_ARM_ISA_USE = 8,
@@ -120,7 +119,6 @@ enum attribute_value {
 
 /* Linkers choose veneers by these, and refuse to mix the two ways of passing floats. */
 static uint32_t write_attributes(uint64_t features, uint8_t start[CODE_MAX_ATTRIBUTES_SIZE]) {
-    static const char vendor[] = "aeabi";
     bool is_small = features & ARM_MICROCONTROLLER;
     bool has_floats = features & ARM_SINGLES;
     const uint8_t pairs[][2] = {
@@ -138,14 +136,7 @@ static uint32_t write_attributes(uint64_t features, uint8_t start[CODE_MAX_ATTRI
         {TAG_CPU_UNALIGNED_ACCESS, true},
         {TAG_DIV_USE, !is_small && (features & ARM_DIVIDE) ? DIVISION_ADDED : 0},
     };
-    const uint32_t file_size = 1 + 4 + sizeof pairs;
-    *start = 'A';
-    uint8_t *at = put_32(start + 1, 4 + sizeof vendor + file_size);
-    memcpy(at, vendor, sizeof vendor);
-    at[sizeof vendor] = TAG_FILE;
-    at = put_32(at + sizeof vendor + 1, file_size);
-    memcpy(at, pairs, sizeof pairs);
-    return (uint32_t)(at - start) + sizeof pairs;
+    return code_wrap_attributes(start, "aeabi", pairs, sizeof pairs);
 }
 
 static uint32_t elf_flags(uint64_t features) {

@@ -4,9 +4,10 @@
  * larger by reference. With hardware floats, a named float, or a struct that flattens to one float,
  * two floats or a float and an integer, takes registers of those kinds if enough are free.
  * A result goes as a first parameter would. In a CGEN_LOWERED signature each scalar inside a value
- * is placed by itself, as LLVM does. */
+ * is placed by itself, as LLVM does; but a vector, or a member of over two words, stays in words.
+ */
 #include "ir/assignment.h"
-#include "ir/builder.h"
+#include "ir/variadic.h"
 #include "ir/walk.h"
 #include "targets/riscv/riscv.h"
 
@@ -194,17 +195,12 @@ static ir_type_id va_list_type(cgen_context *context) {
 static ir_ref next_argument(ir_builder *builder, ir_type_id id, ir_ref list) {
     const ir_type *type = ir_type_of(builder->context, id);
     uint32_t word = builder->context->target.layout.pointer_size;
-    bool is_reference = type->size > UINT64_C(2) * word;
-    ir_ref address = ir_load(builder, IR_POINTER, list, ir_aligned(word));
-    if (!is_reference && type->size != 0 && type->alignment > word) {
-        ir_type_id integer = ir_word_type(builder->context);
-        ir_ref bits = ir_emit(builder, IR_PTR_TO_INT, integer, address, 0, 0);
-        ir_ref padding = ir_binary(builder, IR_AND, bits, ir_const(builder, integer, word));
-        address = ir_emit(builder, IR_PTR_INDEX, IR_POINTER, address, padding, 1);
+    if (type->size > UINT64_C(2) * word) {
+        return ir_load(builder, IR_POINTER, ir_next_on_stack(builder, list, word, word),
+                       ir_aligned(word));
     }
-    int64_t step = is_reference ? word : (int64_t)align_up(type->size, word);
-    ir_store(builder, list, ir_offset(builder, address, step), ir_aligned(word));
-    return is_reference ? ir_load(builder, IR_POINTER, address, ir_aligned(word)) : address;
+    return ir_next_on_stack(builder, list, type->size,
+                            type->size ? min_u32(type->alignment, 2 * word) : word);
 }
 
 const ir_convention riscv_convention = {

@@ -3,6 +3,7 @@
 #include "targets/riscv/assemble.h"
 
 enum {
+    C_MV = 0x8002,
     C_J = 0xA001,
     C_BEQZ = 0xC001,
     OPPOSITE_BRANCH = 1 << 12
@@ -58,6 +59,9 @@ static inline uint8_t *put_spill(const emitter *emit, uint8_t *code, uint32_t pa
 
 static uint8_t *put_copy(const emitter *emit, uint8_t *code, ir_type_id type, uint32_t to,
                          uint32_t from) {
+    if (to < RISCV_FA5 && from && (emit->features & RISCV_C)) {
+        return put_16(code, C_MV | riscv_rd(to) | riscv_rs2(from) >> 18); /* the commonest of all */
+    }
     if (to < RISCV_FA5) {
         return riscv_put_immediate(emit, code, RISCV_ADDI, to, from, 0);
     }

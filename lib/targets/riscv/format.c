@@ -2,13 +2,17 @@
  * must not move code. */
 #include "code/format.h"
 #include "support/little_endian.h"
+#include "support/text.h"
 #include "targets/riscv/instructions.h"
 
 #include <elf.h>
 
 enum {
     STUB_SIZE = 32,
-    STUB_ADDRESS_OFFSET = 16
+    STUB_ADDRESS_OFFSET = 16,
+    THREAD_OFFSET_BIAS = 0x800,
+    TAG_STACK_ALIGNMENT = 4,
+    TAG_ARCHITECTURE = 5
 };
 
 /* clang-format off */
@@ -48,6 +52,14 @@ static bool apply_pair(uint8_t *field, uint64_t target, uint64_t place) {
            apply_wrapping_pair(field, target, place);
 }
 
+static bool apply_thread_32(uint8_t *field, uint64_t target, uint64_t place) {
+    return code_apply_absolute_wrapping(field, target - THREAD_OFFSET_BIAS, place);
+}
+
+static bool apply_thread_64(uint8_t *field, uint64_t target, uint64_t place) {
+    return code_apply_absolute_64(field, target - THREAD_OFFSET_BIAS, place);
+}
+
 #define RELOCATION(type) .name = #type, .elf_type = (type)
 #define PAIR(low) .partner_type = (low), .partner_offset = 4, .apply = apply_pair
 
@@ -79,6 +91,8 @@ static const code_relocation_type relocations[RISCV_RELOCATION_COUNT] = {
                                       .apply = apply_high},
     [RISCV_RELOCATION_THREAD_LOW] = {RELOCATION(R_RISCV_TPREL_LO12_I), .needs_symbol = true,
                                      .apply = apply_low},
+    [RISCV_RELOCATION_THREAD_32] = {RELOCATION(R_RISCV_TLS_DTPREL32), .apply = apply_thread_32},
+    [RISCV_RELOCATION_THREAD_64] = {RELOCATION(R_RISCV_TLS_DTPREL64), .apply = apply_thread_64},
 };
 
 /* Loads the address that follows it into t1, and jumps there. */
@@ -98,35 +112,49 @@ static uint32_t elf_flags(uint64_t features) {
                                                                         : EF_RISCV_FLOAT_ABI_SOFT);
 }
 
+/* Disassemblers and linkers learn the extensions from these. */
+static uint32_t write_attributes(uint64_t features, uint8_t bytes[CODE_MAX_ATTRIBUTES_SIZE]) {
+    static const char extensions[][6] = {"_m2p0", "_a2p1", "_f2p2", "_d2p2", "_c2p0"};
+    char tags[64] = {TAG_STACK_ALIGNMENT, RISCV_STACK_ALIGNMENT, TAG_ARCHITECTURE};
+    char *name = tags + strlen(tags);
+    text_writer writer = text_into(name, sizeof tags - strlen(tags));
+    text_write(&writer, features & RISCV_64 ? "rv64i2p1" : "rv32i2p1");
+    features |= features & RISCV_D ? RISCV_F : 0;
+    for (uint32_t i = 0; i < COUNT_OF(extensions); i++) {
+        text_write(&writer, features >> i & 1 ? extensions[i] : "");
+    }
+    text_write(&writer, "_zicsr2p0");
+    text_terminate(&writer);
+    return code_wrap_attributes(bytes, "riscv", tags, (uint32_t)strlen(tags) + 1);
+}
+
+#define COMMON_FORMAT                                                                              \
+    .elf_machine = EM_RISCV, .has_addends = true, .elf_flags = elf_flags,                          \
+    .attributes_name = ".riscv.attributes", .write_attributes = write_attributes,                  \
+    .mapping_letter = 'x', .needs_cache_flush = true, .relocations = relocations,                  \
+    .thread_offset_bias = THREAD_OFFSET_BIAS, .frames = &frames
+
 static const code_frames frames = {
     .dwarf_numbers = riscv_hardware, .stack_pointer = 2, .return_column = 1};
 
 /* A call reaches all of memory, so there are no stubs. */
 const code_format riscv_elf32_format = {
-    .elf_machine = EM_RISCV,
+    COMMON_FORMAT,
     .pointer_size = 4,
-    .has_addends = true,
-    .elf_flags = elf_flags,
-    .needs_cache_flush = true,
-    .relocations = relocations,
+    .thread_offset_relocation = RISCV_RELOCATION_THREAD_32,
     .pointer_relocation = RISCV_RELOCATION_32,
     .relative_32_relocation = RISCV_RELOCATION_WRAPPING_32,
     .relative_pointer_relocation = RISCV_RELOCATION_WRAPPING_32,
-    .frames = &frames,
 };
 
 const code_format riscv_elf64_format = {
-    .elf_machine = EM_RISCV,
+    COMMON_FORMAT,
     .pointer_size = 8,
-    .has_addends = true,
-    .elf_flags = elf_flags,
-    .needs_cache_flush = true,
-    .relocations = relocations,
+    .thread_offset_relocation = RISCV_RELOCATION_THREAD_64,
     .pointer_relocation = RISCV_RELOCATION_64,
     .relative_32_relocation = RISCV_RELOCATION_RELATIVE_32,
     .relative_pointer_relocation = RISCV_RELOCATION_RELATIVE_64,
     .absolute_32_relocation = RISCV_RELOCATION_32,
-    .frames = &frames,
     .stub_size = STUB_SIZE,
     .write_stub = write_stub,
 };

@@ -82,8 +82,9 @@ bool riscv_addresses_symbol(const selector *select, uint32_t symbol, int32_t off
 
 typedef void riscv_selector(selector *select, const ir_instruction *instruction, vreg result);
 
-riscv_selector riscv_select_absolute, riscv_select_rotate, riscv_select_compare,
-    riscv_select_select, riscv_select_trap_if;
+riscv_selector riscv_select_field, riscv_select_subtract, riscv_select_ptr_index,
+    riscv_select_absolute, riscv_select_rotate, riscv_select_compare, riscv_select_select,
+    riscv_select_trap_if;
 riscv_selector riscv_select_float, riscv_select_fcompare, riscv_select_float_convert,
     riscv_select_int_to_float, riscv_select_float_to_int, riscv_select_bitcast;
 riscv_selector riscv_select_symbol, riscv_select_thread_local, riscv_select_store,

@@ -17,6 +17,9 @@ static register_test in_registers(selector *select, comparison *test) {
     if (test->right || test->constant == 0) {
         return (register_test){condition, test->left, test->right};
     }
+    if (test->constant == 1 && condition >= RISCV_LTU) {
+        return (register_test){condition == RISCV_LTU ? RISCV_EQ : RISCV_NE, test->left, 0};
+    }
     if (test->constant == 1 && condition >= RISCV_LT) {
         return (register_test){condition ^ 1, 0, test->left}; /* x < 1 is 0 >= x */
     }
@@ -36,7 +39,7 @@ static bool test_single_bit(selector *select, const ir_instruction *compare, reg
     if (mask->opcode != IR_CONST || !is_power_of_two(bit) || fits_signed((int64_t)bit, 12)) {
         return false;
     }
-    vreg value = select_use(select, masked->a);
+    vreg value = select_low_bits(select, masked->a);
     uint32_t count = select_bits(select, select->word) - 1 - lowest_bit(bit);
     *test = (register_test){
         compare->c == CGEN_NE ? RISCV_LT : RISCV_GE,
@@ -135,11 +138,14 @@ static void set_if_equal(selector *select, const comparison *test, vreg result) 
 void riscv_select_compare(selector *select, const ir_instruction *instruction, vreg result) {
     comparison compared;
     select_comparison(select, instruction, &compared);
+    select_reduce_comparison(select, &compared);
+    if (compared.predicate == CGEN_UGE && !compared.right && compared.constant == 1) {
+        compared = (comparison){CGEN_NE, compared.type, compared.left, 0, 0};
+    }
     if (compared.predicate <= CGEN_NE) {
         set_if_equal(select, &compared, result);
         return;
     }
-    select_reduce_comparison(select, &compared);
     uint32_t pattern = compared.predicate >= CGEN_ULT ? RISCV_SLTIU : RISCV_SLTI;
     bool is_opposite = compared.predicate & 1;
     vreg less;

@@ -1,4 +1,5 @@
 /* RISC-V selection of constants and integer arithmetic. */
+#include "codegen/match.h"
 #include "targets/riscv/select.h"
 
 static void small_constant(selector *select, vreg result, int64_t constant) {
@@ -161,6 +162,56 @@ bool riscv_binary_constant(selector *select, ir_opcode opcode, ir_type_id type, 
         return true;
     }
     return opcode == IR_AND && mask_by_shifts(select, result, left, (uint64_t)constant);
+}
+
+/* Two shifts take a field out, or widen a u32 and scale it. */
+static void shift_up_and_down(selector *select, vreg result, ir_ref value, uint32_t up,
+                              uint32_t pattern, uint32_t down) {
+    vreg raised = select_low_bits(select, value);
+    raised = up ? riscv_immediate(select, RISCV_SLLI, riscv_temporary(select), raised, up) : raised;
+    riscv_immediate(select, pattern, result, raised, down);
+}
+
+/* Whether the plain way takes more than two instructions, or may. */
+static bool is_worth_matching(const selector *select, const ir_instruction *instruction) {
+    int64_t mask;
+    if (instruction->opcode != IR_AND) {
+        return instruction->type < IR_U32;
+    }
+    return select_constant(select, instruction->b, &mask) && !fits_signed(mask, 12);
+}
+
+void riscv_select_field(selector *select, const ir_instruction *instruction, vreg result) {
+    field_match field;
+    if (!is_worth_matching(select, instruction) || !match_extraction(select, instruction, &field) ||
+        field.width >= select_bits(select, instruction->type)) {
+        select_word_binary(select, instruction, result);
+        return;
+    }
+    uint32_t down = word_bits(select) - field.width;
+    shift_up_and_down(select, result, field.value, down - field.position,
+                      field.is_signed ? RISCV_SRAI : RISCV_SRLI, down);
+}
+
+void riscv_select_subtract(selector *select, const ir_instruction *instruction, vreg result) {
+    if (riscv_is_zero(select, instruction->a)) {
+        riscv_binary(select, IR_NEG, select_computed_type(select, instruction->type), result,
+                     select_low_bits(select, instruction->b), 0);
+    } else {
+        select_word_binary(select, instruction, result);
+    }
+}
+
+void riscv_select_ptr_index(selector *select, const ir_instruction *instruction, vreg result) {
+    const ir_instruction *widened = match_operation(select, instruction->b, IR_ZEXT);
+    if (!widened || select_at(select, widened->a)->type != select->signed_type ||
+        !is_power_of_two(instruction->c) || select_can_fuse_load(select, widened->a)) {
+        select_word_ptr_index(select, instruction, result);
+        return;
+    }
+    vreg scaled = riscv_temporary(select);
+    shift_up_and_down(select, scaled, widened->a, 32, RISCV_SRLI, 32 - lowest_bit(instruction->c));
+    riscv_registers(select, RISCV_ADD, result, select_use(select, instruction->a), scaled);
 }
 
 void riscv_select_absolute(selector *select, const ir_instruction *instruction, vreg result) {
