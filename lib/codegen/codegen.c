@@ -70,6 +70,10 @@ void codegen_free(codegen *generator) {
  * targets as the last call left them. So such a function keeps nothing in them. */
 static register_file without_preserved(const register_file *file) {
     register_file fewer = *file;
+    if (file->saving_is_free) {
+        fewer.preserved = 0; /* parameters and results may be in them, so they must stay usable */
+        return fewer;
+    }
     fewer.integers &= ~file->preserved;
     fewer.floats &= ~file->preserved;
     return fewer;
