@@ -36,12 +36,13 @@ static bool is_bare(const char *triple, const char *machine_name) {
     return strncmp(triple, machine_name, strlen(machine_name)) == 0 && !strstr(triple, "-linux");
 }
 
-static bool matches_bare(const char *triple) {
-    return is_bare(triple, "riscv32-") || is_bare(triple, "riscv32imac-");
+static bool matches_esp32c3(const char *triple) {
+    return is_bare(triple, "riscv32imc-") || is_bare(triple, "riscv32-esp-");
 }
 
-static bool matches_esp32c3(const char *triple) {
-    return is_bare(triple, "riscv32imc-");
+static bool matches_bare(const char *triple) {
+    return (is_bare(triple, "riscv32-") && !matches_esp32c3(triple)) ||
+           is_bare(triple, "riscv32imac-");
 }
 
 /* The sets of types that depend on the features. */
