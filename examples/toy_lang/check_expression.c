@@ -146,8 +146,9 @@ static void check_both(Checker *c, Expression *left, Expression *right, Type *hi
 }
 
 static Type *unify(Expression *left, Expression *right) {
-    return converts_implicitly(left->type, right->type) ? convert(left, right->type)
-                                                        : convert(right, left->type);
+    bool takes_right =
+        converts_implicitly(left->type, right->type) && right->type->kind != TYPE_ARRAY;
+    return takes_right ? convert(left, right->type) : convert(right, left->type);
 }
 
 Type *check_pair(Checker *c, Expression *left, Expression *right, Type *hint) {
@@ -159,7 +160,8 @@ Type *check_pair(Checker *c, Expression *left, Expression *right, Type *hint) {
 static void check_compared(Checker *c, Expression *left, Expression *right) {
     check_both(c, left, right, NULL);
     Type *a = left->type, *b = right->type;
-    if (a->kind == TYPE_INTEGER && b->kind == TYPE_INTEGER && is_signed(a) != is_signed(b)) {
+    if (a->kind == TYPE_INTEGER && b->kind == TYPE_INTEGER && !converts_implicitly(a, b) &&
+        !converts_implicitly(b, a)) {
         convert(left, integer_type(c->compiler, true, (a->bits > b->bits ? a : b)->bits + 1));
     }
     unify(left, right);
@@ -171,7 +173,8 @@ void check_operator(const Operator *op, Type *type, Position position) {
     if (lane->kind == TYPE_BOOL) {
         applies = op->kind == OPERATOR_LOGICAL || op->kind == OPERATOR_BITWISE;
     }
-    applies |= (lane->kind == TYPE_BOOL || is_address(lane)) && op->kind == OPERATOR_EQUALITY;
+    bool has_identity = lane->kind == TYPE_BOOL || is_address(lane) || lane->qualifiers & IS_PACKED;
+    applies |= has_identity && op->kind == OPERATOR_EQUALITY;
     REQUIRE(applies && choose(op->choice, type) != NONE, position, "'%s' does not apply to %s",
             op->text, type->name);
 }
@@ -179,7 +182,8 @@ void check_operator(const Operator *op, Type *type, Position position) {
 /* As in Zig, a count of bits has the smallest type that holds it, and @abs is unsigned. */
 static Type *check_unary(Checker *c, Expression *e, Type *hint) {
     bool is_count = e->op->kind == OPERATOR_COUNT, is_abs = e->op->choice.if_signed == CGEN_OP_ABS;
-    Type *type = check_expression(c, e->left, is_count || is_abs ? NULL : hint);
+    bool keeps_type = (!is_count && !is_abs) || (hint && hint->kind == TYPE_FLOAT);
+    Type *type = check_expression(c, e->left, keeps_type ? hint : NULL);
     check_operator(e->op, type, e->position);
     if (lane_of(type)->kind != TYPE_INTEGER || (!is_count && !is_abs)) {
         return type;
@@ -209,12 +213,17 @@ static Type *check_binary(Checker *c, Expression *e, Type *hint) {
 
 static Type *check_if(Checker *c, Expression *e, Type *hint) {
     check_as(c, e->items, c->compiler->bool_type);
-    if (hint && is_address(hint)) { /* strings of two lengths have only the hint in common */
-        check_as(c, e->left, hint);
-        check_as(c, e->right, hint);
-        return hint;
+    check_both(c, e->left, e->right, hint);
+    const Type *left = e->left->type;
+    if (left != e->right->type && is_address(left)) { /* such as strings of two lengths */
+        bool is_array = left->kind == TYPE_POINTER && left->element->kind == TYPE_ARRAY;
+        if (hint && is_address(hint)) {
+            convert(e->left, hint);
+        } else if (is_array) {
+            convert(e->left, pointer_to(left->element->element, left->qualifiers | IS_MANY));
+        }
     }
-    Type *type = check_pair(c, e->left, e->right, hint);
+    Type *type = unify(e->left, e->right);
     REQUIRE(type->kind != TYPE_VOID, e->position, "the branches of this 'if' have no value");
     return type;
 }

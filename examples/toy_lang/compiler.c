@@ -24,6 +24,7 @@ void *allocate(Compiler *compiler, size_t count, size_t size) {
 }
 
 void free_compiler(Compiler *compiler) {
+    cgen_evaluator_free(compiler->calculator);
     while (compiler->allocations) {
         Allocation *first = compiler->allocations;
         compiler->allocations = first->next;

@@ -45,6 +45,7 @@ struct Compiler {
     Source program, prelude;
     Type *types; /* a list, so that equal types are one object */
     Type *void_type, *bool_type, *u8, *i32, *usize, *f64;
+    cgen_evaluator *calculator; /* shared by the expressions that name no global */
     struct Hazard *hazards;
     unsigned depth;
     struct Allocation *allocations;

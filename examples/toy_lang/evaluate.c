@@ -21,11 +21,13 @@ void note_hazard(Generator *g, const char *meaning) {
     g->compiler->hazards = hazard;
 }
 
-/* Frees the evaluator, and fails if anything went wrong in it. */
+/* Gives up the evaluator, and fails if anything went wrong in it. */
 static void finish(cgen_evaluator *evaluator, Position at, const char *prefix) {
     Compiler *compiler = at.source->compiler;
     cgen_eval_trap trap = *cgen_eval_last_trap(evaluator);
-    cgen_evaluator_free(evaluator);
+    if (evaluator != compiler->calculator) {
+        cgen_evaluator_free(evaluator);
+    }
     fail_if_refused(at);
     if (trap.status == CGEN_EVAL_OK) {
         return;
@@ -58,25 +60,30 @@ static bool define_on_demand(void *compiler, cgen_evaluator *evaluator, cgen_sym
     return global && !global->is_extern && attempt(compiler, define_step, global);
 }
 
-static cgen_symbol generate_thunk(Compiler *compiler, const Expression *e) {
+/* Each expression must see the globals' initial values, so one that names any gets an evaluator of
+ * its own. That costs time in proportion to the module, which the others are spared. */
+static cgen_evaluator *choose_evaluator(Compiler *compiler, bool names_globals) {
+    cgen_eval_options options = {.size = sizeof options,
+                                 .fuel = COMPTIME_FUEL,
+                                 .define = define_on_demand,
+                                 .user = compiler};
+    if (!compiler->calculator) {
+        compiler->calculator = cgen_evaluator_new(compiler->module, &options);
+    }
+    return names_globals ? cgen_evaluator_new(compiler->module, &options) : compiler->calculator;
+}
+
+/* Runs `e`. The evaluator holds its value until finish(). */
+static cgen_evaluator *start(const Expression *e) {
+    Compiler *compiler = e->type->compiler;
     cgen_type signature = cgen_signature(compiler->context, ir_type(e->type), NULL, 0, 0);
     cgen_symbol thunk = cgen_declare_function(compiler->module, NULL, signature, CGEN_EVAL_ONLY);
     Generator g = {compiler, cgen_function_begin(compiler->module, thunk), .position = e->position};
     /* The whole thunk runs at compile time, so a leading `comptime` has nothing to add. */
     generate_return(&g, e->kind == EXPRESSION_COMPTIME ? e->left : e);
     cgen_function_end(g.b);
-    return thunk;
-}
 
-/* Runs `e`. The evaluator holds its value until finish(). */
-static cgen_evaluator *start(const Expression *e) {
-    Compiler *compiler = e->type->compiler;
-    cgen_symbol thunk = generate_thunk(compiler, e);
-    cgen_eval_options options = {.size = sizeof options,
-                                 .fuel = COMPTIME_FUEL,
-                                 .define = define_on_demand,
-                                 .user = compiler};
-    cgen_evaluator *evaluator = cgen_evaluator_new(compiler->module, &options);
+    cgen_evaluator *evaluator = choose_evaluator(compiler, g.names_globals);
     if (cgen_eval(evaluator, thunk, NULL, 0, NULL) != CGEN_EVAL_OK) {
         finish(evaluator, e->position, "at compile time: ");
     }
@@ -93,7 +100,7 @@ uint64_t *evaluate_words(const Expression *e) {
     uint64_t *words = allocate(e->type->compiler, count, sizeof *words);
     cgen_evaluator *evaluator = start(e);
     memcpy(words, cgen_eval_result(evaluator, NULL), count * sizeof *words);
-    cgen_evaluator_free(evaluator);
+    finish(evaluator, e->position, "");
     return words;
 }
 

@@ -15,7 +15,7 @@ typedef struct Generator {
     cgen_builder *b;
     Position position; /* of the instructions being built */
     Loop loop;
-    bool is_main;
+    bool is_main, names_globals;
 } Generator;
 
 /* Storage: a variable, memory, or some bits of an integer in memory. */

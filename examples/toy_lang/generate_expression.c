@@ -26,6 +26,11 @@ cgen_value generate_uint(Generator *g, Type *type, uint64_t value) {
 
 /* Conversions */
 
+static cgen_type backing_integer(Type *packed) {
+    cgen_context *context = packed->compiler->context;
+    return cgen_uint(context, cgen_type_bits(context, ir_type(packed)));
+}
+
 static cgen_op conversion_between(Type *from, Type *to) {
     if (is_address(from) || is_address(to)) {
         return is_address(from) ? CGEN_OP_PTR_TO_INT : CGEN_OP_INT_TO_PTR;
@@ -43,6 +48,9 @@ static cgen_op conversion_between(Type *from, Type *to) {
 cgen_value generate_conversion(Generator *g, cgen_value value, Type *from, Type *to) {
     if (from == to || (is_address(from) && is_address(to))) {
         return value;
+    }
+    if (from->kind == TYPE_ARRAY || to->kind == TYPE_ARRAY) { /* to or from a vector */
+        return cgen_bitcast(g->b, ir_type(to), value);
     }
     if (to->kind == TYPE_VECTOR && from->kind != TYPE_VECTOR) {
         return cgen_splat(g->b, ir_type(to), generate_conversion(g, value, from, to->element));
@@ -111,7 +119,7 @@ static Place field_place(Generator *g, const Expression *e) {
     cgen_type container = ir_type(place.type);
     if (place.type->qualifiers & IS_PACKED) {
         if (!place.host.id) {
-            place.host = cgen_uint(context, cgen_type_bits(context, container));
+            place.host = backing_integer(place.type);
         }
         place.bit_offset += cgen_type_offset(context, container, e->index);
     } else {
@@ -127,6 +135,7 @@ Place generate_place(Generator *g, const Expression *e) {
     Place place = {.type = e->type};
     if (e->kind == EXPRESSION_NAME) {
         const Declaration *d = e->declaration;
+        g->names_globals |= !d->function;
         place.variable = d->variable;
         place.address = d->symbol.id ? cgen_address(g->b, d->symbol) : d->slot;
     } else if (e->kind == EXPRESSION_DEREFERENCE) {
@@ -168,6 +177,10 @@ cgen_value generate_operator(Generator *g, const Operator *op, Type *type, cgen_
         return cgen_binary(g->b, chosen, left, count, CGEN_UNCHECKED);
     }
     cgen_value value = generate_expression(g, right);
+    if (type->qualifiers & IS_PACKED) {
+        left = cgen_bitcast(g->b, backing_integer(type), left);
+        value = cgen_bitcast(g->b, backing_integer(type), value);
+    }
     return is_comparison(op) ? cgen_compare(g->b, chosen, left, value)
                              : cgen_binary(g->b, chosen, left, value, trap_flags(g, op, type));
 }

@@ -169,6 +169,7 @@ static Expression *parse_type(Parser *p) {
         expect(p, "]");
         parse_pointee(p, type, IS_MANY);
     } else {
+        REQUIRE(!at(p, "]"), type->position, "there are no slices; use [*]T and a length");
         type->kind = EXPRESSION_ARRAY_TYPE;
         type->right = parse_expression(p);
         expect(p, "]");

@@ -121,6 +121,9 @@ static bool pointer_converts(const Type *from, const Type *to) {
 }
 
 bool converts_implicitly(const Type *from, const Type *to) {
+    if (is_sequence(from) && is_sequence(to)) {
+        return from->count == to->count && from->element == to->element;
+    }
     if (from->kind != to->kind) {
         return to->kind == TYPE_VECTOR && converts_implicitly(from, to->element);
     }

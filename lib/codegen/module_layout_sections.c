@@ -53,7 +53,7 @@ static uint32_t find_group(module_layout *layout, const char *name) {
         return entry->value.index;
     }
     uint32_t symbol = ir_find_symbol(layout->module, name);
-    bool is_defined = symbol && layout->module->symbols.items[symbol].state != IR_DECLARED;
+    bool is_defined = symbol && !ir_is_import(&layout->module->symbols.items[symbol]);
     return remember(layout, &layout->groups, key,
                     code_add_group(layout->code, name, is_defined ? symbol : CODE_NONE));
 }

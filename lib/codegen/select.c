@@ -155,7 +155,7 @@ bool select_binds_locally(const selector *select, uint32_t symbol) {
     bool is_replaceable = (entry->flags & CGEN_WEAK) ||
                           (entry->flags & (CGEN_EXPORT | CGEN_HIDDEN)) == CGEN_EXPORT ||
                           (entry->comdat && entry->flags & CGEN_HIDDEN);
-    return entry->state != IR_DECLARED && !is_replaceable;
+    return !ir_is_import(entry) && !is_replaceable;
 }
 
 uint64_t select_module_size(selector *select) {

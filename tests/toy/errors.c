@@ -24,6 +24,7 @@ static const fault mistakes[] = {
     {MAIN("var \xC3\xA9 = 1;"), ":2:5: error: unexpected byte 0xC3"},
     {MAIN("_ = true && false;"), ":2:10: error: write 'and' or 'or'"},
     {MAIN("var p: ?*u8 = null;"), "there are no optionals"},
+    {MAIN("var s: []u8;"), "there are no slices"},
     {MAIN("const x: u8 = 256;"), ":2:15: error: this number does not fit in u8"},
     {MAIN("const x: u8 = 1 - 2;"), "does not fit in u8"},
     {MAIN("const x: i8 = 1 << 7;"), "does not fit in i8"},

@@ -167,7 +167,7 @@ static uint8_t *put_epilogue(emitter *emit, uint8_t *code) {
 static bool is_near_candidate(const emitter *emit, uint32_t symbol) {
     uint32_t replaceable = emit->features & RISCV_64 ? CGEN_EXPORT : 0;
     const ir_symbol *callee = &emit->module->symbols.items[symbol];
-    return !emit->is_far && callee->state != IR_DECLARED && !(callee->flags & replaceable);
+    return !emit->is_far && !ir_is_import(callee) && !(callee->flags & replaceable);
 }
 
 /* Goes to `symbol`, or if that is 0 to register `callee`. `link` is ra or zero. */
