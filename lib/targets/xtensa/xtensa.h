@@ -61,6 +61,7 @@ typedef enum xtensa_relocation {
     XTENSA_RELOCATION_COUNT
 } xtensa_relocation;
 
+extern const target_entry xtensa_esp32, xtensa_esp32s2, xtensa_esp32s3;
 extern const ir_convention xtensa_convention;
 extern const struct code_format xtensa_elf_format;
 
