@@ -35,6 +35,7 @@ typedef struct Job {
     cgen_compile_options options;
     double step_start;
     Compiler compiler;
+    cgen_jit *jit; /* never freed: threads or atexit() may still need the program's code */
 } Job;
 
 /* Exits with an error that has no place in the source. */
@@ -216,8 +217,8 @@ static void catch_faults(void) {
 static int run(Job *job) {
     cgen_code *code = compile(job);
     cgen_error error;
-    cgen_jit *jit = cgen_jit_new(NULL, &error);
-    cgen_unit *unit = jit ? cgen_jit_load(jit, code, NULL, &error) : NULL;
+    job->jit = cgen_jit_new(NULL, &error);
+    cgen_unit *unit = job->jit ? cgen_jit_load(job->jit, code, NULL, &error) : NULL;
     cgen_code_free(code);
     die_if_failed(&error);
     end_step(job, "load");
@@ -225,7 +226,7 @@ static int run(Job *job) {
     catch_faults();
     int status = ((int (*)(void))cgen_unit_function(unit, "main"))();
     end_step(job, "run");
-    return status; /* The JIT stays: threads or atexit() may still need the program's code. */
+    return status;
 }
 
 static int evaluate(Job *job) {
@@ -262,8 +263,8 @@ static int build(Job *job) {
 }
 
 int main(int argc, char **argv) {
-    Job job = {
-        .target = "native", .options.size = sizeof job.options, .step_start = milliseconds()};
+    static Job job = {.target = "native", .options.size = sizeof job.options};
+    job.step_start = milliseconds();
     read_command_line(&job, argc, argv);
     cgen_context *context = cgen_context_new(job.target, NULL);
     die_if_failed(cgen_context_error(context));

@@ -171,9 +171,10 @@ static void compile_sources(Compiler *compiler, void *unused) {
 
 bool compile_program(Compiler *compiler, cgen_context *context, const char *path, const char *text,
                      size_t size) {
-    *compiler = (Compiler){.context = context,
-                           .module = cgen_module_new(context, path),
-                           .program = {compiler, path, text, size},
-                           .prelude = {compiler, "<prelude>", prelude_text, strlen(prelude_text)}};
+    *compiler =
+        (Compiler){.context = context,
+                   .module = cgen_module_new(context, path),
+                   .program = {compiler, path, text, .size = size},
+                   .prelude = {compiler, "<prelude>", prelude_text, .size = strlen(prelude_text)}};
     return attempt(compiler, compile_sources, NULL);
 }
