@@ -24,6 +24,7 @@ typedef struct checker {
     const machine_function *before, *after;
     const record_list *allocated;
     const register_file *file;
+    register_set only_fixed; /* never allocated, yet some operand asks for them by name */
     const heap *memory;
     landing *landings; /* by label */
     path here, branch;
@@ -62,7 +63,8 @@ static register_set bank_of(const checker *work, ir_type_id type) {
 
 static void require_place(checker *work, ir_type_id type, location where, bool may_be_slot) {
     if (!is_slot(where)) {
-        require(work, (as_set(where) & bank_of(work, type)) != 0, "a register of the wrong kind");
+        require(work, (as_set(where) & (bank_of(work, type) | work->only_fixed)) != 0,
+                "a register of the wrong kind");
         return;
     }
     int64_t size = work->after->frame.spills_size;
@@ -324,8 +326,13 @@ static void sweep(checker *work, bool is_running) {
     require(work, !is_running, "control runs off the end");
 }
 
-/* Finds the labels, and the variables that may be read before they are set. */
+/* Finds the fixed registers, the labels, and the variables that may be read before they are set. */
 static void survey(checker *work) {
+    for (uint32_t i = 0; i < work->before->operands.count; i++) {
+        const operand *part = &work->before->operands.items[i];
+        work->only_fixed |= part->place == PLACE_FIXED ? register_bit(part->fixed) : 0;
+    }
+    work->only_fixed &= ~(work->file->integers | work->file->floats);
     for (uint32_t position = 0; position < work->before->record_count; position++) {
         const record *item = &work->before->records[position];
         if (item->form == FORM_LABEL) {

@@ -47,7 +47,10 @@ static abi_case make_case(abi_world *world, uint32_t number) {
     test.fixed_count = is_variadic ? 1 + pick(world, test.count - 1) : test.count;
     for (uint32_t i = 0; i < test.count; i++) {
         test.params[i] = pick_value(world, &test, !is_variadic || i + 1 < test.fixed_count);
-        test.params[i].by_address = pick(world, 8) == 0;
+        uint32_t size = world->types[test.params[i].type].size;
+        bool is_mishandled =
+            world->language == DIALECT_LLVM && world->peers->loses_partial_words && size % 4 != 0;
+        test.params[i].by_address = pick(world, 8) == 0 && !is_mishandled;
     }
     test.has_result = pick(world, 8) != 0;
     if (test.has_result) {

@@ -207,6 +207,8 @@ static void try_record(abi_world *world) {
     record_form form = is_llvm(world) ? FORM_PLAIN : pick(world, FORM_COUNT);
     uint32_t alignment = 4U << pick(world, 4);
     uint32_t count = pick(world, 60) ? 1 + pick(world, 1 + pick(world, MAX_MEMBERS)) : 0;
+    /* GCC aligns the arguments that follow an empty one, and clang does not. */
+    form = count == 0 && world->language == DIALECT_BIT_INT ? FORM_PLAIN : form;
     uint32_t members[MAX_MEMBERS] = {0};
     for (uint32_t i = 0; i < count; i++) {
         members[i] = pick_member(world);

@@ -98,8 +98,8 @@ static void add_moves(trial *t) {
     end = thumb_operate(t->code, THUMB_ORN, to, ARM_PC, from, 0);
     ADD(t, end, "mvn%s r%u, r%u", flags(t, end), to, from);
     end = thumb_constant(t->code, to, value);
-    ADD(t, end, "mov%s r%u, #%u", flags(t, end), to, value);
-    ADD(t, thumb_constant(t->code, to, ~(half & 0x7F)), "mvn r%u, #%u", to, half & 0x7F);
+    ADD(t, end, "mov%s r%u, #%u", end - t->code == 2 ? "s" : ".w", to, value);
+    ADD(t, thumb_constant(t->code, to, ~(1 + half % 99)), "mvn r%u, #%u", to, 1 + half % 99);
     ADD(t, thumb_constant(t->code, to, 0x12340000 | half), "movw r%u, #%u; movt r%u, #0x1234", to,
         half, to);
     uint32_t step = 4 * (1 + below(t, below(t, 2) ? 200 : 1023));
@@ -179,6 +179,7 @@ static void encodes_other_arithmetic(void **state) {
 }
 
 static void add_access(trial *t, named access) {
+    static const char *const scales[] = {"", ", lsl #1", ", lsl #2", ", lsl #3"};
     static const int32_t spans[] = {32, 128, 1024, 4096};
     uint32_t value = core(t), base = below(t, 4) ? core(t) : ARM_SP, index = core(t);
     uint32_t shift = below(t, 2) * below(t, 4);
@@ -189,8 +190,8 @@ static void add_access(trial *t, named access) {
         access.name, value, base, offset);
     ADD(t, thumb_memory(t->code, access.value, value, base, 4097),
         "movw ip, #4097; %s r%u, [r%u, ip]", access.name, value, base);
-    ADD(t, thumb_indexed(t->code, access.value, value, base, index, shift),
-        "%s r%u, [r%u, r%u, lsl #%u]", access.name, value, base, index, shift);
+    ADD(t, thumb_indexed(t->code, access.value, value, base, index, shift), "%s r%u, [r%u, r%u%s]",
+        access.name, value, base, index, scales[shift]);
 }
 
 static void add_pairs(trial *t) {

@@ -134,13 +134,21 @@ static const rig_peers arm_linux_peers = {
     .gcc = "arm-linux-gnueabihf-gcc -mfpu=neon",
     .clang = "clang-22 --target=thumbv7-linux-gnueabihf -mfpu=neon",
     .widest_bit_int = 128,
-    .widest_vector = 16};
+    .widest_vector = 32,
+    .narrowest_vector = 8,
+    .loses_partial_words = true};
 static const rig_peers cortex_m3_peers = {.gcc = "arm-none-eabi-gcc -mcpu=cortex-m3",
                                           .clang = "clang-22 --target=thumbv7m-none-eabi",
+                                          .widest_vector = 32,
+                                          .loses_partial_words = true,
+                                          .widest_lowered_member = 8,
                                           .widest_bit_int = 128};
 static const rig_peers cortex_m4_peers = {
     .gcc = "arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard",
     .clang = "clang-22 --target=thumbv7em-none-eabihf -mcpu=cortex-m4",
+    .widest_vector = 32,
+    .loses_partial_words = true,
+    .widest_lowered_member = 8,
     .widest_bit_int = 128};
 
 #define ARM_LINUX_ROW(cpu)                                                                         \
@@ -246,6 +254,12 @@ static const rig_row rows[] = {
      ARM_LINUX_ROW("cortex-a9"),
      .peers = &arm_linux_peers,
      .can_race = true,
+     .thinning = 48},
+    {.name = "arm-linux-features",
+     .target = "arm-linux,+hwdiv,+vfp4,+long-calls",
+     ARM_LINUX_ROW("cortex-a15"),
+     .peers = &arm_linux_peers,
+     .is_for_soak = true,
      .thinning = 48},
     {CORTEX_M_ROW("m3"), .peers = &cortex_m3_peers, .can_race = true},
     {CORTEX_M_ROW("m4"), .peers = &cortex_m4_peers},
