@@ -6,6 +6,13 @@ foreach(source IN LISTS sources)
     target_link_libraries(example_${name} PRIVATE cgen::cgen)
     cgen_add_test(example_${name} LABELS example COMMAND example_${name})
 endforeach()
+target_link_libraries(example_tiers PRIVATE -pthread)
+
+# Python cannot load a library that needs a sanitizer's run-time.
+if(NOT CGEN_SANITIZE)
+    cgen_add_test(example_bindings LABELS example
+        COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/bindings.py $<TARGET_FILE:cgen>)
+endif()
 
 if(CGEN_LLVM)
     cgen_add_folders()

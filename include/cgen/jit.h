@@ -24,11 +24,15 @@ typedef void (*cgen_function)(void);
 
 /** JIT flag: imports never come from the process's own symbols. */
 #define CGEN_JIT_NO_PROCESS_SYMBOLS (UINT64_C(1) << 0)
+/** JIT flag: gdb sees the symbols, frames and debug information of units. It needs `/proc`. */
+#define CGEN_JIT_GDB (UINT64_C(1) << 1)
+/** JIT flag: each load appends its named functions to `/tmp/perf-PID.map`, for `perf report`. */
+#define CGEN_JIT_PERF_MAP (UINT64_C(1) << 2)
 
 /** Options for cgen_jit_new(). */
 typedef struct cgen_jit_options {
     size_t size;              /**< `sizeof(cgen_jit_options)`. */
-    uint64_t flags;           /**< #CGEN_JIT_NO_PROCESS_SYMBOLS. */
+    uint64_t flags;           /**< The JIT flags above. */
     cgen_allocator allocator; /**< For bookkeeping. All zeros means the C library's. */
 } cgen_jit_options;
 
@@ -82,6 +86,43 @@ CGEN_API void *cgen_unit_data(const cgen_unit *unit, const char *name);
 CGEN_API cgen_function cgen_jit_function(cgen_jit *jit, const char *name);
 /** The data that is defined or published as `name`, or NULL. Valid while its unit is. */
 CGEN_API void *cgen_jit_data(cgen_jit *jit, const char *name);
+
+/** A function with one address that passes each call on to its current target. Owned by its JIT. */
+typedef struct cgen_replaceable cgen_replaceable;
+
+/** Gives a target to `replaceable`, which was called without one, or NULL on failure. It runs on
+ * the calling thread while other callers wait. It may use the JIT, but must return, and must not
+ * call `replaceable`. */
+typedef cgen_function (*cgen_compile_callback)(void *user, cgen_replaceable *replaceable);
+
+/** Options for cgen_replaceable_new(). */
+typedef struct cgen_replaceable_options {
+    size_t size;    /**< `sizeof(cgen_replaceable_options)`. */
+    uint64_t flags; /**< None are defined. */
+    /** What a call goes to when there is no target and `compile` gives none. If this is NULL too,
+     * the call traps. */
+    cgen_function function;
+    cgen_compile_callback compile; /**< Asked on each call until there is a target. May be NULL. */
+    void *user;                    /**< Passed to `compile`. */
+} cgen_replaceable_options;
+
+/** Makes a replaceable function, which later loads can import as `name` unless that is NULL.
+ * Without `compile`, its first target is `function`. `signature` is not variadic, and is of
+ * `context`, a context for this machine that is needed only during the call.
+ *
+ * Returns NULL on failure, with the error in the context. */
+CGEN_API cgen_replaceable *cgen_replaceable_new(cgen_jit *jit, cgen_context *context,
+                                                const char *name, cgen_type signature,
+                                                const cgen_replaceable_options *options);
+/** The address to call. It never changes. */
+CGEN_API cgen_function cgen_replaceable_function(const cgen_replaceable *replaceable);
+/** Atomically sends later calls to `function`, or for NULL back to the `compile` callback. Returns
+ * the earlier target, or NULL. Calls that have begun go on in that one, so free its unit only once
+ * they have returned. A target does not keep its unit alive. */
+CGEN_API cgen_function cgen_replaceable_set(cgen_replaceable *replaceable, cgen_function function);
+/** Withdraws its name and gives it up, as cgen_unit_free() does: units that import it can still
+ * call it. */
+CGEN_API void cgen_replaceable_free(cgen_replaceable *replaceable);
 
 #ifdef __cplusplus
 }

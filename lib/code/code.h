@@ -81,6 +81,7 @@ struct cgen_code {
     uint32_t pair_count;
     uint32_t object_section_count;       /* all but the next two */
     uint32_t got_section, stubs_section; /* or CODE_NONE */
+    bool has_calls;                      /* some function is no leaf */
 };
 
 static inline const char *code_name(const cgen_code *code, uint32_t name) {

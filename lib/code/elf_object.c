@@ -8,7 +8,8 @@
  * indices pass 16 bits. Symbols: null, one for each section, one for each group that lacks a symbol
  * of its name, one at each relocation with a partner, mapping symbols, then the code's listed
  * symbols in their own order. One string table holds all names. */
-#include "code/code.h"
+#include "code/elf_object.h"
+
 #include "support/little_endian.h"
 
 #include <elf.h>
@@ -39,6 +40,7 @@ enum {
 typedef struct writer {
     const cgen_code *code;
     const code_format *format;
+    const cgen_placement *placements; /* NULL unless the code is loaded */
     const char *call;
     cgen_error *error;
     uint8_t *file;                                       /* NULL while measuring */
@@ -75,7 +77,7 @@ static void put_section_header(const writer *out, uint32_t index, const Elf64_Sh
     at = store_little_endian(at, header->sh_name, 4);
     at = store_little_endian(at, header->sh_type, 4);
     at = put_word(at, header->sh_flags, out->word);
-    at = put_word(at, 0, out->word);
+    at = put_word(at, header->sh_addr, out->word);
     at = put_word(at, header->sh_offset, out->word);
     at = put_word(at, header->sh_size, out->word);
     at = store_little_endian(at, header->sh_link, 4);
@@ -214,6 +216,7 @@ static bool place_code_section(writer *out, uint32_t index, uint32_t *next_reloc
         header.sh_flags |= SHF_LINK_ORDER;
         header.sh_link = out->first_section + section->linked;
     }
+    header.sh_addr = out->placements ? out->placements[index].address : 0;
     uint8_t *contents = place_section(out, out->first_section + index, header);
     if (contents && section->bytes) {
         memcpy(contents, section->bytes, (size_t)section->size);
@@ -527,6 +530,16 @@ bool cgen_code_copy_object(const cgen_code *code, void *memory, size_t capacity,
                          "%s: the object takes %zu bytes, but there is room for %zu", __func__,
                          (size_t)out.end, memory ? capacity : 0);
     }
+    return place_all(&out, memory);
+}
+
+bool code_copy_placed_object(const cgen_code *code, const cgen_placement *placements, void *memory,
+                             cgen_error *error) {
+    writer out;
+    if (!measure(&out, "cgen_jit_load", code, 0, error)) {
+        return false;
+    }
+    out.placements = placements;
     return place_all(&out, memory);
 }
 

@@ -6,6 +6,11 @@
 
 #include "code/builder.h"
 
+enum {
+    /* The least alignment of a function in .eh_frame. The JIT finds its frame by that granule. */
+    CODE_UNWOUND_ALIGNMENT = 16
+};
+
 typedef enum frame_change {
     FRAME_BASE,     /* the CFA is `number` + `offset` */
     FRAME_SAVED,    /* the caller's `number` is at CFA + `offset` */

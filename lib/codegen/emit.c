@@ -269,6 +269,10 @@ bool emit_function(emitter *emit, const ir_function *source, const record_list *
         MAX_FRAME_SIZE) {
         return refuse(emit, source, "its frame is over the limit of 512 MiB");
     }
+    if (code->unwinding == CODE_UNWINDS_BY_DWARF) {
+        alignment = max_u32(alignment, CODE_UNWOUND_ALIGNMENT);
+    }
+    code->result.has_calls |= shape->has_calls;
     emit->labels =
         ARENA_ARRAY(&emit->module->context->scratch, code_mark, emit->function->label_uses.count);
     emit->is_far = false;

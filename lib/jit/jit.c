@@ -37,6 +37,9 @@ static NEVER_INLINE void leave_parent(cgen_jit *jit, bool is_torn) {
         }
         jit->names = (string_table){0};
         jit->needs_names = true;
+        if (jit->debugger) {
+            jit_debugger_mend(jit->debugger);
+        }
     }
     jit->process->is_known = true;
 }
@@ -61,7 +64,9 @@ cgen_jit *cgen_jit_new(const cgen_jit_options *options, cgen_error *error) {
     error_clear(error);
     cgen_jit_options chosen;
     if (!options_read(&chosen, sizeof chosen, options, error, __func__) ||
-        !code_check_flags(chosen.flags, CGEN_JIT_NO_PROCESS_SYMBOLS, __func__, error)) {
+        !code_check_flags(chosen.flags,
+                          CGEN_JIT_NO_PROCESS_SYMBOLS | CGEN_JIT_GDB | CGEN_JIT_PERF_MAP, __func__,
+                          error)) {
         return NULL;
     }
     const heap memory = heap_make(&chosen.allocator, error);
@@ -74,7 +79,7 @@ cgen_jit *cgen_jit_new(const cgen_jit_options *options, cgen_error *error) {
     jit->allocator = memory.allocator;
     jit->flags = chosen.flags;
     jit->process = process;
-    jit_memory_start(&jit->memory);
+    jit_memory_start(&jit->memory, chosen.flags);
     return jit;
 }
 
@@ -96,6 +101,7 @@ void cgen_jit_free(cgen_jit *jit) {
         cgen_unit_free(unit);
     }
     const heap memory = {jit->allocator, NULL};
+    jit_debugger_free(jit->debugger, &memory);
     jit_threads_end(&jit->threads, &memory);
     jit_memory_end(&jit->memory, &memory);
     string_table_free(&memory, &jit->names);

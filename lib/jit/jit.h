@@ -9,6 +9,7 @@
 #define JIT_JIT_H
 
 #include "code/link.h"
+#include "jit/debugger.h"
 #include "jit/memory.h"
 #include "jit/thread_local.h"
 #include "support/string_table.h"
@@ -47,6 +48,7 @@ struct cgen_unit {
     atomic_bool is_ready; /* its constructors have run, so others may see its names */
 
     jit_allocation allocation;
+    jit_debug_entry *debug_entry;
     jit_thread_module *thread_modules;     /* its own, and those of the process that it uses */
     VECTOR(cgen_unit *) providers;         /* the units that it imports from */
     VECTOR(jit_initializers) initializers; /* by rising priority */
@@ -62,8 +64,10 @@ struct cgen_jit {
     atomic_bool is_busy;              /* the lock is held; unlike the lock, a child inherits this */
     jit_memory memory;
     jit_threads threads;
-    string_table names; /* to the newest jit_symbol that is published under each */
-    bool needs_names;   /* a fork tore the table, and it is still to be rebuilt */
+    jit_unwinder unwinder;
+    jit_debugger *_Atomic debugger; /* made by the first load that needs it */
+    string_table names;             /* to the newest jit_symbol that is published under each */
+    bool needs_names;               /* a fork tore the table, and it is still to be rebuilt */
     cgen_unit *_Atomic newest;
 };
 
@@ -103,6 +107,10 @@ static inline bool jit_may_yield(const cgen_code *code, const code_symbol *symbo
     return symbol->flags & CGEN_WEAK || (symbol->flags & CODE_VISIBLE_FLAGS &&
                                          code->sections.items[symbol->section].group != CODE_NONE);
 }
+
+/* perf_map.c: false with an error. */
+bool jit_write_perf_map(const heap *memory, const cgen_code *code,
+                        const cgen_placement *placements);
 
 /* helpers.c: the standard helper called `name`, or NULL. */
 cgen_function jit_standard_helper(const char *name);

@@ -2,6 +2,7 @@
  * Until its last step nothing else can see the unit, so a failure only has to free it. */
 #include "jit/jit.h"
 
+#include "code/unwind.h"
 #include "support/options.h"
 
 #include <stdlib.h>
@@ -23,6 +24,7 @@ typedef struct loader {
     uint64_t image_offset, image_size;
     jit_addresses addresses;
     jit_thread_module *thread_module;
+    uint32_t frames; /* the section for the unwinder, or CODE_NONE */
 } loader;
 
 static uint32_t region_of(const code_section *section) {
@@ -49,14 +51,23 @@ static uint64_t extend(jit_extent *extent, uint64_t size, uint64_t alignment) {
     return offset;
 }
 
+/* A debugger reads its own copy of these, but needs an address near the code for unwind tables. */
+static bool is_left_out(const loader *load, uint32_t index) {
+    cgen_section_kind kind = load->code->sections.items[index].kind;
+    return kind == CGEN_SECTION_DEBUG || (kind == CGEN_SECTION_UNWIND && index != load->frames &&
+                                          !(load->unit->jit->flags & CGEN_JIT_GDB));
+}
+
 static void measure_sections(loader *load, bool are_zeros) {
     for (uint32_t i = 0; i < load->code->sections.count; i++) {
         const code_section *section = &load->code->sections.items[i];
-        if (code_is_zeros(section->kind) == are_zeros && section->kind != CGEN_SECTION_DEBUG) {
+        if (code_is_zeros(section->kind) == are_zeros && !is_left_out(load, i)) {
+            uint64_t size = i == load->frames ? jit_frames_table_size(section) : section->size;
+            uint32_t least_alignment = region_of(section) == JIT_CODE ? CODE_UNWOUND_ALIGNMENT : 1;
             /* A byte for an empty section gives its symbols addresses of their own. */
             load->placements[i].address =
-                extend(&load->extents[region_of(section)], section->size ? section->size : 1,
-                       section->alignment);
+                extend(&load->extents[region_of(section)], size ? size : 1,
+                       max_u32(section->alignment, least_alignment));
         }
     }
 }
@@ -91,7 +102,7 @@ static void place_sections(const loader *load) {
         cgen_placement *placement = &load->placements[i];
         uint32_t region = region_of(section);
         bool is_zeros = code_is_zeros(section->kind);
-        if (section->kind == CGEN_SECTION_DEBUG) {
+        if (is_left_out(load, i)) {
             *placement = (cgen_placement){0};
         } else if (region == THREAD_BLOCK) {
             uint8_t *image = addresses->write[JIT_CONSTANTS] + load->image_offset;
@@ -192,8 +203,54 @@ static bool list_initializers(const loader *load) {
     return true;
 }
 
+static uint32_t find_frames(cgen_jit *jit, const cgen_code *code) {
+    for (uint32_t i = 0; i < code->sections.count; i++) {
+        const code_section *section = &code->sections.items[i];
+        if (section->kind == CGEN_SECTION_UNWIND &&
+            strcmp(code_name(code, section->name), ".eh_frame") == 0) {
+            return jit_unwinder_find(jit, code) ? i : CODE_NONE;
+        }
+    }
+    return CODE_NONE;
+}
+
+static bool tell_debugger(const loader *load) {
+    cgen_jit *jit = load->unit->jit;
+    if (!jit->debugger) {
+        jit_debugger *made = jit_debugger_new(load->memory, load->code), *none = NULL;
+        if (!made) {
+            return false;
+        }
+        if (!atomic_compare_exchange_strong(&jit->debugger, &none, made)) {
+            jit_debugger_free(made, load->memory);
+        }
+    }
+    load->unit->debug_entry = jit_debug_entry_new(load->memory, load->code, load->placements);
+    if (load->unit->debug_entry) {
+        jit_lock(jit);
+        jit_debugger_add(jit->debugger, load->unit->debug_entry);
+        jit_unlock(jit);
+    }
+    return load->unit->debug_entry != NULL;
+}
+
+/* Tells the unwinder, gdb and perf of the code before any of it runs. */
+static bool announce(const loader *load) {
+    cgen_jit *jit = load->unit->jit;
+    if (load->frames != CODE_NONE) {
+        jit_lock(jit);
+        jit_frames_add(load->addresses.frames, &jit->unwinder, load->code, load->placements,
+                       load->frames);
+        jit_unlock(jit);
+    }
+    return (!(jit->flags & CGEN_JIT_GDB) || tell_debugger(load)) &&
+           (!(jit->flags & CGEN_JIT_PERF_MAP) ||
+            jit_write_perf_map(load->memory, load->code, load->placements));
+}
+
 static bool fill_unit(loader *load, const cgen_load_options *options) {
     const cgen_code *code = load->code;
+    load->frames = find_frames(load->unit->jit, code);
     measure(load);
     if (!allocate(load)) {
         return false;
@@ -208,12 +265,15 @@ static bool fill_unit(loader *load, const cgen_load_options *options) {
         !code_link(code, load->placements, load->bindings, "cgen_jit_load", load->memory->error)) {
         return false;
     }
+    if (!jit_memory_seal(&load->unit->allocation, load->memory->error)) {
+        return false;
+    }
     if (code->target.format->needs_cache_flush) {
         char *start = (char *)load->addresses.run[JIT_CODE];
         __builtin___clear_cache(start, start + load->extents[JIT_CODE].size);
     }
     copy_symbols(load);
-    return list_initializers(load);
+    return list_initializers(load) && announce(load);
 }
 
 static cgen_unit *load_unit(cgen_jit *jit, const cgen_code *code, const cgen_load_options *options,

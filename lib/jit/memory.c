@@ -3,9 +3,13 @@
  * A chunk is three adjacent areas: code (executable), constants (read-only) and data (private and
  * writable). The first two are a memory file that is mapped a second time, writable, elsewhere.
  * So no mapping is writable and executable, and none changes its protection while code runs.
+ * In a pooled chunk, the index of its frames follows the data.
  *
  * Small units share pooled chunks, in blocks of a few size classes; a large unit gets a chunk of
  * its own. A chunk is unmapped when its last unit goes, unless it is the newest of the pool.
+ *
+ * gdb cannot put a breakpoint in shared memory. So for it the code area is private instead, and
+ * each unit has whole pages of it, which are writable until they are sealed.
  *
  * A fork shares the memory files. The child never writes to those. The parent must not overwrite
  * code that a child may still run, so a freed block waits until the next look for a fork, which
@@ -38,6 +42,9 @@ typedef struct jit_chunk {
     struct jit_chunk *next; /* in the pool */
     uint8_t *run[JIT_AREA_COUNT], *write[JIT_AREA_COUNT];
     size_t size[JIT_AREA_COUNT], used[JIT_AREA_COUNT];
+    size_t index_size;
+    jit_frames frames;
+    bool has_private_code;
     size_t unit_count;
     uint64_t generation; /* the memory's own if the chunk is in the pool */
     jit_block *waiting;
@@ -63,9 +70,16 @@ static size_t shared_size(const jit_chunk *chunk) {
     return chunk->size[JIT_CODE] + chunk->size[JIT_CONSTANTS];
 }
 
+static size_t run_size(const jit_chunk *chunk) {
+    return shared_size(chunk) + chunk->size[JIT_DATA] + chunk->index_size;
+}
+
 static void unmap_chunk(const heap *records, jit_chunk *chunk) {
+    if (!jit_frames_end(&chunk->frames)) {
+        return;
+    }
     if (chunk->run[JIT_CODE]) {
-        munmap(chunk->run[JIT_CODE], shared_size(chunk) + chunk->size[JIT_DATA]);
+        munmap(chunk->run[JIT_CODE], run_size(chunk));
     }
     if (chunk->write[JIT_CODE]) {
         munmap(chunk->write[JIT_CODE], shared_size(chunk));
@@ -79,46 +93,83 @@ static uint8_t *map(void *address, size_t size, int protection, int flags, int f
     return mapped == MAP_FAILED ? NULL : mapped;
 }
 
-static bool map_areas(jit_chunk *chunk, int file) {
+/* These two map the shared areas in both places, and give the system call that failed, or NULL. */
+
+static const char *share_by_file(jit_chunk *chunk, int file) {
     size_t code = chunk->size[JIT_CODE], shared = shared_size(chunk);
-    /* The data's mapping first covers all three areas, which reserves them side by side. */
-    uint8_t *run = map(NULL, shared + chunk->size[JIT_DATA], PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    uint8_t *write = run ? map(NULL, shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : NULL;
-    chunk->run[JIT_CODE] = run;
-    chunk->write[JIT_CODE] = write;
-    if (!write || !map(run, code, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED, file, 0) ||
-        !map(run + code, shared - code, PROT_READ, MAP_SHARED | MAP_FIXED, file, code)) {
-        return false;
+    uint8_t *run = chunk->run[JIT_CODE];
+    if (ftruncate(file, (off_t)shared) != 0) {
+        return "ftruncate";
     }
-    chunk->run[JIT_CONSTANTS] = run + code;
-    chunk->write[JIT_CONSTANTS] = write + code;
-    chunk->run[JIT_DATA] = chunk->write[JIT_DATA] = run + shared;
-    return true;
+    chunk->write[JIT_CODE] = map(NULL, shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    return chunk->write[JIT_CODE] &&
+                   map(run, code, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED, file, 0) &&
+                   map(run + code, shared - code, PROT_READ, MAP_SHARED | MAP_FIXED, file, code)
+               ? NULL
+               : "mmap";
 }
 
-static jit_chunk *map_chunk(const heap *records, const size_t sizes[JIT_AREA_COUNT]) {
+/* perf reads its map only for code that has no file. Emulators lack this way of duplicating a
+ * mapping, so it is not the default. */
+static const char *share_anonymously(jit_chunk *chunk) {
+    size_t shared = shared_size(chunk);
+    uint8_t *run = chunk->run[JIT_CODE];
+    uint8_t *write = map(NULL, shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    chunk->write[JIT_CODE] = write;
+    if (!write || mremap(write, 0, shared, MREMAP_MAYMOVE | MREMAP_FIXED, run) == MAP_FAILED) {
+        return write ? "mremap" : "mmap";
+    }
+    return mprotect(run, shared, PROT_READ) == 0 &&
+                   mprotect(run, chunk->size[JIT_CODE], PROT_READ | PROT_EXEC) == 0
+               ? NULL
+               : "mprotect";
+}
+
+static bool map_areas(jit_chunk *chunk, bool is_anonymous, cgen_error *error) {
+    /* The data's mapping first covers all areas, which reserves them side by side. */
+    chunk->run[JIT_CODE] = map(NULL, run_size(chunk), PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (!chunk->run[JIT_CODE]) {
+        return jit_system_error(error, "mmap");
+    }
+    int file = is_anonymous ? -1 : memfd_create("cgen-jit", MFD_CLOEXEC);
+    const char *failed = is_anonymous ? share_anonymously(chunk)
+                         : file < 0   ? "memfd_create"
+                                      : share_by_file(chunk, file);
+    if (!failed && chunk->has_private_code &&
+        !map(chunk->run[JIT_CODE], chunk->size[JIT_CODE], PROT_READ | PROT_EXEC,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0)) {
+        failed = "mmap";
+    }
+    bool succeeded = !failed || jit_system_error(error, failed);
+    if (file >= 0) {
+        close(file);
+    }
+    return succeeded;
+}
+
+static jit_chunk *map_chunk(const jit_memory *memory, const heap *records,
+                            const size_t sizes[JIT_AREA_COUNT], size_t index_size) {
     jit_chunk *chunk = heap_allocate_zeroed(records, sizeof *chunk);
     if (!chunk) {
         return NULL;
     }
-    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t page = (uint64_t)getpagesize();
     for (jit_area area = 0; area < JIT_AREA_COUNT; area++) {
         chunk->size[area] = (size_t)align_up(sizes[area] ? sizes[area] : 1, page);
     }
-    int file = memfd_create("cgen-jit", MFD_CLOEXEC);
-    const char *failed = file < 0                                          ? "memfd_create"
-                         : ftruncate(file, (off_t)shared_size(chunk)) != 0 ? "ftruncate"
-                         : !map_areas(chunk, file)                         ? "mmap"
-                                                                           : NULL;
-    if (failed) {
-        jit_system_error(records->error, failed);
+    chunk->index_size = index_size;
+    chunk->has_private_code = memory->flags & CGEN_JIT_GDB;
+    if (!map_areas(chunk, memory->flags & CGEN_JIT_PERF_MAP, records->error)) {
         unmap_chunk(records, chunk);
-        chunk = NULL;
+        return NULL;
     }
-    if (file >= 0) {
-        close(file);
-    }
+    uint8_t *data = chunk->run[JIT_CODE] + shared_size(chunk);
+    chunk->run[JIT_CONSTANTS] = chunk->run[JIT_CODE] + chunk->size[JIT_CODE];
+    chunk->write[JIT_CONSTANTS] = chunk->write[JIT_CODE] + chunk->size[JIT_CODE];
+    chunk->run[JIT_DATA] = chunk->write[JIT_DATA] = data;
+    chunk->frames.code = chunk->run[JIT_CODE];
+    chunk->frames.index = index_size ? data + chunk->size[JIT_DATA] : NULL;
     return chunk;
 }
 
@@ -175,7 +226,8 @@ static void end_epoch(jit_memory *memory, const heap *records) {
 static jit_chunk *grow_pool(jit_memory *memory, const heap *records) {
     size_t size = memory->pool ? min_u32((uint32_t)memory->area_size * 2, LARGEST_AREA)
                                : (size_t)LARGEST_POOLED;
-    jit_chunk *chunk = map_chunk(records, (size_t[]){size, size, size});
+    jit_chunk *chunk =
+        map_chunk(memory, records, (size_t[]){size, size, size}, jit_frames_index_size(size));
     if (!chunk) {
         return NULL;
     }
@@ -254,8 +306,8 @@ static jit_block *take_block(const jit_memory *memory, const heap *records, jit_
 }
 
 /* The size of each block, with slack for alignment. False if one cannot be mapped at all. */
-static bool size_blocks(const jit_extent extents[JIT_AREA_COUNT], size_t sizes[JIT_AREA_COUNT],
-                        bool *is_small) {
+static bool size_blocks(const jit_memory *memory, const jit_extent extents[JIT_AREA_COUNT],
+                        size_t sizes[JIT_AREA_COUNT], bool *is_small) {
     *is_small = true;
     for (jit_area area = 0; area < JIT_AREA_COUNT; area++) {
         uint64_t slack = extents[area].alignment > GRANULE ? extents[area].alignment - GRANULE : 0;
@@ -263,6 +315,9 @@ static bool size_blocks(const jit_extent extents[JIT_AREA_COUNT], size_t sizes[J
             return false;
         }
         size_t size = (size_t)(extents[area].size + slack);
+        if (area == JIT_CODE && memory->flags & CGEN_JIT_GDB) {
+            size = (size_t)align_up(size, (uint64_t)getpagesize());
+        }
         *is_small &= size <= LARGEST_POOLED;
         sizes[area] =
             size > LARGEST_POOLED ? size : (size_t)align_up(size, 1U << class_shift(size));
@@ -270,21 +325,36 @@ static bool size_blocks(const jit_extent extents[JIT_AREA_COUNT], size_t sizes[J
     return true;
 }
 
+static bool protect_private_code(const jit_allocation *allocation, int protection,
+                                 cgen_error *error) {
+    const jit_block *block = allocation->blocks[JIT_CODE];
+    return !allocation->chunk->has_private_code || !block ||
+           mprotect(allocation->chunk->run[JIT_CODE] + block->offset, block->size, protection) ==
+               0 ||
+           jit_system_error(error, "mprotect");
+}
+
+bool jit_memory_seal(const jit_allocation *allocation, cgen_error *error) {
+    return protect_private_code(allocation, PROT_READ | PROT_EXEC, error);
+}
+
 bool jit_memory_allocate(jit_memory *memory, const heap *records,
                          const jit_extent extents[JIT_AREA_COUNT], jit_allocation *allocation,
                          jit_addresses *addresses) {
     size_t sizes[JIT_AREA_COUNT];
     bool is_small;
-    if (!size_blocks(extents, sizes, &is_small)) {
+    if (!size_blocks(memory, extents, sizes, &is_small)) {
         return error_set(records->error, CGEN_ERROR_MEMORY,
                          "cgen_jit_load: the code is larger than the address space");
     }
-    jit_chunk *chunk = is_small ? choose_pooled(memory, records, sizes) : map_chunk(records, sizes);
+    jit_chunk *chunk =
+        is_small ? choose_pooled(memory, records, sizes) : map_chunk(memory, records, sizes, 0);
     if (!chunk) {
         return false;
     }
     chunk->unit_count++;
     *allocation = (jit_allocation){.chunk = chunk};
+    addresses->frames = &chunk->frames;
     for (jit_area area = 0; area < JIT_AREA_COUNT; area++) {
         size_t offset = 0;
         bool is_fresh = true;
@@ -305,11 +375,17 @@ bool jit_memory_allocate(jit_memory *memory, const heap *records,
             addresses->is_data_zero = is_fresh;
         }
     }
-    return true;
+    if (chunk->has_private_code) {
+        addresses->write[JIT_CODE] = addresses->run[JIT_CODE];
+    }
+    return protect_private_code(allocation, PROT_READ | PROT_WRITE, records->error);
 }
 
 static void release_block(jit_memory *memory, const heap *records, jit_chunk *chunk,
                           jit_block *block) {
+    if (block->area == JIT_CODE) {
+        jit_frames_remove(&chunk->frames, block->offset, block->size);
+    }
     if (!is_pooled(memory, chunk)) {
         heap_free(records, block);
     } else if (block->area == JIT_DATA) {
@@ -352,8 +428,8 @@ static void empty_pool(jit_memory *memory, const heap *records) {
     }
 }
 
-void jit_memory_start(jit_memory *memory) {
-    *memory = (jit_memory){.generation = 1};
+void jit_memory_start(jit_memory *memory, uint64_t flags) {
+    *memory = (jit_memory){.generation = 1, .flags = flags};
 }
 
 void jit_memory_end(jit_memory *memory, const heap *records) {
@@ -366,5 +442,5 @@ void jit_memory_leave_parent(jit_memory *memory, const heap *records, bool is_to
         empty_pool(memory, records);
     }
     /* The parent's watch stays mapped: that is how the parent knows of this process. */
-    *memory = (jit_memory){.generation = memory->generation + 1};
+    *memory = (jit_memory){.generation = memory->generation + 1, .flags = memory->flags};
 }

@@ -3,6 +3,7 @@
 #define JIT_MEMORY_H
 
 #include "jit/fork_watch.h"
+#include "jit/frames.h"
 #include "support/heap.h"
 
 typedef enum jit_area {
@@ -27,6 +28,7 @@ typedef struct jit_allocation {
 typedef struct jit_addresses {
     uint8_t *run[JIT_AREA_COUNT];   /* as the program sees it */
     uint8_t *write[JIT_AREA_COUNT]; /* the same bytes, writable */
+    jit_frames *frames;             /* of its chunk */
     bool is_data_zero;
 } jit_addresses;
 
@@ -39,16 +41,19 @@ typedef struct jit_memory {
     uint64_t epoch;      /* counts those looks */
     uint64_t safe_epoch; /* no child can see a block that was allocated in this epoch or later */
     jit_fork_watch watch;
+    uint64_t flags; /* the JIT's */
 } jit_memory;
 
-void jit_memory_start(jit_memory *memory);
+void jit_memory_start(jit_memory *memory, uint64_t flags);
 /* Every allocation has been released by now. */
 void jit_memory_end(jit_memory *memory, const heap *records);
 
-/* False, with an error, on failure. */
+/* False, with an error, on failure. `allocation` is to be released either way. */
 bool jit_memory_allocate(jit_memory *memory, const heap *records,
                          const jit_extent extents[JIT_AREA_COUNT], jit_allocation *allocation,
                          jit_addresses *addresses);
+/* Once the code is written, and before it runs. This needs no lock. False with an error. */
+bool jit_memory_seal(const jit_allocation *allocation, cgen_error *error);
 void jit_memory_release(jit_memory *memory, const heap *records, const jit_allocation *allocation);
 
 /* In a child: stops writing to what the parent shares. `is_torn` says that the fork caught another

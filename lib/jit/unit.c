@@ -113,6 +113,10 @@ static void destroy(cgen_unit *unit, cgen_unit **dying) {
     for (uint32_t i = 0; i < unit->providers.count; i++) {
         release(unit->providers.items[i], dying);
     }
+    if (unit->debug_entry) {
+        jit_debugger_remove(jit->debugger, unit->debug_entry);
+        heap_free(&memory, unit->debug_entry);
+    }
     jit_thread_modules_free(&jit->threads, &memory, unit->thread_modules);
     jit_memory_release(&jit->memory, &memory, &unit->allocation);
     string_table_free(&memory, &unit->index);

@@ -362,7 +362,7 @@ static void large_units_leave_no_mapping(void **state) {
 
 static void reports_misuse(void **state) {
     cgen_error error;
-    cgen_jit_options options = {.size = sizeof options, .flags = 2};
+    cgen_jit_options options = {.size = sizeof options, .flags = 8};
     assert_null(cgen_jit_new(&options, &error));
     assert_contains(error.message, "unknown flags");
     assert_null(cgen_jit_load(*state, NULL, NULL, &error));

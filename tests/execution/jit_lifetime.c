@@ -301,7 +301,8 @@ static void fork_may_catch_threads_inside_the_jit(void **state) {
     cgen_jit_free(jit);
 }
 
-int main(void) {
+/* An argument is a wildcard that chooses tests. */
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_million_rounds_leave_memory_flat),
         JIT_TEST(small_units_share_mappings, jit_setup),
@@ -311,5 +312,6 @@ int main(void) {
         JIT_TEST(parent_and_child_do_not_harm_each_other, jit_setup),
         cmocka_unit_test(fork_may_catch_threads_inside_the_jit),
     };
+    cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,10 +43,9 @@ void dwarf_start_lines(dwarf_writer *out) {
     dwarf_put_unsigned(out, DWARF_LINES, 1);
     dwarf_put_text(out, DWARF_LINES, debug->directory ? debug->directory : "");
     dwarf_put_bytes(out, DWARF_LINES, file_format, sizeof file_format);
-    dwarf_put_unsigned(out, DWARF_LINES, dwarf_file_number(out->module->files.count));
-    put_file(out, debug->file);
+    dwarf_put_unsigned(out, DWARF_LINES, out->module->files.count);
     for (uint32_t file = 0; file < out->module->files.count; file++) {
-        put_file(out, file);
+        put_file(out, dwarf_file_number(out, file));
     }
     dwarf_set(out, DWARF_LINES, length, dwarf_offset(out, DWARF_LINES) - length - 4, 4);
 }
@@ -69,7 +68,7 @@ static void put_extended(dwarf_writer *out, uint8_t opcode, uint32_t operand_siz
 
 static void put_row(dwarf_writer *out, line_state *state, line_state next) {
     if (next.place.file != state->place.file) {
-        put_operation(out, DW_LNS_SET_FILE, dwarf_file_number(next.place.file));
+        put_operation(out, DW_LNS_SET_FILE, dwarf_file_number(out, next.place.file));
     }
     if (next.place.column != state->place.column) {
         put_operation(out, DW_LNS_SET_COLUMN, next.place.column);
@@ -100,7 +99,7 @@ void dwarf_write_lines(dwarf_writer *out, const dwarf_function *function, uint32
     if (!opening.line) {
         return;
     }
-    line_state state = {.place = {.line = 1}};
+    line_state state = {.place = {.file = UINT32_MAX, .line = 1}};
     put_extended(out, DW_LNE_SET_ADDRESS, out->address_size);
     dwarf_put_address(out, DWARF_LINES, function->section, function->start);
     put_row(out, &state, (line_state){0, opening});

@@ -149,7 +149,7 @@ static void write_inner_scope(dwarf_writer *out, const dwarf_function *function,
         const ir_location *call = &out->module->locations.items[source->call];
         dwarf_attribute(out, DW_AT_ABSTRACT_ORIGIN, DW_FORM_REF4);
         dwarf_put(out, DWARF_INFO, state_of(out, source->callee)->abstract_entry, 4);
-        dwarf_number(out, DW_AT_CALL_FILE, dwarf_file_number(call->file));
+        dwarf_number(out, DW_AT_CALL_FILE, dwarf_file_number(out, call->file));
         dwarf_number(out, DW_AT_CALL_LINE, call->line);
         dwarf_number(out, DW_AT_CALL_COLUMN, call->column);
     }

@@ -4,6 +4,11 @@
 #include "support/leb128.h"
 #include "support/little_endian.h"
 
+enum {
+    /* An entry's code has its room before it is known. From here on, all take two bytes. */
+    FIRST_ABBREVIATION_CODE = 128
+};
+
 static code_section *section_of(const dwarf_writer *out, dwarf_table table) {
     return &out->code->result.sections.items[out->sections[table]];
 }
@@ -110,7 +115,7 @@ void dwarf_declaration(dwarf_writer *out, const ir_declaration *declared) {
     dwarf_text(out, DW_AT_NAME, declared->name);
     dwarf_type(out, declared->type);
     if (declared->line) {
-        dwarf_number(out, DW_AT_DECL_FILE, dwarf_file_number(declared->file));
+        dwarf_number(out, DW_AT_DECL_FILE, dwarf_file_number(out, declared->file));
         dwarf_number(out, DW_AT_DECL_LINE, declared->line);
     }
 }
@@ -127,13 +132,12 @@ static uint32_t abbreviation_code(dwarf_writer *out) {
     if (!entry) {
         return 0;
     }
-    entry->value.index = out->abbreviations.count;
+    entry->value.index = FIRST_ABBREVIATION_CODE + out->abbreviations.count - 1;
     dwarf_put_unsigned(out, DWARF_ABBREVIATIONS, entry->value.index);
     dwarf_put_bytes(out, DWARF_ABBREVIATIONS, key.bytes, key.length);
     return entry->value.index;
 }
 
-/* The code had its room before it was known, so it takes two bytes even where one would do. */
 void dwarf_end(dwarf_writer *out) {
     abbreviate(out, 0, 0);
     uint32_t code = abbreviation_code(out);

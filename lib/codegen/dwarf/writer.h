@@ -98,9 +98,10 @@ void dwarf_declaration(dwarf_writer *out, const ir_declaration *declared);
 void dwarf_end(dwarf_writer *out);
 void dwarf_end_children(dwarf_writer *out);
 
-/* The number that the line table gives to a file of the module. Number 0 is the unit's own. */
-static inline uint32_t dwarf_file_number(uint32_t file) {
-    return file + 1;
+/* The number that the line table gives to a file of the module. Number 0 is the unit's own, so
+ * that one and the module's first change places. */
+static inline uint32_t dwarf_file_number(const dwarf_writer *out, uint32_t file) {
+    return file == out->debug->file ? 0 : file == 0 ? out->debug->file : file;
 }
 
 /* types.c */

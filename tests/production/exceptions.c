@@ -1,0 +1,132 @@
+/* Exceptions and backtraces in a JIT whose units come and go. */
+#include "production/frames.h"
+
+#include "support/loading.h"
+#include "support/random.h"
+
+#include <execinfo.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+/* peers/catcher.cpp */
+void innermost(void);
+int peer_check(void);
+void frames_enter(void);
+
+static _Thread_local cgen_function entered;
+
+void frames_enter(void) {
+    entered();
+}
+
+static cgen_code *frames_code(uint64_t level, uint64_t data_size) {
+    rig r = rig_new(&(rig_row){.name = "frames", .target = "native"});
+    frames_build(&r, cgen_declare_function(r.module, "innermost", frames_signature(&r), 0));
+    cgen_define_data(r.module, r.output, NULL, data_size);
+    cgen_code *code = cgen_compile(
+        r.module, &(cgen_compile_options){sizeof(cgen_compile_options), .level = level});
+    assert_no_error(r.context);
+    rig_free(&r);
+    return code;
+}
+
+static int set_up(void **state) {
+    return jit_setup(state) || !cgen_jit_define_function(*state, "innermost", innermost, NULL);
+}
+
+static bool catches(const cgen_unit *unit) {
+    entered = cgen_unit_function(unit, "frames_enter");
+    return entered && peer_check();
+}
+
+static void exceptions_pass_through_small_and_large_units(void **state) {
+    for (uint64_t i = 0; i < 4; i++) {
+        cgen_code *code = frames_code(i & 2, i & 1 ? 1 << 20 : 64);
+        cgen_unit *unit = cgen_jit_load(*state, code, NULL, NULL);
+        cgen_code_free(code);
+        assert_true(catches(unit));
+        cgen_unit_free(unit);
+    }
+}
+
+typedef struct churner {
+    cgen_jit *jit;
+    cgen_code *codes[2];
+    atomic_int seed, faults;
+} churner;
+
+/* The units fill several strips and chunks, and take the places of units of the other level. */
+static void *churn(void *user) {
+    enum {
+        LIVE = 600
+    };
+    churner *shared = user;
+    test_random random = {(uint64_t)++shared->seed};
+    cgen_unit *units[LIVE] = {0};
+    for (int round = 0; round < 4 * LIVE; round++) {
+        cgen_unit **unit = &units[random_below(&random, LIVE)];
+        shared->faults += *unit && !catches(*unit);
+        cgen_unit_free(*unit);
+        *unit = cgen_jit_load(shared->jit, shared->codes[random_below(&random, 2)], NULL, NULL);
+        shared->faults += !catches(*unit);
+    }
+    return NULL;
+}
+
+static void threads_throw_while_units_come_and_go(void **state) {
+    churner shared = {*state, .codes = {frames_code(0, 64), frames_code(2, 64)}};
+    pthread_t other;
+    assert_int_equal(pthread_create(&other, NULL, churn, &shared), 0);
+    churn(&shared);
+    assert_int_equal(pthread_join(other, NULL), 0);
+    assert_int_equal(shared.faults, 0);
+    cgen_code_free(shared.codes[0]);
+    cgen_code_free(shared.codes[1]);
+}
+
+static sigjmp_buf landing;
+static int walked_count;
+
+static void walk_and_land(int signal_number) {
+    void *addresses[64];
+    walked_count = backtrace(addresses, 64);
+    siglongjmp(landing, signal_number);
+}
+
+/* How many frames a signal handler finds when a leaf traps. */
+static int walk_from_a_trap(cgen_jit *jit, uint64_t flags) {
+    fixture f = fixture_new("native");
+    f.options.flags = flags;
+    cgen_builder *b = fixture_begin(&f, "leaf", cgen_void(f.context), NULL, 0);
+    cgen_trap(b);
+    cgen_function_end(b);
+    cgen_unit *unit = load_fixture(jit, &f, 0);
+    struct sigaction action = {.sa_handler = walk_and_land}, illegal, trap;
+    sigaction(SIGILL, &action, &illegal);
+    sigaction(SIGTRAP, &action, &trap);
+    if (sigsetjmp(landing, 1) == 0) {
+        cgen_unit_function(unit, "leaf")();
+    }
+    sigaction(SIGILL, &illegal, NULL);
+    sigaction(SIGTRAP, &trap, NULL);
+    return walked_count;
+}
+
+static void a_walk_from_a_signal_ends_only_at_code_without_tables(void **state) {
+    void *addresses[64];
+    int own = backtrace(addresses, 64);
+    int described = walk_from_a_trap(*state, 0);
+    int undescribed = walk_from_a_trap(*state, CGEN_COMPILE_NO_UNWIND_TABLES);
+    assert_true(described >= own + 3);
+    assert_in_range(undescribed, 3, 4);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        JIT_TEST(exceptions_pass_through_small_and_large_units, set_up),
+        JIT_TEST(threads_throw_while_units_come_and_go, set_up),
+        JIT_TEST(a_walk_from_a_signal_ends_only_at_code_without_tables, set_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
