@@ -24,6 +24,9 @@ typedef void (*cgen_pass_callback)(void *user, const cgen_pass_run *run);
 #define CGEN_COMPILE_TIME (UINT64_C(1) << 1)
 /** Compile flag: leave out the unwind tables that Linux targets have by default. */
 #define CGEN_COMPILE_NO_UNWIND_TABLES (UINT64_C(1) << 2)
+/** Compile flag: keep a frame pointer in each function that has a frame, for profilers that walk
+ * the chain. x86-64 keeps one at level 0 in any case. */
+#define CGEN_COMPILE_FRAME_POINTERS (UINT64_C(1) << 3)
 
 /** Options for cgen_compile(). */
 typedef struct cgen_compile_options {

@@ -55,15 +55,13 @@ static inline void advance_result(void *user, vreg *value, bool is_result) {
 /* Steers a value with no home of its own away from the homes that are about to be needed. */
 static inline void avoid_homes(allocator *work, vreg value) {
     placement *state = &work->state;
-    register_set bank = placement_bank(state, value);
-    state->avoided = ~state->file.temporaries;
-    if (!(bank & state->file.temporaries & ~state->occupied) && value) {
+    const interval *life = &state->intervals[value];
+    if (!(life->flags & INTERVAL_HAS_HOME)) {
         uint32_t start = 2 * state->position + 1;
-        uint32_t end =
-            min_u32(2 * state->intervals[value].end,
-                    min_u32(start + AVOIDANCE_POINTS, 2 * state->function->record_count));
-        state->avoided =
-            homes_in_use(&work->plan, bank & ~state->occupied, start, max_u32(start, end));
+        uint32_t end = min_u32(2 * life->end, start + AVOIDANCE_POINTS);
+        claims soon = {0};
+        occupancy_read(work->plan.occupancy, start, max_u32(start, end), &soon);
+        state->avoided = soon.taken;
     }
 }
 

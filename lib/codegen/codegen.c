@@ -50,6 +50,10 @@ codegen *codegen_new(cgen_module *module, const machine *target,
     };
     function->follows_source = dwarf && !generator->select.optimizes;
     target->describe_registers(context->features, &generator->registers);
+    if ((options->flags & CGEN_COMPILE_FRAME_POINTERS) ||
+        (options->level == 0 && generator->registers.prefers_frame_pointer)) {
+        generator->select.always_reserved = generator->registers.frame_pointer;
+    }
     return generator;
 }
 

@@ -1,4 +1,5 @@
-/* Gives homes to the webs that outlast a join or a call, the most used first.
+/* Gives homes to webs, the most used first. One that only links two neighbouring records needs
+ * none: the first register of each bank is left for those, and for reloads.
  *
  * A home that calls destroy is allowed, at the price of a reload after each. A web that finds no
  * home for its whole life lives in its slot, and is split: it may still get one in each loop that
@@ -8,14 +9,27 @@
 #include "support/sort.h"
 
 enum {
-    MAX_SPLIT_LEVELS = 3
+    MAX_SPLIT_LEVELS = 3,
+    SAVING_COST = 2 * ENTRY_FREQUENCY - 1, /* of one more preserved register */
+    /* However seldom a call runs, what is saved around it takes room. */
+    CALL_SIZE_COST = ENTRY_FREQUENCY / 4,
+    COLD_CALL_SIZE_COST = ENTRY_FREQUENCY / 16
 };
 
 /* Running totals before each position, so that a segment's share is one subtraction. */
 typedef struct totals {
     frequency calls;
     uint32_t joins;
+    uint32_t demands; /* other records that fix or clobber registers */
 } totals;
+
+typedef struct web_facts {
+    totals crossed;
+    /* Through moves and ties, and any links between: what it is made from, and made into. */
+    vreg sources[2], sink;
+    vreg rival;   /* one whose register a tie keeps it from sharing */
+    bool is_link; /* from one record to the next */
+} web_facts;
 
 /* The blocks from a header through the last that goes back to it. Loop 0 is none. */
 typedef struct loop {
@@ -38,7 +52,9 @@ typedef struct planner {
     loop *loops;
     uint32_t *block_loops;
     ranked *used_loops;
-    vreg *partners; /* by web: one that a move or a tie connects it with */
+    web_facts *facts;
+    register_set spared;   /* the first of each bank */
+    register_set demanded; /* by any record but a call */
 } planner;
 
 /* Part of a web: its segments from `first` on, cut to the points `start` through `end`. */
@@ -47,23 +63,6 @@ typedef struct piece {
     uint32_t first;
     uint32_t start, end;
 } piece;
-
-static inline uint64_t points_in_word(uint32_t word, uint32_t start, uint32_t end) {
-    return (word == start / 64 ? UINT64_MAX << start % 64 : UINT64_MAX) &
-           (word == end / 64 ? low_mask(end % 64 + 1) : UINT64_MAX);
-}
-
-register_set homes_in_use(const home_plan *plan, register_set among, uint32_t start, uint32_t end) {
-    register_set vacant = among & plan->taken;
-    for (uint32_t word = start / 64; word <= end / 64 && vacant; word++) {
-        uint64_t points = points_in_word(word, start, end);
-        const uint64_t *busy = &plan->busy[(size_t)word * plan->register_count];
-        for (register_set left = vacant; left; left &= left - 1) {
-            vacant &= ~((register_set)((busy[lowest_bit(left)] & points) != 0) << lowest_bit(left));
-        }
-    }
-    return among & plan->taken & ~vacant;
-}
 
 /* Steps `*index` to the piece's next segment, and gives it as cut; false after the last. */
 static inline bool next_part(const planner *work, const piece *part, uint32_t *index,
@@ -86,19 +85,19 @@ static totals measure(const planner *work, const piece *part) {
     for (uint32_t index = part->first; next_part(work, part, &index, &cut);) {
         const totals *first = &work->before[(cut.start + 1) / 2];
         sum.calls += work->before[(cut.end + 1) / 2].calls - first->calls;
+        sum.demands += work->before[(cut.end + 1) / 2].demands - first->demands;
         sum.joins += work->before[cut.end / 2 + 1].joins - first->joins;
     }
     return sum;
 }
 
-static register_set vacant_homes(const planner *work, const piece *part) {
-    register_set vacant = register_bank(work->file, work->function->traits.items[part->value]) &
-                          ~work->file->temporaries;
+static claims claims_during(const planner *work, const piece *part) {
+    claims sum = {0};
     segment cut;
-    for (uint32_t index = part->first; vacant && next_part(work, part, &index, &cut);) {
-        vacant &= ~homes_in_use(work->plan, vacant, cut.start, cut.end);
+    for (uint32_t index = part->first; next_part(work, part, &index, &cut);) {
+        occupancy_read(work->plan->occupancy, cut.start, cut.end, &sum);
     }
-    return vacant;
+    return sum;
 }
 
 static void move_in(planner *work, const piece *part, uint32_t home) {
@@ -106,10 +105,7 @@ static void move_in(planner *work, const piece *part, uint32_t home) {
     plan->taken |= register_bit(home);
     segment cut;
     for (uint32_t index = part->first; next_part(work, part, &index, &cut);) {
-        for (uint32_t word = cut.start / 64; word <= cut.end / 64; word++) {
-            plan->busy[(size_t)word * plan->register_count + home] |=
-                points_in_word(word, cut.start, cut.end);
-        }
+        occupancy_claim(plan->occupancy, cut.start, cut.end, (claims){.taken = register_bit(home)});
         for (uint32_t join = work->before[(cut.start + 1) / 2].joins;
              join < work->before[cut.end / 2 + 1].joins; join++) {
             uint32_t block = work->joins[join];
@@ -123,23 +119,36 @@ static void move_in(planner *work, const piece *part, uint32_t home) {
     }
 }
 
-static uint32_t pick(const planner *work, vreg value, register_set among) {
+static inline register_set wish_of(const planner *work, vreg value, uint32_t kinds) {
     const interval *life = &work->plan->intervals[value];
-    const interval *partner = &work->plan->intervals[work->partners[value]];
-    if ((partner->flags & INTERVAL_HAS_HOME) && (among & register_bit(partner->home))) {
-        return partner->home;
-    }
-    if ((life->flags & INTERVAL_HINTED) && (among & register_bit(life->home))) {
-        return life->home;
-    }
-    /* Records ask for the scratch registers by name, so those come last. */
-    return lowest_bit(among & ~work->file->scratch ? among & ~work->file->scratch : among);
+    return life->flags & kinds ? register_bit(life->home) : 0;
 }
 
-/* The cheapest vacant home, if that costs less than `*cost`, which it then updates. */
-static uint32_t choose(const planner *work, const piece *part, frequency cost_if_destroyed,
-                       frequency cost) {
-    register_set vacant = vacant_homes(work, part);
+static inline register_set narrowed(register_set among, register_set preferred) {
+    return among & preferred ? among & preferred : among;
+}
+
+static uint32_t pick(const planner *work, vreg value, register_set among, register_set wanted) {
+    const web_facts *facts = &work->facts[value];
+    among = narrowed(among, ~wish_of(work, facts->rival, INTERVAL_HAS_HOME));
+    among = narrowed(among, wish_of(work, facts->sources[0], INTERVAL_HAS_HOME) |
+                                wish_of(work, facts->sources[1], INTERVAL_HAS_HOME) |
+                                wish_of(work, facts->sink, INTERVAL_HAS_HOME) |
+                                wish_of(work, value, INTERVAL_HINTED));
+    among = narrowed(among, wish_of(work, facts->sink, INTERVAL_HAS_HOME));
+    among = narrowed(among, wish_of(work, facts->sources[0], INTERVAL_HINTED));
+    return lowest_bit(narrowed(among, ~wanted));
+}
+
+/* The cheapest vacant home, if that costs less than `cost`. */
+static uint32_t choose(const planner *work, const piece *part, const totals *crossed,
+                       frequency cost_if_destroyed, frequency cost) {
+    claims others = claims_during(work, part);
+    register_set kept = crossed->joins ? work->file->temporaries : work->spared;
+
+    kept &= ~wish_of(work, part->value, INTERVAL_HINTED);
+    register_set vacant = register_bank(work->file, work->function->traits.items[part->value]) &
+                          ~(others.taken | kept | (crossed->demands ? work->demanded : 0));
     register_set preserved = work->file->preserved;
     const struct {
         register_set among;
@@ -147,7 +156,7 @@ static uint32_t choose(const planner *work, const piece *part, frequency cost_if
     } options[] = {
         {vacant & ~preserved, cost_if_destroyed},
         {vacant & preserved & work->plan->taken, 0},
-        {vacant & preserved, work->file->saving_is_free ? 0 : 2 * ENTRY_FREQUENCY - 1},
+        {vacant & preserved, work->file->saving_is_free ? 0 : SAVING_COST},
     };
     register_set best = 0;
     for (uint32_t i = 0; i < COUNT_OF(options); i++) {
@@ -156,7 +165,7 @@ static uint32_t choose(const planner *work, const piece *part, frequency cost_if
             cost = options[i].cost;
         }
     }
-    return best ? pick(work, part->value, best) : NO_REGISTER;
+    return best ? pick(work, part->value, best, others.wanted) : NO_REGISTER;
 }
 
 /* Lists the loops in which `value` is read, the outer ones before those inside them. */
@@ -203,8 +212,9 @@ static void split_at_loops(planner *work, vreg value) {
             continue;
         }
         totals crossed = measure(work, &part);
-        uint32_t home = crossed.joins ? choose(work, &part, crossed.calls, around->uses - entries)
-                                      : NO_REGISTER;
+        uint32_t home = crossed.joins
+                            ? choose(work, &part, &crossed, crossed.calls, around->uses - entries)
+                            : NO_REGISTER;
         if (home != NO_REGISTER) {
             move_in(work, &part, home);
             housed_until = part.end;
@@ -220,14 +230,15 @@ static void house(planner *work, vreg value) {
     const web *life = &work->all->items[value];
     interval *result = &work->plan->intervals[value];
     piece part = whole_web(work, value);
-    totals crossed = measure(work, &part);
+    totals crossed = work->facts[value].crossed;
     frequency stores = life->writes < crossed.calls ? life->writes : crossed.calls;
     /* Without a join, a web stays in any register until a call on its own path spills it. */
-    frequency homeless = crossed.joins
-                             ? life->reads + life->writes
-                             : stores + (life->reads < crossed.calls ? life->reads : crossed.calls);
+    bool awaits_call = crossed.calls && !crossed.joins;
+    frequency homeless = awaits_call
+                             ? stores + (life->reads < crossed.calls ? life->reads : crossed.calls)
+                             : life->reads + life->writes;
     uint32_t home =
-        choose(work, &part, crossed.joins ? crossed.calls + stores : homeless, homeless);
+        choose(work, &part, &crossed, awaits_call ? homeless : crossed.calls + stores, homeless);
     if (home != NO_REGISTER) {
         bool is_destroyed = crossed.calls && !(work->file->preserved & register_bit(home));
         result->flags =
@@ -253,6 +264,27 @@ static bool goes_by_address(const planner *work, uint32_t block) {
     return false;
 }
 
+static register_set demands_of(const machine_function *function, const record *item) {
+    const operand *operands = function->operands.items + item->list.first;
+    register_set demanded = record_clobbers(item);
+    for (const operand *part = operands; part < operands + item->list.count; part++) {
+        demanded |= part->place == PLACE_FIXED ? register_bit(part->fixed) : 0;
+    }
+    return demanded;
+}
+
+static inline void count_record(planner *work, const record *item, const flow_block *block,
+                                totals *sum) {
+    if ((item->flags & (RECORD_CALL | RECORD_ENDS)) == RECORD_CALL) {
+        sum->calls += block->runs + (block->is_cold ? COLD_CALL_SIZE_COST : CALL_SIZE_COST);
+    } else if ((item->flags & (RECORD_LISTED | RECORD_CALL)) == RECORD_LISTED &&
+               item->form >= FIRST_TARGET_FORM) {
+        register_set demanded = demands_of(work->function, item);
+        work->demanded |= demanded;
+        sum->demands += demanded != 0;
+    }
+}
+
 static void survey_blocks(planner *work) {
     const flow *graph = work->graph;
     totals sum = {0};
@@ -275,10 +307,7 @@ static void survey_blocks(planner *work) {
         work->block_loops[block] = innermost;
         for (uint32_t position = first; position < graph->blocks[block + 1].first; position++) {
             work->before[position] = sum;
-            sum.calls += (work->function->records[position].flags & (RECORD_CALL | RECORD_ENDS)) ==
-                                 RECORD_CALL
-                             ? graph->blocks[block].runs
-                             : 0;
+            count_record(work, &work->function->records[position], &graph->blocks[block], &sum);
             if (is_join && position == first) {
                 work->joins[sum.joins++] = block;
             }
@@ -289,27 +318,77 @@ static void survey_blocks(planner *work) {
 
 /* Notes where records would like their operands. Going backward, a wish passes from a result to
  * the value that it is made from. */
-static void note_wishes(planner *work) {
-    const machine_function *function = work->function;
-    interval *intervals = work->plan->intervals;
-    for (const record *item = function->records + function->record_count;
-         item-- > function->records;) {
-        if (item->flags & RECORD_LISTED) {
-            const operand *operands = function->operands.items + item->list.first;
-            for (const operand *part = operands; part < operands + item->list.count; part++) {
-                if (part->place == PLACE_FIXED &&
-                    !(intervals[part->value].flags & INTERVAL_HAS_HOME)) {
-                    interval_hint(&intervals[part->value], part->fixed);
-                }
-            }
-        } else if ((item->flags & RECORD_TIED) && item->result != item->uses[0]) {
-            work->partners[item->result] = item->uses[0];
-            work->partners[item->uses[0]] = item->result;
-            if ((intervals[item->result].flags & INTERVAL_HINTED) &&
-                !(intervals[item->uses[0]].flags & INTERVAL_HAS_HOME)) {
-                interval_hint(&intervals[item->uses[0]], intervals[item->result].home);
-            }
+static void note_kinship(web_facts *facts, vreg result, vreg source) {
+    vreg sink = facts[result].is_link ? facts[result].sink : result;
+    if (sink == source) {
+        return;
+    }
+    facts[source].sink = facts[source].sink ? facts[source].sink : sink;
+    if (!facts[source].is_link) {
+        facts[sink].sources[facts[sink].sources[0] != 0] = source;
+    }
+}
+
+static void note_fixed(planner *work, const record *item, uint32_t position) {
+    const operand *operands = work->function->operands.items + item->list.first;
+    for (const operand *part = operands; part < operands + item->list.count; part++) {
+        if (part->place == PLACE_FIXED) {
+            interval_hint(&work->plan->intervals[part->value], part->fixed);
+        } else if (part->role == OPERAND_TIED_RESULT) {
+            note_kinship(work->facts, part->value, part[-1].value);
         }
+    }
+    occupancy_claim(work->plan->occupancy, 2 * position, 2 * position,
+                    (claims){.wanted = demands_of(work->function, item)});
+}
+
+static void note_tie(planner *work, const record *item) {
+    interval *intervals = work->plan->intervals;
+    web_facts *facts = work->facts;
+    note_kinship(facts, item->result, item->uses[0]);
+    if ((intervals[item->result].flags & ~intervals[item->uses[0]].flags) & INTERVAL_HINTED) {
+        interval_hint(&intervals[item->uses[0]], intervals[item->result].home);
+    }
+    if (item->flags & RECORD_COMMUTES) {
+        note_kinship(facts, item->result, item->uses[1]);
+    } else if (item->uses[1]) {
+        facts[item->result].rival = item->uses[1];
+        facts[item->uses[1]].rival = item->result;
+    }
+}
+
+/* Notes where records would like their operands. Going backward, a wish passes from a result to
+ * the value that it is made from. */
+static void note_wishes(planner *work) {
+    for (uint32_t position = work->function->record_count; position-- > 0;) {
+        const record *item = &work->function->records[position];
+        if (item->flags & RECORD_LISTED) {
+            note_fixed(work, item, position);
+        } else if (item->flags & RECORD_TIED) {
+            note_tie(work, item);
+        }
+    }
+}
+
+/* Steers each web without a home toward the home of what is made from it. */
+static void pass_homes_back(planner *work) {
+    interval *intervals = work->plan->intervals;
+    for (vreg value = work->function->traits.count; value-- > 1;) {
+        const interval *sink = &intervals[work->facts[value].sink];
+        if ((sink->flags & ~intervals[value].flags) & INTERVAL_HAS_HOME) {
+            interval_hint(&intervals[value], sink->home);
+        }
+    }
+}
+
+static void claim_wish(planner *work, vreg value) {
+    claims wish = {.wanted = wish_of(work, value, INTERVAL_HINTED)};
+    const segment *segments = work->all->segments.items;
+    for (uint32_t index = wish.wanted && !work->facts[value].crossed.calls
+                              ? work->all->items[value].segments
+                              : 0;
+         index; index = segments[index].next) {
+        occupancy_claim(work->plan->occupancy, segments[index].start, segments[index].end, wish);
     }
 }
 
@@ -317,16 +396,21 @@ static uint32_t list_candidates(planner *work, ranked *candidates) {
     uint32_t count = 0;
     for (vreg value = 1; value < work->function->traits.count; value++) {
         const web *life = &work->all->items[value];
+        const segment *first = &work->all->segments.items[life->segments];
         if (!life->segments) {
             continue;
         }
         ranked entry = rank(life->reads + life->writes, value);
         work->plan->intervals[value].weight = entry.key;
-        piece part = whole_web(work, value);
-        totals crossed = measure(work, &part);
-        if (crossed.joins || crossed.calls) {
-            candidates[count++] = entry;
+        work->facts[value].is_link =
+            !first->next && first->end - first->start <= 1 && first->start % 2;
+        if (work->facts[value].is_link) {
+            continue;
         }
+        piece part = whole_web(work, value);
+        work->facts[value].crossed = measure(work, &part);
+
+        candidates[count++] = entry;
     }
     return count;
 }
@@ -334,14 +418,13 @@ static uint32_t list_candidates(planner *work, ranked *candidates) {
 bool plan_homes(home_plan *plan, const machine_function *function, const flow *graph,
                 const webs *all, const register_file *file, arena *scratch) {
     uint32_t blocks = graph->block_count;
-    uint32_t register_count = highest_bit(file->integers | file->floats) + 1;
+
     *plan = (home_plan){
         .intervals = ARENA_ZEROED(scratch, interval, function->traits.count),
         .is_join = ARENA_ARRAY(scratch, bool, blocks),
         .first_residents = ARENA_ZEROED(scratch, uint32_t, blocks),
-        .busy = ARENA_ZEROED(scratch, uint64_t,
-                             ((uint64_t)function->record_count / 32 + 1) * register_count),
-        .register_count = register_count,
+        .occupancy =
+            ARENA_ZEROED(scratch, point_group, function->record_count / (GROUP_POINTS / 2) + 1),
     };
     planner work = {
         .plan = plan,
@@ -356,7 +439,8 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
         .loops = ARENA_ARRAY(scratch, loop, (uint64_t)blocks + 1),
         .block_loops = ARENA_ARRAY(scratch, uint32_t, blocks),
         .used_loops = ARENA_ARRAY(scratch, ranked, 2 * (uint64_t)blocks),
-        .partners = ARENA_ZEROED(scratch, vreg, function->traits.count),
+        .facts = ARENA_ZEROED(scratch, web_facts, function->traits.count),
+        .spared = (file->integers & -file->integers) | (file->floats & -file->floats),
     };
     ranked *candidates = ARENA_ARRAY(scratch, ranked, 2 * (uint64_t)function->traits.count);
     if (!VECTOR_PUSH(work.memory, &plan->residents, (resident){0}) ||
@@ -364,12 +448,15 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
         return false;
     }
     survey_blocks(&work);
-    note_wishes(&work);
     uint32_t count = list_candidates(&work, candidates);
+    note_wishes(&work);
+    for (uint32_t i = 0; i < count; i++) {
+        claim_wish(&work, candidates[i].item);
+    }
     candidates = sort_ranked(candidates, count);
     for (uint32_t i = 0; i < count; i++) {
         house(&work, candidates[i].item);
     }
-    note_wishes(&work);
+    pass_homes_back(&work);
     return work.memory->error->code == CGEN_OK;
 }

@@ -6,6 +6,7 @@
 #ifndef CODEGEN_HOMES_H
 #define CODEGEN_HOMES_H
 
+#include "codegen/occupancy.h"
 #include "codegen/placement.h"
 #include "codegen/webs.h"
 
@@ -22,15 +23,11 @@ typedef struct home_plan {
     uint32_t *first_residents; /* by block */
     VECTOR(resident) residents;
     register_set taken; /* the registers that are home to anything */
-    uint64_t *busy;     /* for each 64 points, a word for each register */
-    uint32_t register_count;
+    point_group *occupancy;
 } home_plan;
 
 /* False when memory is out. The caller frees `residents`. */
 bool plan_homes(home_plan *plan, const machine_function *function, const flow *graph,
                 const webs *all, const register_file *file, arena *scratch);
-
-/* Those of `among` that are a home at any point from `start` through `end`. */
-register_set homes_in_use(const home_plan *plan, register_set among, uint32_t start, uint32_t end);
 
 #endif

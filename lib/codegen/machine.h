@@ -18,11 +18,13 @@ typedef struct register_file {
     /* Never pinned by the fast tier, so that any record finds room: at least as many of each bank
      * as one record needs. Registers that records often fix or clobber belong here. */
     register_set scratch;
-    register_set temporaries;        /* two or so of each bank's scratch, which are never a home */
+    register_set temporaries;        /* two or so of each bank's scratch, kept for short lives */
+    register_set frame_pointer;      /* what a function reserves to keep one */
     uint8_t slot_sizes[IR_F128 + 1]; /* by type: 4, 8 or 16, and a whole word for any integer */
     uint8_t stack_alignment;
     bool saving_is_free;  /* using one more preserved register costs nothing */
     bool areas_grow_down; /* so that the first slots are the nearest to a frame pointer above */
+    bool prefers_frame_pointer; /* the fast tier always keeps one */
 } register_file;
 
 static inline register_set register_bank(const register_file *file, uint32_t traits) {

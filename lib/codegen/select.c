@@ -349,6 +349,7 @@ static bool begin_function(selector *select, const ir_function *function) {
     output->frame = (frame){.locals_alignment = 1,
                             .spills_alignment = 1,
                             .outgoing_alignment = 1,
+                            .reserved = select->always_reserved,
                             .keeps_slots = (function->flags & IR_HAS_RETURNS_TWICE) != 0};
     size_t capacity = FIRST_RECORD_CAPACITY + (size_t)function->instruction_count * 3 / 2;
     bool has_room = select->floor && (size_t)(select->ceiling - select->floor) >= capacity * 2 / 3;

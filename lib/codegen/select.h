@@ -30,6 +30,7 @@ struct selector {
     cgen_context *context;
     cgen_module *module;
     uint64_t features;
+    register_set always_reserved;
     ir_type_id word;
     ir_type_id signed_type; /* IR_U32 where `sign_extends_u32` applies, else IR_VOID */
 

@@ -83,7 +83,8 @@ static bool read_options(cgen_compile_options *chosen, const cgen_compile_option
                          cgen_error *error) {
     if (!options_read(chosen, sizeof *chosen, options, error, "cgen_compile") ||
         !code_check_flags(chosen->flags,
-                          CGEN_COMPILE_CHECK | CGEN_COMPILE_TIME | CGEN_COMPILE_NO_UNWIND_TABLES,
+                          CGEN_COMPILE_CHECK | CGEN_COMPILE_TIME | CGEN_COMPILE_NO_UNWIND_TABLES |
+                              CGEN_COMPILE_FRAME_POINTERS,
                           "cgen_compile", error)) {
         return false;
     }

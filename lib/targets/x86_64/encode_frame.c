@@ -1,7 +1,8 @@
 /* The x86-64 frame, and calls.
  *
- * From high addresses to low: stack arguments, the return address, rbp, the saved registers,
- * spills, locals, what alloca took, and outgoing arguments. A leaf that needs no memory has only
+ * From high addresses to low: stack arguments, the return address, rbp if it is the frame pointer,
+ * the saved registers, spills and locals, what alloca took, and outgoing arguments. The spills lie
+ * nearer than the locals to the register that addresses both. A leaf that needs no memory has only
  * its saved registers. */
 #include "targets/x86_64/assemble.h"
 
@@ -16,9 +17,12 @@ enum {
     INCOMING_OFFSET = 16
 };
 
+static bool needs_memory(const frame *shape) {
+    return shape->has_calls || shape->locals_size || shape->spills_size || shape->outgoing_size;
+}
+
 static bool has_frame_pointer(const frame *shape) {
-    return shape->has_calls || shape->has_alloca || shape->is_exposed || shape->locals_size ||
-           shape->spills_size;
+    return shape->reserved && (needs_memory(shape) || shape->has_alloca || shape->is_exposed);
 }
 
 static uint32_t saved_size(const frame *shape) {
@@ -48,18 +52,30 @@ static uint8_t *put_probes(uint8_t *code, uint32_t bottom) {
     return x86_put_memory(code, X86_TEST, X86_RAX, x86_at(X86_RSP, 0));
 }
 
-static uint8_t *put_allocation(uint8_t *code, const frame *shape, uint32_t size) {
-    bool is_probed = size + stack_alignment(shape) > PROBE_INTERVAL;
+/* `depth` is the distance from the CFA afterwards, or 0 if a frame pointer describes the frame. */
+static uint8_t *put_allocation(emitter *emit, uint8_t *code, int32_t depth) {
+    uint32_t size = emit->frame_size;
+    uint32_t alignment = stack_alignment(emit->frame);
+    bool is_probed = size + alignment > PROBE_INTERVAL;
     uint32_t bottom = is_probed ? X86_R11 : X86_RSP;
     if (is_probed) {
         code = x86_put_memory(code, X86_LEA | X86_WIDE, bottom, x86_at(X86_RSP, -(int32_t)size));
+    } else if (size == 8) {
+        code = x86_put_short(code, PUSH, X86_RAX);
     } else if (size) {
         code = x86_put_alu_immediate(code, X86_SUB, X86_RSP, (int32_t)size);
     }
-    if (stack_alignment(shape) > FRAME_ALIGNMENT) {
-        code = x86_put_alu_immediate(code, X86_AND, bottom, -(int32_t)stack_alignment(shape));
+    if (alignment > FRAME_ALIGNMENT) {
+        code = x86_put_alu_immediate(code, X86_AND, bottom, -(int32_t)alignment);
     }
-    return is_probed ? put_probes(code, bottom) : code;
+    if (is_probed && depth) {
+        emit_frame_base(emit, code, bottom, depth);
+    }
+    code = is_probed ? put_probes(code, bottom) : code;
+    if (size && depth) {
+        emit_frame_base(emit, code, X86_RSP, depth);
+    }
+    return code;
 }
 
 /* Fills the register save area of va_start. The caller says in al whether it used SSE registers. */
@@ -108,16 +124,8 @@ static uint8_t *put_pushes(emitter *emit, uint8_t *code) {
     return code;
 }
 
-uint8_t *x86_encode_entry(emitter *emit, uint8_t *code, const record *item) {
-    (void)item;
+static void place_below_pointer(emitter *emit, uint32_t saved) {
     const frame *shape = emit->frame;
-    code = put_pushes(emit, code);
-    emit->frame_size = 0;
-    place_area(emit, AREA_OUTGOING, X86_RSP, 0);
-    if (!has_frame_pointer(shape)) {
-        return code;
-    }
-    uint32_t saved = saved_size(shape);
     uint32_t spills = (uint32_t)align_up(saved, shape->spills_alignment);
     uint32_t locals = (uint32_t)align_up(spills + shape->spills_size, shape->locals_alignment);
     place_area(emit, AREA_SPILLS, X86_RBP, -(int32_t)spills);
@@ -125,7 +133,35 @@ uint8_t *x86_encode_entry(emitter *emit, uint8_t *code, const record *item) {
     place_area(emit, AREA_INCOMING, X86_RBP, INCOMING_OFFSET);
     emit->frame_size = (uint32_t)align_up(locals + shape->locals_size, FRAME_ALIGNMENT) +
                        outgoing_size(shape) - saved;
-    code = put_allocation(code, shape, emit->frame_size);
+}
+
+/* Gives the distance from rsp to the CFA. */
+static int32_t place_above_stack(emitter *emit, uint32_t saved) {
+    const frame *shape = emit->frame;
+    uint32_t pushed = RETURN_ADDRESS_SIZE + saved;
+    uint32_t spills =
+        (uint32_t)align_up(shape->outgoing_size + shape->spills_size, shape->spills_alignment);
+    uint32_t locals = (uint32_t)align_up(spills + shape->locals_size, shape->locals_alignment);
+    uint32_t depth =
+        needs_memory(shape) ? (uint32_t)align_up(locals + pushed, FRAME_ALIGNMENT) : pushed;
+    place_area(emit, AREA_SPILLS, X86_RSP, (int32_t)spills);
+    place_area(emit, AREA_LOCALS, X86_RSP, (int32_t)locals);
+    place_area(emit, AREA_INCOMING, X86_RSP, (int32_t)depth);
+    emit->frame_size = depth - pushed;
+    return (int32_t)depth;
+}
+
+uint8_t *x86_encode_entry(emitter *emit, uint8_t *code, const record *item) {
+    (void)item;
+    const frame *shape = emit->frame;
+    int32_t depth = 0;
+    place_area(emit, AREA_OUTGOING, X86_RSP, 0);
+    if (has_frame_pointer(shape)) {
+        place_below_pointer(emit, saved_size(shape));
+    } else {
+        depth = place_above_stack(emit, saved_size(shape));
+    }
+    code = put_allocation(emit, put_pushes(emit, code), depth);
     return shape->saves_arguments ? put_saved_arguments(emit, code) : code;
 }
 
@@ -135,7 +171,10 @@ static uint8_t *put_epilogue(emitter *emit, uint8_t *code) {
     bool has_base = has_frame_pointer(shape);
     int32_t depth = (int32_t)saved_size(shape);
     emit_frame_remember(emit, code);
-    if (shape->saved && (emit->frame_size || shape->has_alloca)) {
+    if (!has_base && emit->frame_size) {
+        code = x86_put_alu_immediate(code, X86_ADD, X86_RSP, (int32_t)emit->frame_size);
+        emit_frame_base(emit, code, X86_RSP, depth + RETURN_ADDRESS_SIZE);
+    } else if (shape->saved && (emit->frame_size || shape->has_alloca)) {
         code = x86_put_memory(code, X86_LEA | X86_WIDE, X86_RSP, x86_at(X86_RBP, -depth));
     }
     for (register_set left = shape->saved; left; left &= ~register_bit(highest_bit(left))) {
@@ -172,7 +211,8 @@ static uint8_t *put_direct(emitter *emit, uint8_t *code, uint8_t opcode, uint32_
 }
 
 /* `opcode` is CALL or JUMP. */
-static inline uint8_t *put_transfer(emitter *emit, uint8_t *code, uint8_t opcode, const record *item) {
+static inline uint8_t *put_transfer(emitter *emit, uint8_t *code, uint8_t opcode,
+                                    const record *item) {
     if (item->variant) {
         code = put_16(code, 0xB0 | (uint32_t)(item->variant - 1) << 8); /* mov al */
     }

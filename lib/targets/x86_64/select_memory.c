@@ -150,6 +150,10 @@ void x86_select_store(selector *select, const ir_instruction *instruction, vreg 
     }
 }
 
+static void keep_frame_pointer(selector *select) {
+    select->output.frame.reserved = register_bit(X86_RBP);
+}
+
 void x86_select_alloca(selector *select, const ir_instruction *instruction, vreg result) {
     vreg size = select_use(select, instruction->a);
     result = select_result_or_temporary(select, result, IR_POINTER);
@@ -158,11 +162,15 @@ void x86_select_alloca(selector *select, const ir_instruction *instruction, vreg
     item->uses[0] = size;
     item->immediate = (int32_t)instruction->b;
     select->output.frame.has_alloca = true;
+    keep_frame_pointer(select);
 }
 
 /* The saved rbp and the return address are just below the incoming arguments. */
 void x86_select_stack(selector *select, const ir_instruction *instruction, vreg result) {
     select->output.frame.is_exposed = true;
+    if (instruction->opcode != IR_RETURN_ADDRESS) {
+        keep_frame_pointer(select);
+    }
     if (instruction->opcode == IR_STACK_RESTORE) {
         vreg mark = select_use(select, instruction->a);
         select_emit(select, X86_STACK_RESTORE, IR_POINTER, 0)->uses[0] = mark;
@@ -206,6 +214,9 @@ record *x86_call(selector *select, const call_site *site) {
     uint32_t callee = site->is_variadic ? X86_R11 : X86_RAX;
     if (!site->symbol) {
         select_fixed(select, site->callee, OPERAND_USE, callee);
+    }
+    if (UNLIKELY(site->abi->stack_alignment > FRAME_ALIGNMENT)) {
+        keep_frame_pointer(select);
     }
     bool returns_on_x87 = false;
     for (uint32_t i = 0; i < site->abi->result_count; i++) {

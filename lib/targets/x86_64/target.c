@@ -150,9 +150,10 @@ static bool describe(uint64_t features, ir_target *description, cgen_error *erro
 static void describe_registers(uint64_t features, register_file *file) {
     (void)features;
     *file = (register_file){
-        .integers = register_range(X86_RAX, X86_R15) & ~register_range(X86_RSP, X86_RBP),
+        .integers = register_range(X86_RAX, X86_R15) & ~register_bit(X86_RSP),
         .floats = register_range(X86_XMM0, X86_XMM15),
-        .preserved = register_bit(X86_RBX) | register_range(X86_R12, X86_R15),
+        .preserved =
+            register_bit(X86_RBX) | register_bit(X86_RBP) | register_range(X86_R12, X86_R15),
         .scratch = register_range(X86_RAX, X86_RDX) | register_range(X86_RSI, X86_RDI) |
                    register_range(X86_XMM0, X86_XMM0 + 4),
         .temporaries = register_range(X86_RAX, X86_RCX) | register_range(X86_XMM0, X86_XMM0 + 1),
@@ -168,6 +169,8 @@ static void describe_registers(uint64_t features, register_file *file) {
                        [IR_F128] = 16},
         .stack_alignment = FRAME_ALIGNMENT,
         .areas_grow_down = true,
+        .frame_pointer = register_bit(X86_RBP),
+        .prefers_frame_pointer = true,
     };
 }
 
