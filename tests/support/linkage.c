@@ -83,6 +83,10 @@ typedef struct sample {
     cgen_builder *b;
 } sample;
 
+static uint32_t pointer_size(const fixture *f) {
+    return (uint32_t)cgen_type_size(f->context, cgen_ptr(f->context));
+}
+
 static cgen_value number(const sample *s, uint64_t value) {
     return cgen_const_uint(s->b, u64(s->f), value);
 }
@@ -131,8 +135,9 @@ static cgen_symbol zeros(const sample *s, const char *name, uint64_t flags, uint
     return data;
 }
 
+/* The lowest bit of a function's address may name its instruction set. */
 static cgen_value misalignment(const sample *s, cgen_symbol symbol, uint64_t alignment) {
-    return cgen_binary(s->b, CGEN_OP_AND, at(s, symbol, 0), number(s, alignment - 1), 0);
+    return cgen_binary(s->b, CGEN_OP_AND, at(s, symbol, 0), number(s, alignment - 2), 0);
 }
 
 static void check_linkages(const sample *s) {
@@ -186,7 +191,7 @@ static void check_differences(const sample *s) {
     cgen_symbol second = linkage_constant(s->f, "difference_target", CGEN_EXPORT, 32);
     cgen_data_difference(s->module, table, 0, 4, first, table, 0);
     cgen_data_difference(s->module, table, 4, 4, second, table, 0);
-    cgen_data_difference(s->module, table, 8, 8, first, table, -5);
+    cgen_data_difference(s->module, table, 8, pointer_size(s->f), first, table, -5);
     cgen_data_difference(s->module, table, 16, 4, first, second, 0);
     EXPECT(s, call_at(s, cgen_add(s->b, load_32(s, table, 0), at(s, table, 0), 0)), 31);
     EXPECT(s, call_at(s, cgen_add(s->b, load_32(s, table, 4), at(s, table, 0), 0)), 32);
@@ -279,7 +284,8 @@ static void add_initializers(const fixture *f) {
     cgen_add_destructor(f->module, linkage_noter(f, 8), 200);
     cgen_add_destructor(f->module, linkage_noter(f, 5), 65535);
     /* As C's section attribute would make it. */
-    cgen_symbol entry = linkage_word(f, NULL, CGEN_READ_ONLY, 0);
+    cgen_symbol entry = cgen_declare_data(f->module, NULL, CGEN_READ_ONLY);
+    cgen_define_data(f->module, entry, NULL, pointer_size(f));
     cgen_data_pointer(f->module, entry, 0, linkage_noter(f, 7), 0);
     cgen_set_section(f->module, entry, ".fini_array.01000");
 }
