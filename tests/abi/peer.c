@@ -85,7 +85,7 @@ static void write_llvm_read(FILE *out, abi_value value, char name, uint32_t i) {
 
 static void write_llvm_keep(FILE *out, abi_value value, char name, uint32_t i) {
     if (value.by_address) {
-        fprintf(out, " %%v%u = load %%T%u, ptr %%%c%u", i, value.type, name, i);
+        fprintf(out, " %%v%u = load %%T%u, ptr %%%c%u, align 1", i, value.type, name, i);
         name = 'v';
     }
     fprintf(out, " store %%T%u %%%c%u, ptr getelementptr (i8, ptr @seen, i32 %u)", value.type, name,

@@ -60,10 +60,10 @@ static inline void transfer(selector *select, ir_type_id type, uint32_t access, 
     item->offset = place.offset;
 }
 
-/* What shared code puts in the arguments' areas is neither volatile nor atomic. */
+/* A pair must be aligned. Shared code does not say whether it is, but in the frame the encoder
+ * sees. */
 static uint32_t pairing_of(const address *place) {
-    return place->base_kind == AREA_INCOMING || place->base_kind == AREA_OUTGOING ? ARM_MAY_PAIR
-                                                                                  : 0;
+    return place->base_kind == BASE_REGISTER ? 0 : ARM_MAY_PAIR;
 }
 
 void arm_load(selector *select, ir_type_id type, vreg result, const address *place) {
