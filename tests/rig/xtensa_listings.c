@@ -158,6 +158,17 @@ static void test_accesses_share_a_literal(void **state) {
     sheet_check(&s, &reader);
 }
 
+static void test_wide_shifts_use_the_funnel(void **state) {
+    rig_row row = *(const rig_row *)*state;
+    sheet s = sheet_for(&row, "esp32");
+    cgen_type u64 = cgen_uint(s.rig.context, 64);
+    sheet_begin(&s, u64, "l32i.n, ssl, src, ssl, sll, bbci, bbci");
+    cgen_value count =
+        cgen_zext(s.b, u64, cgen_load(s.b, cgen_uint(s.rig.context, 32), cgen_param(s.b, 0), 0));
+    sheet_end(&s, cgen_binary(s.b, CGEN_OP_SHL, cgen_param(s.b, 1), count, 0));
+    sheet_check(&s, &reader);
+}
+
 static void put_word(rig *r, cgen_builder *b, uint32_t index, cgen_value value) {
     cgen_store(b, cgen_value_type(b, value),
                cgen_ptr_offset(b, cgen_address(b, r->output), 4 * (int64_t)index), value, 0);
@@ -193,7 +204,8 @@ int main(void) {
         cmocka_unit_test(test_the_library_does_atomics_on_request),
         cmocka_unit_test(test_wide_atomics_are_refused),
         cmocka_unit_test(test_each_chip_keeps_to_its_options),
-        cmocka_unit_test(test_accesses_share_a_literal)};
+        cmocka_unit_test(test_accesses_share_a_literal),
+        cmocka_unit_test(test_wide_shifts_use_the_funnel)};
     const struct CMUnitTest runs[] = {cmocka_unit_test(test_return_addresses_and_thread_locals)};
     return rig_run_tests(listings, COUNT_OF(listings), "esp32?(-O2)") +
                rig_run_tests(runs, COUNT_OF(runs), "esp32?(s2-call0)") !=

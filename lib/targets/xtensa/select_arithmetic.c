@@ -170,8 +170,44 @@ void xtensa_select_field(selector *select, const ir_instruction *instruction, vr
     }
 }
 
+/* Whether `inverse` is 31 minus `count`, as a shift of a word reads them. */
+static bool is_inverse_count(const selector *select, ir_ref inverse, ir_ref count) {
+    const ir_instruction *flip = select_at(select, inverse);
+    int64_t mask;
+    return (flip->opcode == IR_NOT ||
+            (flip->opcode == IR_XOR && select_constant(select, flip->b, &mask) &&
+             (mask & 31) == 31)) &&
+           flip->a == count;
+}
+
+/* Selects `own | carried` if that shifts one word by a variable, and fills it from another, which
+ * moves the other way by 1 and then by the inverse count. */
+static bool select_variable_funnel(selector *select, vreg result, ir_ref own, ir_ref carried) {
+    bool is_left = select_at(select, own)->opcode == IR_SHL;
+    const ir_instruction *shift = match_operation(select, own, is_left ? IR_SHL : IR_LSHR);
+    const ir_instruction *back = match_operation(select, carried, is_left ? IR_LSHR : IR_SHL);
+    shifted_value first;
+    if (!shift || !back || !is_inverse_count(select, back->b, shift->b) ||
+        !match_shifted(select, back->a, SHIFT_RIGHT, &first) || first.count != 1 ||
+        (first.kind == SHIFT_RIGHT) != is_left) {
+        return false;
+    }
+    vreg high = select_use(select, is_left ? shift->a : first.value);
+    vreg low = select_use(select, is_left ? first.value : shift->a);
+    vreg count = select_use(select, shift->b);
+    record *item = xtensa_emit(select, XTENSA_SHIFT, XT_SRC, result, high, low);
+    item->mode = is_left ? XT_SSL : XT_SSR;
+    item->uses[2] = count;
+    return true;
+}
+
 /* Two shifts that meet, as in a shift of several words, are one SRC. */
 void xtensa_select_or(selector *select, const ir_instruction *instruction, vreg result) {
+    if (instruction->type == IR_U32 &&
+        (select_variable_funnel(select, result, instruction->a, instruction->b) ||
+         select_variable_funnel(select, result, instruction->b, instruction->a))) {
+        return;
+    }
     shifted_value shifts[2];
     if (instruction->type != IR_U32 ||
         !match_shifted(select, instruction->a, SHIFT_RIGHT, &shifts[0]) ||
