@@ -109,7 +109,8 @@ bool coalesce_webs(webs *all, machine_function *function, const flow *graph, are
     }
     uint32_t count = 0;
     for (uint32_t position = 0; position < function->record_count; position++) {
-        if (function->records[position].form == FORM_MOVE) {
+        const record *item = &function->records[position];
+        if (item->form == FORM_MOVE && !(item->flags & RECORD_SPLITS)) {
             moves[count++] = rank(graph->blocks[all->position_blocks[position]].runs, position);
         }
     }

@@ -4,6 +4,7 @@
 #include "codegen/allocate.h"
 #include "codegen/check.h"
 #include "codegen/describe.h"
+#include "codegen/early_exits.h"
 #include "codegen/layout.h"
 #include "codegen/select.h"
 
@@ -94,19 +95,35 @@ static bool prove(codegen *generator, const machine_function *before) {
                      fault.position, generator->allocated.items[fault.position].form, fault.reason);
 }
 
+/* Only the slots of the IR are known to be addressed where they are marked, and a variable could
+ * be read before it is set. */
+static bool can_defer_prologue(const selector *select) {
+    return select->machine->can_defer_prologue && select->function->label_count == 0 &&
+           select->output.frame.locals_size == select->slots_size &&
+           select->instructions == select->function->instructions;
+}
+
 static bool allocate(codegen *generator) {
     machine_function *function = &generator->select.output;
     register_file file = function->frame.keeps_slots ? without_preserved(&generator->registers)
                                                      : generator->registers;
     file.integers &= ~function->frame.reserved;
+    file.floats &= ~function->frame.reserved;
     generator->slots.file = &file;
     arena *scratch = &generator->select.context->scratch;
     bool is_global = generator->select.optimizes && !function->frame.keeps_slots;
     machine_function before;
-    return (!generator->checks || check_remember(&before, function, scratch)) &&
-           (is_global ? allocate_global : allocate_fast)(function, &generator->slots, scratch,
-                                                         &generator->allocated) &&
-           (!generator->checks || prove(generator, &before));
+    if ((is_global && can_defer_prologue(&generator->select) &&
+         !separate_early_exits(function, scratch)) ||
+        (generator->checks && !check_remember(&before, function, scratch)) ||
+        !(is_global ? allocate_global : allocate_fast)(function, &generator->slots, scratch,
+                                                       &generator->allocated)) {
+        return false;
+    }
+    if (function->defers_prologue) {
+        confirm_early_exits(function, &generator->allocated, &file);
+    }
+    return !generator->checks || prove(generator, &before);
 }
 
 static bool emit_allocated(codegen *generator, const ir_function *function, uint32_t section) {

@@ -20,8 +20,8 @@ static bool refuse(const emitter *emit, const ir_function *source, const char *r
                      ir_symbol_describe(emit->module, source->symbol).text, reason);
 }
 
-/* For a label or a source location. */
-static inline void mark_place(emitter *emit, const uint8_t *code, const record *item) {
+/* For the forms that targets do not encode. */
+static inline uint8_t *mark_place(emitter *emit, uint8_t *code, const record *item) {
     if (item->form == FORM_LABEL) {
         if (UNLIKELY(item->variant) && emit->machine->padding_kind) {
             emit_branch(emit, code, emit->machine->padding_kind, 0, item->target);
@@ -32,7 +32,11 @@ static inline void mark_place(emitter *emit, const uint8_t *code, const record *
         code_mark mark = emit_mark(emit, code);
         dwarf_row row = {mark.position, mark.branches, item->target};
         (void)VECTOR_PUSH(emit->memory, &emit->rows, row);
+    } else if (item->form == FORM_PROLOGUE && emit->function->defers_prologue) {
+        emit->frame = &emit->function->frame;
+        return emit->machine->encoders[FORM_ENTRY](emit, code, item);
     }
+    return code;
 }
 
 static bool encode_records(emitter *emit, const record_list *allocated) {
@@ -41,6 +45,9 @@ static bool encode_records(emitter *emit, const record_list *allocated) {
     const record *end = item + allocated->count;
     emit->buffer.count = emit->branches.count = emit->relocations.count = emit->branch_bytes = 0;
     emit->notes.count = emit->rows.count = 0;
+    static const frame no_frame = {
+        .locals_alignment = 1, .spills_alignment = 1, .outgoing_alignment = 1};
+    emit->frame = emit->function->defers_prologue ? &no_frame : &emit->function->frame;
     emit->has_padding = false;
     emit->joined = NULL;
     emit->pool.literals.count = emit->pool.size = 0;
@@ -52,7 +59,7 @@ static bool encode_records(emitter *emit, const record_list *allocated) {
         const uint8_t *limit = emit->buffer.items + emit->buffer.capacity - MAX_RECORD_SIZE;
         for (; item < end && code < limit; item++) {
             if (item->form < FORM_ENTRY) {
-                mark_place(emit, code, item);
+                code = mark_place(emit, code, item);
             } else {
                 code = encoders[item->form](emit, code, item);
             }
@@ -264,7 +271,7 @@ static uint32_t lay_out(emitter *emit, const record_list *allocated, uint32_t al
 
 bool emit_function(emitter *emit, const ir_function *source, const record_list *allocated,
                    code_builder *code, uint32_t section, uint32_t alignment) {
-    const frame *shape = emit->frame;
+    const frame *shape = &emit->function->frame;
     if ((uint64_t)shape->locals_size + shape->spills_size + shape->outgoing_size >=
         MAX_FRAME_SIZE) {
         return refuse(emit, source, "its frame is over the limit of 512 MiB");

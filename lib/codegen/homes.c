@@ -10,7 +10,7 @@
 
 enum {
     MAX_SPLIT_LEVELS = 3,
-    SAVING_COST = 2 * ENTRY_FREQUENCY - 1, /* of one more preserved register */
+
     /* However seldom a call runs, what is saved around it takes room. */
     CALL_SIZE_COST = ENTRY_FREQUENCY / 4,
     COLD_CALL_SIZE_COST = ENTRY_FREQUENCY / 16
@@ -55,6 +55,7 @@ typedef struct planner {
     web_facts *facts;
     register_set spared;   /* the first of each bank */
     register_set demanded; /* by any record but a call */
+    frequency prologue_runs;
 } planner;
 
 /* Part of a web: its segments from `first` on, cut to the points `start` through `end`. */
@@ -156,7 +157,7 @@ static uint32_t choose(const planner *work, const piece *part, const totals *cro
     } options[] = {
         {vacant & ~preserved, cost_if_destroyed},
         {vacant & preserved & work->plan->taken, 0},
-        {vacant & preserved, work->file->saving_is_free ? 0 : SAVING_COST},
+        {vacant & preserved, work->file->saving_is_free ? 0 : 2 * work->prologue_runs - 1},
     };
     register_set best = 0;
     for (uint32_t i = 0; i < COUNT_OF(options); i++) {
@@ -282,6 +283,8 @@ static inline void count_record(planner *work, const record *item, const flow_bl
         register_set demanded = demands_of(work->function, item);
         work->demanded |= demanded;
         sum->demands += demanded != 0;
+    } else if (item->form == FORM_ENTRY || item->form == FORM_PROLOGUE) {
+        work->prologue_runs = block->runs;
     }
 }
 
@@ -345,6 +348,10 @@ static void note_fixed(planner *work, const record *item, uint32_t position) {
 static void note_tie(planner *work, const record *item) {
     interval *intervals = work->plan->intervals;
     web_facts *facts = work->facts;
+    if (item->flags & RECORD_SPLITS) {
+        facts[item->result].sources[0] = item->uses[0];
+        return;
+    }
     note_kinship(facts, item->result, item->uses[0]);
     if ((intervals[item->result].flags & ~intervals[item->uses[0]].flags) & INTERVAL_HINTED) {
         interval_hint(&intervals[item->uses[0]], intervals[item->result].home);

@@ -6,7 +6,7 @@
 #include "support/sort.h"
 
 enum {
-    MAX_REPEATED_RECORDS = 12,
+    MAX_REPEATED_RECORDS = 16,
     /* Edges are weighed in sixteenths. With nothing else known, the source's order wins. */
     PLAIN_EDGE = 16,
     ORIGINAL_EDGE = 18,
@@ -31,6 +31,7 @@ typedef struct layout {
     flow graph;
     layout_block *blocks;
     record_list *ordered;
+    uint32_t prologue; /* the block that makes the frame; those before it stay before it */
 } layout;
 
 static void trim_blocks(layout *work) {
@@ -51,6 +52,9 @@ static void trim_blocks(layout *work) {
              block->body++) {
             block->label = block->label ? block->label : work->records[block->body].target;
         }
+        if (block->body < block->body_end && work->records[block->body].form == FORM_PROLOGUE) {
+            work->prologue = index;
+        }
     }
 }
 
@@ -69,10 +73,16 @@ static uint32_t resolve(const layout *work, uint32_t block) {
     return work->blocks[work->blocks[block].destination].destination;
 }
 
+/* Whether a jump to the block is better replaced by a copy of it. */
 static bool is_repeated(const layout *work, uint32_t index) {
     const layout_block *block = &work->blocks[index];
-    return block->body_end > block->body && block->body_end - block->body <= MAX_REPEATED_RECORDS &&
-           work->records[block->body_end - 1].form == FORM_GOTO;
+    uint32_t size = block->body_end - block->body;
+    uint32_t last = size ? work->records[block->body_end - 1].form : FORM_NOTHING;
+    const frame *shape = &work->function->frame;
+    bool has_epilogue = index >= work->prologue && (shape->has_calls || shape->saved ||
+                                                    shape->locals_size || shape->spills_size);
+    return last == FORM_GOTO ? size <= MAX_REPEATED_RECORDS
+                             : last == FORM_RETURN && size <= 2 && !has_epilogue;
 }
 
 static uint32_t weigh_edges(const layout *work, ranked *edges) {
@@ -100,7 +110,7 @@ static uint32_t weigh_edges(const layout *work, ranked *edges) {
 static void chain(layout *work, uint32_t from, uint32_t to) {
     layout_block *tail = &work->blocks[from];
     layout_block *head = &work->blocks[to];
-    if (tail->next || head->has_previous || tail->other_end == to) {
+    if (tail->next || head->has_previous || tail->other_end == to || to == work->prologue) {
         return;
     }
     uint32_t first = tail->other_end;
@@ -191,12 +201,16 @@ static uint32_t order_chains(layout *work, uint32_t *order, uint32_t *heads) {
         }
     }
     uint32_t count = 0;
+    for (uint32_t index = 0; index <= work->prologue; index++) {
+        if (!work->blocks[index].is_placed && work->blocks[index].destination == index) {
+            list_chain(work, heads[index], order, &count);
+        }
+    }
     for (uint32_t takes_cold = 0; takes_cold < 2; takes_cold++) {
         for (uint32_t index = 0; index < blocks; index++) {
             const flow_block *block = &work->graph.blocks[index];
             bool is_cold =
-                index != 0 && (block->is_cold ||
-                               (block->depth == 0 && block->runs * COLD_RATIO < ENTRY_FREQUENCY));
+                block->is_cold || (block->depth == 0 && block->runs * COLD_RATIO < ENTRY_FREQUENCY);
             if (!work->blocks[index].is_placed && work->blocks[index].destination == index &&
                 is_cold == takes_cold) {
                 list_chain(work, heads[index], order, &count);

@@ -125,6 +125,9 @@ typedef struct machine {
     void (*load_signed)(selector *select, ir_type_id type, vreg result, const address *place);
     bool needs_shift_mask; /* shifts do not mask their count to the width of `type` themselves */
 
+    /* For an empty frame FORM_ENTRY gives no code, and for a small one it changes no register that
+     * can be allocated. So early returns can do without it; see codegen/early_exits.h. */
+    bool can_defer_prologue;
     const encode_function *encoders; /* by form */
     const branch_kind *branch_kinds;
     /* Writes a branch of `kind`. `data` is what was given to emit_branch(). */

@@ -54,9 +54,12 @@ static inline int32_t slot_offset(location where) {
 
 /* The forms that shared code makes. A target encodes those from FORM_ENTRY on, and adds its own. */
 enum record_form {
-    FORM_NOTHING,   /* no code. With a result, it starts a value whose content does not matter. */
+    /* No code. With a result, it starts a value whose content does not matter. Before allocation,
+     * one without marks a block that addresses the frame's locals. */
+    FORM_NOTHING,
     FORM_LABEL,     /* places label `target`; `immediate` is the loop depth from here on */
     FORM_LOCATION,  /* no code: what follows is that of source location `target` */
+    FORM_PROLOGUE,  /* where the frame is made instead, if the function `defers_prologue` */
     FORM_ENTRY,     /* the prologue; it defines the parameters that arrive in registers */
     FORM_RETURN,    /* the epilogue; it uses the results */
     FORM_TAIL_CALL, /* the epilogue, then a jump to the callee; it uses the arguments */
@@ -79,10 +82,11 @@ enum record_flag {
     RECORD_CALL = 1 << 6,           /* listed; it destroys every register that is not preserved */
     /* It may go to label `target`. Unless it is FORM_JUMP, `variant ^ 1` is the opposite test. */
     RECORD_BRANCH = 1 << 7,
-    RECORD_TABLE = 1 << 8, /* it goes to a label of table `target` */
-    RECORD_ENDS = 1 << 9,  /* control never reaches the next record */
-    RECORD_COLD = 1 << 10, /* a call that is seldom made */
-    RECORD_ODDS_SHIFT = 11 /* three bits: the ir_odds that a branch is taken */
+    RECORD_TABLE = 1 << 8,   /* it goes to a label of table `target` */
+    RECORD_ENDS = 1 << 9,    /* control never reaches the next record */
+    RECORD_COLD = 1 << 10,   /* a call that is seldom made */
+    RECORD_SPLITS = 1 << 11, /* a move that is not to be coalesced */
+    RECORD_ODDS_SHIFT = 12   /* three bits: the ir_odds that a branch is taken */
 };
 
 enum {
@@ -192,6 +196,7 @@ typedef struct machine_function {
     frame frame;
     /* For a debugger: variables stay in their slots, and a jump keeps its line. */
     bool follows_source;
+    bool defers_prologue;
 } machine_function;
 
 typedef VECTOR(record) record_list;

@@ -311,6 +311,10 @@ static void select_block(selector *select, uint32_t block) {
         select_with_hoisted(select, last--);
     }
     select_range(select, select->block_first, last);
+    if (select->optimizes && select->uses_locals) {
+        select->uses_locals = false;
+        select_emit(select, FORM_NOTHING, IR_VOID, 0);
+    }
     if (block != 0 && !bypass_block(select, block, before)) {
         select->output.label_uses.items[block] +=
             function->blocks[block].flags & IR_BLOCK_HAS_LABEL;
@@ -343,6 +347,8 @@ static bool begin_function(selector *select, const ir_function *function) {
     select->first_operand = 0;
     select->shadows = NULL;
     select->result_address = 0;
+    select->slots_size = 0;
+    select->uses_locals = output->defers_prologue = false;
     select->cursor = select->ceiling;
     output->traits.count = output->operands.count = output->label_uses.count = 0;
     output->tables.count = output->table_labels.count = 0;

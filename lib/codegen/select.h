@@ -39,6 +39,8 @@ struct selector {
     uint32_t next_label;    /* the one that follows the current block */
     bool has_many_gotos;
     bool optimizes;
+    bool uses_locals;                     /* the current block has addressed a slot */
+    uint32_t slots_size;                  /* of the locals, without those that a target added */
     struct hoist_block *hoist_blocks;     /* by block, when optimizing; else NULL */
     struct hoisted_leaf **newest_hoisted; /* by leaf */
     vreg *shadows;                        /* by phi, where a computed goto needs them; or NULL */

@@ -37,6 +37,7 @@ bool select_place_slots(selector *select) {
     }
     place_slots_of_size(select, true);
     place_slots_of_size(select, false);
+    select->slots_size = select->output.frame.locals_size;
     return true;
 }
 
@@ -44,6 +45,7 @@ void select_aligned_slots(selector *select) {
     for (ir_ref leaf = 1; leaf < ir_leaf_count(select->function); leaf++) {
         const ir_instruction *slot = select_at(select, leaf);
         if (slot->opcode == IR_SLOT && select->output.traits.items[leaf]) {
+            select->output.frame.is_exposed = true;
             uint32_t slack = slot->b - select->registers->stack_alignment;
             address top = {.base_kind = AREA_LOCALS,
                            .offset = select->slot_offsets[leaf] + (int32_t)slack};
@@ -77,6 +79,7 @@ static ALWAYS_INLINE void take_base(selector *select, ir_ref pointer, address *p
     if (base->opcode == IR_SLOT && select_slot_is_direct(select, base)) {
         place->base_kind = AREA_LOCALS;
         place->offset += select->slot_offsets[pointer];
+        select->uses_locals = true;
     } else if (base->opcode == IR_SYMBOL && !place->index && target->addresses_symbol &&
                target->addresses_symbol(select, base->a, (int32_t)base->b) &&
                take_offset(place, (int32_t)base->b)) {
@@ -117,6 +120,7 @@ void select_address(selector *select, ir_ref pointer, address *place) {
 void select_slot(selector *select, const ir_instruction *instruction, vreg result) {
     address place = {.base_kind = AREA_LOCALS,
                      .offset = select->slot_offsets[instruction - select->instructions]};
+    select->uses_locals = true;
     select->machine->load_address(select, result, &place);
 }
 

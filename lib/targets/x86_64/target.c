@@ -279,6 +279,7 @@ const machine x86_machine = {
     .jump_table = x86_jump_table,
     .call = x86_call,
     .tail_call_fault = select_allow_tail_call,
+    .can_defer_prologue = true,
     .encoders = x86_encoders,
     .branch_kinds = x86_branch_kinds,
     .write_branch = x86_write_branch,
