@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+static const bool is_64_bit = sizeof(void *) == 8;
+
 static uint64_t notes; /* the digits that constructors and destructors noted */
 static uint64_t host_data[] = {12, 13};
 static _Thread_local uint64_t host_thread = 14;
@@ -65,7 +67,7 @@ static void *check_in_thread(void *unit) {
 static void sample_runs_far_from_its_imports(void **state) {
     cgen_unit *unit = load_sample(*state);
     uintptr_t entry = (uintptr_t)cgen_unit_function(unit, "sample_check");
-    assert_false(fits_signed((int64_t)(entry - (uintptr_t)host_function), 32));
+    assert_false(fits_signed((intptr_t)(entry - (uintptr_t)host_function), is_64_bit ? 32 : 26));
     assert_int_equal(take_notes(), 1234);
     assert_int_equal(unit_call(unit, "sample_check"), 0);
     assert_int_equal(host_thread, 62);
@@ -235,8 +237,9 @@ static void failed_loads_change_nothing(void **state) {
     assert_load_fails(*state, &f, CGEN_ERROR_SYMBOL, "\", ...");
 
     f = fixture_new("native");
-    cgen_define_data(f.module, cgen_declare_data(f.module, "huge", 0), NULL, UINT64_C(1) << 48);
-    assert_load_fails(*state, &f, CGEN_ERROR_MEMORY, "mmap");
+    cgen_define_data(f.module, cgen_declare_data(f.module, "huge", 0), NULL,
+                     UINT64_C(1) << (is_64_bit ? 48 : 30));
+    assert_load_fails(*state, &f, CGEN_ERROR_MEMORY, is_64_bit ? "mmap" : "large");
 }
 
 /* Loads the provider of any import on demand. */
@@ -257,6 +260,12 @@ static void resolver_comes_first_and_may_load(void **state) {
     cgen_code_free(code);
 }
 
+#ifdef __SIZEOF_INT128__
+__extension__ typedef unsigned __int128 two_words;
+#else
+typedef uint64_t two_words;
+#endif
+
 static void process_symbols_can_be_switched_off(void **state) {
     assert_int_equal((pid_t)unit_call(load_caller(*state, "call", "getpid", 0), "call"),
                      getpid() + 1);
@@ -268,11 +277,12 @@ static void process_symbols_can_be_switched_off(void **state) {
 
     f = fixture_new("native");
     linkage_address(&f, "floor_address", linkage_declare(&f, "floor", 0));
-    linkage_address(&f, "divide_address", linkage_declare(&f, "__udivti3", 0));
+    linkage_address(&f, "divide_address",
+                    linkage_declare(&f, is_64_bit ? "__udivti3" : "__udivdi3", 0));
     cgen_unit *unit = load_fixture(jit, &f, 0);
-    __extension__ typedef unsigned __int128 u128;
-    u128 (*divide)(u128, u128) = (u128 (*)(u128, u128))(uintptr_t)unit_call(unit, "divide_address");
-    assert_true(divide((u128)21 << 100, (u128)3 << 100) == 7);
+    two_words (*divide)(two_words, two_words) =
+        (two_words (*)(two_words, two_words))(uintptr_t)unit_call(unit, "divide_address");
+    assert_true(divide((two_words)UINTPTR_MAX * 21, (two_words)UINTPTR_MAX * 3) == 7);
     assert_true(((double (*)(double))(uintptr_t)unit_call(unit, "floor_address"))(2.5) == 2);
     cgen_jit_free(jit);
 }
@@ -312,8 +322,13 @@ static void use_float_operations(cgen_builder *b, cgen_type type) {
 static void supplies_every_helper_that_passes_call(void **state) {
     (void)state;
     static const uint32_t widths[] = {16, 32, 64, 80, 128};
-    fixture f = fixture_new("x86_64-linux");
-    cgen_type pointer = cgen_ptr(f.context), wide = cgen_uint(f.context, 128);
+    fixture f = fixture_new("native");
+    char baseline[64];
+    const char *native = cgen_context_target(f.context);
+    snprintf(baseline, sizeof baseline, "%.*s", (int)strcspn(native, ","), native);
+    fixture_free(&f);
+    f = fixture_new(baseline);
+    cgen_type pointer = cgen_ptr(f.context);
     cgen_builder *b = fixture_begin(&f, "all", cgen_void(f.context), &pointer, 1);
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         cgen_type type = cgen_float(f.context, widths[i]);
@@ -325,7 +340,10 @@ static void supplies_every_helper_that_passes_call(void **state) {
         }
     }
     for (cgen_op op = CGEN_OP_MUL; op <= CGEN_OP_UREM; op++) {
-        keep(b, cgen_binary(b, op, any(b, wide), any(b, wide), 0));
+        for (uint32_t bits = 32; bits <= 128; bits *= 2) {
+            cgen_type integer = cgen_uint(f.context, bits);
+            keep(b, cgen_binary(b, op, any(b, integer), any(b, integer), 0));
+        }
     }
     cgen_value size = any(b, cgen_usize(f.context));
     cgen_memcpy(b, any(b, pointer), any(b, pointer), size, 0);
@@ -350,12 +368,13 @@ static void comdat_data_yields_to_a_far_definition(void **state) {
 static void large_units_leave_no_mapping(void **state) {
     fixture f = fixture_new("native");
     cgen_symbol zeros = cgen_declare_data(f.module, NULL, cgen_align(1 << 21));
-    cgen_define_data(f.module, zeros, NULL, UINT64_C(3) << 30);
+    const size_t size = (size_t)3 << (is_64_bit ? 30 : 26);
+    cgen_define_data(f.module, zeros, NULL, size);
     linkage_address(&f, "get", zeros);
     cgen_unit *unit = load_fixture(*state, &f, 0);
     uint8_t *bytes = (uint8_t *)(uintptr_t)unit_call(unit, "get");
     assert_int_equal((uintptr_t)bytes % (1 << 21), 0);
-    assert_int_equal(bytes[(UINT64_C(3) << 30) - 1]++, 0);
+    assert_int_equal(bytes[size - 1]++, 0);
     cgen_unit_free(unit);
     assert_string_equal(read_mappings((uintptr_t)bytes).permissions, "");
 }

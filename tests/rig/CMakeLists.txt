@@ -26,3 +26,8 @@ cgen_add_test_program(rig_reach reach.c)
 target_link_libraries(rig_reach PRIVATE cgen_rig)
 cgen_add_test(rig_reach LABELS execution COMMAND rig_reach "!(*-O2)")
 cgen_add_test(rig_reach_soak SOAK LABELS execution COMMAND rig_reach "*" 200000)
+
+cgen_add_test_program(rig_patterns patterns.c)
+target_link_libraries(rig_patterns PRIVATE cgen_rig)
+cgen_add_test(rig_patterns LABELS execution COMMAND rig_patterns "@(jit|jit-O2|aarch64-linux?(-O2)|riscv64-linux|arm-linux|esp32|esp32c3)")
+cgen_add_test(rig_patterns_soak SOAK LABELS execution COMMAND rig_patterns "*" 20000)
