@@ -7,8 +7,8 @@ SECTIONS {
     .rodata : { *(.rodata .rodata.*) }
     .init_array : ALIGN(4) {
         __init_array_start = .;
-        KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*))
-        *(.init_array))
+        KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*)))
+        KEEP(*(.init_array))
         __init_array_end = .;
     }
     /* QEMU crawls when data shares a page with code. */
