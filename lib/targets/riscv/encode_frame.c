@@ -106,8 +106,9 @@ static uint8_t *put_saved(emitter *emit, uint8_t *code, const frame_plan *plan, 
 }
 
 static void place_area(emitter *emit, const frame_plan *plan, frame_area area, int32_t depth) {
-    emit->areas[area].base = plan->has_pointer ? RISCV_S0 : RISCV_SP;
-    emit->areas[area].offset = (plan->has_pointer ? plan->variadic_size : plan->size) - depth;
+    bool moves = emit->frame->has_alloca; /* compressed accesses reach only from sp */
+    emit->areas[area].base = moves ? RISCV_S0 : RISCV_SP;
+    emit->areas[area].offset = (moves ? plan->variadic_size : plan->size) - depth;
 }
 
 static uint8_t *put_second_step(emitter *emit, uint8_t *code, const frame_plan *plan) {

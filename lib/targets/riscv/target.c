@@ -198,6 +198,7 @@ static void describe_registers(uint64_t features, register_file *file) {
         .scratch = register_range(RISCV_A5, RISCV_A2) | register_range(RISCV_FA5, RISCV_FA5 + 3),
         .temporaries =
             register_range(RISCV_A5, RISCV_A4) | register_range(RISCV_FA5, RISCV_FA5 + 1),
+        .frame_pointer = register_bit(RISCV_S0),
         .slot_sizes = {[IR_U1] = word,
                        [IR_U8] = word,
                        [IR_U16] = word,
@@ -295,6 +296,7 @@ const machine riscv_machine = {
     .jump_table = riscv_jump_table,
     .call = riscv_call,
     .tail_call_fault = select_allow_tail_call,
+    .can_defer_prologue = true,
     .binary = riscv_binary,
     .binary_constant = riscv_binary_constant,
     .load_signed = riscv_load_signed,
