@@ -231,7 +231,7 @@ static bool note_own_abi(const finisher *self) {
         return true;
     }
     const ir_abi *abi = ir_signature_abi(self->builder->context, self->builder->signature);
-    self->function->flags |= abi && !abi->is_direct ? IR_NEEDS_LEGALIZE : 0;
+    self->function->flags |= abi ? ir_work_for_abi(abi) : 0;
     return abi != NULL;
 }
 

@@ -34,6 +34,54 @@ static bool is_direct(const cgen_context *context, const ir_type *signature, con
     return is_direct_result(context, signature, abi);
 }
 
+/* How many of the `count` parts a `type` takes if it is whole or in two words, else 0. */
+static uint32_t word_parts(const cgen_context *context, const ir_part *parts, uint32_t count,
+                           ir_type_id type) {
+    if (count > 0 && is_whole_value(context, parts, type)) {
+        return 1;
+    }
+    const ir_type *layout = ir_type_of(context, type);
+    ir_type_id word = ir_word_type(context);
+    bool is_pair = count > 1 && ir_is_integer_kind(layout) &&
+                   layout->bits == 16U * context->target.layout.pointer_size;
+    return is_pair && is_whole_value(context, &parts[0], word) &&
+                   is_whole_value(context, &parts[1], word)
+               ? 2
+               : 0;
+}
+
+static bool is_in_words(const cgen_context *context, const ir_type *signature, const ir_abi *abi) {
+    uint32_t next = 0;
+    for (uint32_t i = 0; i < signature->count; i++) {
+        ir_member param = signature->members[i];
+        uint32_t taken =
+            next < abi->param_count && abi->params[next].param == i
+                ? word_parts(context, &abi->params[next], abi->param_count - next, param.type)
+                : 0;
+        if (taken == 0 || (param.offset & CGEN_BY_ADDRESS)) {
+            return false;
+        }
+        next += taken;
+    }
+    uint32_t results = word_parts(context, abi->results, abi->result_count, signature->element);
+    return next == abi->param_count && results == abi->result_count &&
+           (results != 0 || signature->element == IR_VOID);
+}
+
+uint32_t ir_first_part(const ir_abi *abi, uint32_t param) {
+    uint32_t low = ir_has_hidden_result(abi);
+    uint32_t high = abi->param_count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (abi->params[middle].param < param) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
 const ir_abi *ir_signature_abi(cgen_context *context, ir_type_id signature) {
     ir_type *type = context->types.items[signature];
     if (LIKELY(type->abi)) {
@@ -50,6 +98,7 @@ const ir_abi *ir_signature_abi(cgen_context *context, ir_type_id signature) {
         return NULL;
     }
     abi->is_direct = is_direct(context, type, abi);
+    abi->is_in_words = !abi->is_direct && is_in_words(context, type, abi);
     type->abi = abi;
     return abi;
 }

@@ -51,17 +51,23 @@ typedef struct ir_abi {
     /* Part i is the IR value of parameter i as it stands, and the result is at most one part that
      * is its IR value, or the handed-back CGEN_RESULT_ADDRESS: no pass has to rewrite it. */
     bool is_direct;
+    /* Not direct, but only because of integers of two words, each of which is a part. Lower-int
+     * passes those, so that they cost a function one sweep. */
+    bool is_in_words;
 } ir_abi;
 
 static inline bool ir_has_hidden_result(const ir_abi *abi) {
     return abi->param_count > 0 && abi->params[0].kind == IR_PART_RESULT;
 }
 
+/* The index of the first part of `param`, or of the next parameter that has any. */
+uint32_t ir_first_part(const ir_abi *abi, uint32_t param);
+
 struct ir_builder;
 
 /* A calling convention. */
 typedef struct ir_convention {
-    /* Fills in all of `abi` but `is_direct`, with parts allocated from `storage`. */
+    /* Fills in all of `abi` but its two flags, with parts allocated from `storage`. */
     bool (*classify)(cgen_context *context, const ir_type *signature, arena *storage, ir_abi *abi);
     ir_type_id (*va_list_type)(cgen_context *context);
     /* Emits IR that steps the list at `list` past a `type`, and gives the argument's address. */

@@ -54,7 +54,7 @@ static ALWAYS_INLINE bool ir_offset_may_simplify(const ir_instruction *pointer) 
 /* For operands of any type. It is also true of all that the builder treats specially, so an
  * instruction of which it is false need only be appended. */
 static ALWAYS_INLINE bool ir_may_simplify(const ir_builder *builder, ir_opcode opcode, uint32_t a,
-                                          uint32_t b) {
+                                          uint32_t b, uint32_t c) {
     switch (opcode) {
     case IR_GET:
     case IR_SET:
@@ -78,6 +78,8 @@ static ALWAYS_INLINE bool ir_may_simplify(const ir_builder *builder, ir_opcode o
         return (ir_is_constant(right) && right->type > IR_U64) ||
                ir_binary_may_simplify(opcode, ir_at(builder, a), right);
     }
+    case IR_CALL:
+        return (c & IR_CALL_RETURNS_TWICE) != 0;
     case IR_SELECT:
         return ir_is_constant(ir_at(builder, a));
     case IR_COMPARE:

@@ -60,18 +60,13 @@ static inline uint32_t work_for_values(const cgen_context *context,
     return classes == 0 ? 0 : classes & ~integers ? IR_NEEDS_LEGALIZE : IR_NEEDS_LOWER_INT;
 }
 
-static uint32_t work_for_access(const cgen_context *context, ir_type_id type, uint32_t flags) {
-    bool is_misaligned = !context->target.has_unaligned_access &&
-                         ir_access_alignment(flags) < ir_type_of(context, type)->alignment;
-    return is_misaligned || (flags & IR_EXACT_BYTES) ? IR_NEEDS_LOWER_INT : 0;
-}
-
 static NEVER_INLINE uint32_t work_for_call(cgen_context *context, const ir_instruction *call) {
     if (ir_call_flags(call) & IR_CALL_PARTS) {
         return 0;
     }
     const ir_abi *abi = ir_signature_abi(context, ir_call_signature(call));
-    return abi && abi->is_direct ? 0 : IR_NEEDS_LEGALIZE;
+    uint32_t work = abi ? ir_work_for_abi(abi) : IR_NEEDS_LEGALIZE;
+    return work && (ir_call_flags(call) & IR_CALL_TAIL_FLAGS) ? IR_NEEDS_LEGALIZE : work;
 }
 
 static NEVER_INLINE uint32_t work_for_atomic(const cgen_context *context,
@@ -119,30 +114,19 @@ static NEVER_INLINE uint32_t work_for_computation(const cgen_context *context,
     }
 }
 
-/* What decides about an operation, besides the types of its values. */
-typedef enum criterion {
-    BY_TYPES_ALONE,
-    BY_NATIVE_INTEGER, /* plain integer arithmetic, the commonest case of the next */
-    BY_NATIVE,
-    BY_ACCESS,
-    BY_ATOMICS,
-    BY_ABI,
-    NEVER_LEGAL
-} criterion;
-
-static const uint8_t criteria[IR_OPCODE_COUNT] = {
+const uint8_t ir_criteria[IR_OPCODE_COUNT] = {
 #define OPERATION(opcode, name, a, b, c, effects, rule)                                            \
-    IR_##opcode == IR_CALL                                      ? BY_ABI                           \
-    : IR_##opcode == IR_VA_ARG                                  ? NEVER_LEGAL                      \
-    : IR_##opcode == IR_LOAD || IR_##opcode == IR_STORE         ? BY_ACCESS                        \
-    : IR_##opcode >= IR_ATOMIC_LOAD &&IR_##opcode <= IR_CMPXCHG ? BY_ATOMICS                       \
-    : IR_##opcode >= IR_ADD &&IR_##opcode <= IR_UMULH           ? BY_NATIVE_INTEGER                \
-    : IR_##opcode == IR_SWITCH                                  ? BY_NATIVE                        \
+    IR_##opcode == IR_CALL                                      ? IR_BY_ABI                        \
+    : IR_##opcode == IR_VA_ARG                                  ? IR_NEVER_LEGAL                   \
+    : IR_##opcode == IR_LOAD || IR_##opcode == IR_STORE         ? IR_BY_ACCESS                     \
+    : IR_##opcode >= IR_ATOMIC_LOAD &&IR_##opcode <= IR_CMPXCHG ? IR_BY_ATOMICS                    \
+    : IR_##opcode >= IR_ADD &&IR_##opcode <= IR_UMULH           ? IR_BY_NATIVE_INTEGER             \
+    : IR_##opcode == IR_SWITCH                                  ? IR_BY_NATIVE                     \
     : IR_RULE_##rule == IR_RULE_SPECIAL || IR_RULE_##rule == IR_RULE_COMPARE ||                    \
             IR_RULE_##rule == IR_RULE_NARROW || IR_RULE_##rule == IR_RULE_WIDEN ||                 \
             IR_##opcode == IR_PTR_TO_INT || IR_##opcode == IR_INT_TO_PTR                           \
-        ? BY_TYPES_ALONE                                                                           \
-        : BY_NATIVE,
+        ? IR_BY_TYPES_ALONE                                                                        \
+        : IR_BY_NATIVE,
 #include "ir/operations.def"
 #undef OPERATION
 };
@@ -150,27 +134,24 @@ static const uint8_t criteria[IR_OPCODE_COUNT] = {
 uint32_t ir_work_for(cgen_context *context, const ir_instruction *instructions,
                      const ir_instruction *instruction) {
     ir_opcode opcode = instruction->opcode;
-    criterion decides = criteria[opcode];
-    if (decides == BY_ABI) {
+    ir_criterion decides = ir_criteria[opcode];
+    if (decides == IR_BY_ABI) {
         return work_for_call(context, instruction);
     }
     uint32_t work = work_for_values(context, instructions, instruction);
-    if (decides == BY_TYPES_ALONE || work == IR_NEEDS_LEGALIZE) {
+    if (decides == IR_BY_TYPES_ALONE || work == IR_NEEDS_LEGALIZE) {
         return work;
     }
     switch (decides) {
-    case BY_NATIVE_INTEGER:
+    case IR_BY_NATIVE_INTEGER:
         return ir_type_is_in(instruction->type, context->target.native[opcode])
                    ? work
                    : IR_NEEDS_LOWER_INT;
-    case BY_ACCESS: {
-        const ir_instruction *value =
-            opcode == IR_LOAD ? instruction : &instructions[instruction->b];
-        return work | work_for_access(context, value->type, instruction->c);
-    }
-    case BY_ATOMICS:
+    case IR_BY_ACCESS:
+        return work | ir_work_for_access(context, instructions, instruction);
+    case IR_BY_ATOMICS:
         return work_for_atomic(context, instructions, instruction);
-    case BY_NATIVE:
+    case IR_BY_NATIVE:
         return work_for_computation(context, instructions, instruction, work);
     default:
         return IR_NEEDS_LEGALIZE;

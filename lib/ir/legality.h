@@ -26,11 +26,57 @@ const char *ir_libm_name(ir_opcode opcode);
  *   exact bytes, or an access less aligned than the target allows; any integer operation that the
  *   target lacks, except the saturating forms.
  * - Legalize: the rest. That includes atomics that are not native as they stand, conversions
- *   between floats and integers that are not native, VA_ARG, and calls whose ABI is not direct.
+ *   between floats and integers that are not native, VA_ARG, and calls whose ABI is not direct,
+ *   unless it is in words and they are not tail calls.
  *   It leaves only what is native or lower-int's. A CMPXCHG of exactly two words is lower-int's.
  * The instruction may be one that is about to be made. A RETURN goes by its function's ABI, and
  * gives 0 here. */
 uint32_t ir_work_for(cgen_context *context, const ir_instruction *instructions,
                      const ir_instruction *instruction);
+
+static inline uint32_t ir_work_for_abi(const ir_abi *abi) {
+    return abi->is_direct ? 0 : abi->is_in_words ? IR_NEEDS_LOWER_INT : IR_NEEDS_LEGALIZE;
+}
+
+/* What the flags of a LOAD or STORE call for. */
+static inline uint32_t ir_work_for_access(const cgen_context *context,
+                                          const ir_instruction *instructions,
+                                          const ir_instruction *access) {
+    const ir_instruction *value = access->opcode == IR_LOAD ? access : &instructions[access->b];
+    bool is_misaligned =
+        !context->target.has_unaligned_access &&
+        ir_access_alignment(access->c) < ir_type_of(context, value->type)->alignment;
+    return is_misaligned || (access->c & IR_EXACT_BYTES) ? IR_NEEDS_LOWER_INT : 0;
+}
+
+/* What decides about an operation, besides the types of its values. */
+typedef enum ir_criterion {
+    IR_BY_TYPES_ALONE,
+    IR_BY_NATIVE_INTEGER, /* plain integer arithmetic, the commonest case of the next */
+    IR_BY_NATIVE,
+    IR_BY_ACCESS,
+    IR_BY_ATOMICS,
+    IR_BY_ABI,
+    IR_NEVER_LEGAL
+} ir_criterion;
+
+extern const uint8_t ir_criteria[IR_OPCODE_COUNT];
+
+/* The common cases in which ir_work_for() gives 0, for operands that are known to be of register
+ * classes. Errs towards false. */
+static ALWAYS_INLINE bool ir_is_plainly_legal(const cgen_context *context,
+                                              const ir_instruction *instructions,
+                                              const ir_instruction *instruction) {
+    ir_criterion decides = ir_criteria[instruction->opcode];
+    ir_class_set classes = context->target.register_classes | IR_CLASS_BIT(IR_VOID);
+    if (decides == IR_BY_NATIVE_INTEGER) {
+        classes = context->target.native[instruction->opcode];
+    } else if (decides != IR_BY_TYPES_ALONE &&
+               (decides != IR_BY_ACCESS ||
+                ir_work_for_access(context, instructions, instruction))) {
+        return false;
+    }
+    return ir_type_is_in(instruction->type, classes);
+}
 
 #endif

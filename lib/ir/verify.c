@@ -407,7 +407,7 @@ static bool check_signature(const verifier *self, bool must_be_legal) {
     const ir_abi *abi = ir_signature_abi(context, function->signature);
     return abi && verifier_require(self,
                                    abi->is_direct ||
-                                       (!must_be_legal && (function->flags & IR_NEEDS_LEGALIZE)),
+                                       (!must_be_legal && (function->flags & ir_work_for_abi(abi))),
                                    "the function's ABI is not direct, but it is not in parts");
 }
 

@@ -76,12 +76,11 @@ void pass_helper_end(ir_builder *helper) {
     ir_builder_release(helper);
 }
 
-/* Which word of a `type`, counting from the low one, `part` holds. */
-static uint32_t word_of_part(const cgen_context *context, ir_type_id type, const ir_part *part) {
+uint32_t pass_word_of_part(const cgen_context *context, ir_type_id type, const ir_part *part) {
     uint64_t size = ir_type_of(context, type)->size;
     const ir_layout *layout = &context->target.layout;
     uint64_t below = layout->is_big_endian ? size - part->offset - part->size : part->offset;
-    return (uint32_t)(below / layout->pointer_size);
+    return below >= layout->pointer_size;
 }
 
 static uint32_t word_count(const cgen_context *context, ir_type_id type) {
@@ -90,7 +89,7 @@ static uint32_t word_count(const cgen_context *context, ir_type_id type) {
 }
 
 void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, const ir_ref *words,
-                     ir_ref *results) {
+                     ir_ref *results, uint32_t call_flags) {
     cgen_context *context = builder->context;
     const ir_abi *abi = ir_signature_abi(context, signature);
     const ir_type *type = ir_type_of(context, signature);
@@ -100,7 +99,7 @@ void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, c
         return;
     }
     if (abi->is_direct) {
-        results[0] = ir_call(builder, signature, callee, words, abi->param_count, 0);
+        results[0] = ir_call(builder, signature, callee, words, abi->param_count, call_flags);
         return;
     }
     for (uint32_t i = 0, param = 0; i < abi->param_count; i++) {
@@ -108,12 +107,13 @@ void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, c
         for (; param < part->param; param++) {
             words += word_count(context, type->members[param].type);
         }
-        parts[i] = words[word_of_part(context, type->members[param].type, part)];
+        parts[i] = words[pass_word_of_part(context, type->members[param].type, part)];
     }
-    ir_ref call = ir_call(builder, signature, callee, parts, abi->param_count, IR_CALL_PARTS);
+    ir_ref call =
+        ir_call(builder, signature, callee, parts, abi->param_count, call_flags | IR_CALL_PARTS);
     for (uint32_t i = 0; i < abi->result_count; i++) {
         const ir_part *part = &abi->results[i];
-        results[word_of_part(context, type->element, part)] =
+        results[pass_word_of_part(context, type->element, part)] =
             ir_emit(builder, IR_RESULT, part->type, call, i, 0);
     }
 }

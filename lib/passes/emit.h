@@ -85,6 +85,8 @@ void pass_helper_end(ir_builder *helper);
  * result, is of a register class or an integer of two words. `words` has one value for each of
  * the former and two for each of the latter, the low word first; so does `results`. */
 void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, const ir_ref *words,
-                     ir_ref *results);
+                     ir_ref *results, uint32_t call_flags);
+/* Which of the words of such a `type` `part` holds. */
+uint32_t pass_word_of_part(const cgen_context *context, ir_type_id type, const ir_part *part);
 
 #endif

@@ -2,6 +2,7 @@
 #include "passes/rewriter.h"
 
 #include "analysis/finish.h"
+#include "ir/builder_append.h"
 
 /* The pieces of one input of the old `phi`, which arrive by entry `edge` of the predecessors. */
 typedef struct rewriter_input {
@@ -16,65 +17,93 @@ typedef struct rewriter_phi {
     ir_ref phi, made;
 } rewriter_phi;
 
-/* Values of `edge_sources`, besides blocks. */
-#define EDGE_UNSEEN UINT32_MAX
-#define EDGE_DIRECT (UINT32_MAX - 1) /* it will leave the block in which the terminator ends */
+typedef struct rewriter_block {
+    uint32_t end;        /* the new block that its terminator went into */
+    uint32_t noted_from; /* one more than the last old block whose inputs to it were noted */
+    bool has_odd_phis;   /* live ones that are not of a register class */
+    bool feeds_odd_phis;
+} rewriter_block;
+
+/* Which of the fields of an operation are values, and whether the sweep may copy it by itself. */
+enum {
+    USES_A = 1 << 0,
+    USES_B = 1 << 1,
+    USES_C = 1 << 2,
+    USES_LIST = 1 << 3,
+    NEEDS_CARE = 1 << 4
+};
+
+static const uint8_t shapes[IR_OPCODE_COUNT] = {
+#define OPERATION(opcode, name, a, b, c, effects, rule)                                            \
+    (IR_FIELD_##a == IR_FIELD_VALUE) * USES_A | (IR_FIELD_##b == IR_FIELD_VALUE) * USES_B |        \
+        (IR_FIELD_##c == IR_FIELD_VALUE) * USES_C | (IR_FIELD_##b == IR_FIELD_LIST) * USES_LIST |  \
+        (IR_FIELD_##a != IR_FIELD_VALUE || ((effects) & IR_TERMINATOR) ||                          \
+         IR_##opcode == IR_SHUFFLE) *                                                              \
+            NEEDS_CARE,
+#include "ir/operations.def"
+#undef OPERATION
+};
 
 static bool must_run(const ir_instruction *instruction) {
     return ir_has_effect(instruction->opcode, IR_EFFECT) ||
            (instruction->opcode == IR_LOAD && instruction->c & IR_VOLATILE);
 }
 
-typedef struct live_search {
-    uint8_t *is_live;
-    ir_ref *behind; /* live values that the backward scan has passed, and must go back to */
-    uint32_t behind_count;
-    ir_ref position;
-} live_search;
+static void lose_use(rewriter *sweep, ir_ref value, ir_ref user) {
+    sweep->values[value] += value < user && sweep->source->use_counts[value] != IR_MANY_USES;
+}
 
-static inline void mark_live(live_search *search, ir_ref value) {
-    if (!search->is_live[value]) {
-        search->is_live[value] = 1;
-        if (value > search->position) {
-            search->behind[search->behind_count++] = value;
+static NEVER_INLINE void bury(rewriter *sweep, ir_ref old) {
+    const ir_instruction *instruction = rewriter_old(sweep, old);
+    uint32_t shape = shapes[instruction->opcode];
+    const ir_ref fields[] = {instruction->a, instruction->b, instruction->c};
+    sweep->states[old] = REWRITER_DEAD;
+    for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
+        if (shape & USES_A << i) {
+            lose_use(sweep, fields[i], old);
         }
+    }
+    ir_span list = shape & USES_LIST ? ir_list(sweep->source, instruction) : (ir_span){0};
+    for (uint32_t i = 0; i < list.count; i++) {
+        lose_use(sweep, list.items[i], old);
     }
 }
 
-static inline void mark_operands(live_search *search, const ir_function *source, ir_ref user) {
-    const ir_instruction *instruction = &source->instructions[user];
-    const ir_operation *operation = &ir_operations[instruction->opcode];
-    if (operation->a == IR_FIELD_VALUE) {
-        mark_live(search, instruction->a);
-    }
-    if (operation->b == IR_FIELD_VALUE) {
-        mark_live(search, instruction->b);
-    } else if (operation->b == IR_FIELD_LIST) {
-        ir_span list = ir_list(source, instruction);
-        for (uint32_t i = 0; i < list.count; i++) {
-            mark_live(search, list.items[i]);
-        }
-    }
-    if (operation->c == IR_FIELD_VALUE) {
-        mark_live(search, instruction->c);
-    }
-}
-
-/* Until the sweep, `values` serves as the stack. Each value is pushed at most once. */
-static void find_live(rewriter *sweep) {
+/* Until the sweep, `values` counts the uses that dead instructions make. A cycle stays. */
+static void find_dead(rewriter *sweep) {
     const ir_function *source = sweep->source;
-    live_search search = {.is_live = sweep->is_live, .behind = sweep->values};
-    for (ir_ref old = source->instruction_count; old-- > ir_leaf_count(source);) {
-        if (!search.is_live[old] && !must_run(&source->instructions[old])) {
-            continue;
+    const uint16_t *use_counts = source->use_counts;
+    ir_ref *lost = sweep->values;
+    for (ir_ref old = source->instruction_count - 1; old > 0; old--) {
+        if (use_counts[old] == lost[old] && !must_run(&source->instructions[old])) {
+            bury(sweep, old);
         }
-        search.is_live[old] = 1;
-        search.position = old;
-        mark_operands(&search, source, old);
-        while (search.behind_count > 0) {
-            ir_ref next = search.behind[--search.behind_count];
-            search.behind[search.behind_count] = 0;
-            mark_operands(&search, source, next);
+        lost[old] = 0;
+    }
+    lost[0] = 0;
+}
+
+static inline bool is_in_registers(const rewriter *sweep, ir_type_id type) {
+    return ir_type_is_in(type, sweep->context->target.register_classes | IR_CLASS_BIT(IR_VOID));
+}
+
+static inline bool is_odd_phi(const rewriter *sweep, ir_ref phi) {
+    return rewriter_is_live(sweep, phi) && !is_in_registers(sweep, rewriter_old(sweep, phi)->type);
+}
+
+static void find_odd_phis(rewriter *sweep) {
+    const ir_function *source = sweep->source;
+    for (uint32_t block = 1; block < source->block_count; block++) {
+        ir_ref phi = source->blocks[block].first;
+        while (source->instructions[phi].opcode == IR_PHI && !is_odd_phi(sweep, phi)) {
+            phi++;
+        }
+        if (source->instructions[phi].opcode == IR_PHI) {
+            sweep->blocks[block].has_odd_phis = true;
+            ir_span predecessors = ir_predecessors(source, block);
+            for (uint32_t i = 0; i < predecessors.count; i++) {
+                sweep->blocks[predecessors.items[i]].feeds_odd_phis = true;
+            }
         }
     }
 }
@@ -97,21 +126,21 @@ bool rewriter_start(rewriter *sweep, pass_manager *manager, const ir_function *s
         .manager = manager, .context = context, .source = source, .scratch = arena_save(scratch)};
     uint32_t edge_count = source->blocks[source->block_count].first_predecessor;
     sweep->values = ARENA_ZEROED(scratch, ir_ref, source->instruction_count);
-    sweep->is_live = ARENA_ZEROED(scratch, uint8_t, source->instruction_count);
-    sweep->edge_sources = ARENA_ARRAY(scratch, uint32_t, edge_count);
+    sweep->states = ARENA_ZEROED(scratch, uint8_t, source->instruction_count);
+    sweep->blocks = ARENA_ZEROED(scratch, rewriter_block, source->block_count);
+    sweep->detours = ARENA_ZEROED(scratch, uint32_t, edge_count);
     sweep->builder = ir_builder_acquire(manager->module, source->symbol, source->signature);
-    if (!sweep->values || !sweep->is_live || !sweep->edge_sources || !sweep->builder) {
+    if (!sweep->values || !sweep->states || !sweep->blocks || !sweep->detours || !sweep->builder ||
+        !IR_RESERVE(sweep->builder, blocks, source->block_count)) {
         release(sweep);
         return false;
     }
     sweep->builder->flags |= source->flags & IR_FUNCTION_PARTS;
-    for (uint32_t edge = 0; edge < edge_count; edge++) {
-        sweep->edge_sources[edge] = EDGE_UNSEEN;
-    }
     for (uint32_t block = 1; block < source->block_count; block++) {
-        ir_new_block(sweep->builder);
+        ir_append_block(sweep->builder);
     }
-    find_live(sweep);
+    find_dead(sweep);
+    find_odd_phis(sweep);
     return true;
 }
 
@@ -127,13 +156,14 @@ static inline bool has_phis(const ir_function *source, uint32_t block) {
 static void note_phi_inputs(rewriter *sweep, const rewriter_hooks *hooks, uint32_t successor) {
     const ir_function *source = sweep->source;
     const ir_block *block = &source->blocks[successor];
-    uint32_t edge = edge_to(sweep, successor);
-    if (sweep->edge_sources[edge] != EDGE_UNSEEN) {
+    rewriter_block *state = &sweep->blocks[successor];
+    if (!state->has_odd_phis || state->noted_from == sweep->block + 1) {
         return;
     }
-    sweep->edge_sources[edge] = EDGE_DIRECT;
+    state->noted_from = sweep->block + 1;
+    uint32_t edge = edge_to(sweep, successor);
     for (ir_ref phi = block->first; source->instructions[phi].opcode == IR_PHI; phi++) {
-        if (!sweep->is_live[phi] || ir_failed(sweep->context)) {
+        if (!is_odd_phi(sweep, phi) || ir_failed(sweep->context)) {
             continue;
         }
         ir_ref input =
@@ -153,14 +183,57 @@ static inline void take_location(rewriter *sweep, ir_ref old) {
     }
 }
 
-static ALWAYS_INLINE void visit_range(rewriter *sweep, const rewriter_hooks *hooks, ir_ref first,
-                                      ir_ref end) {
-    const uint8_t *is_live = sweep->is_live;
-    const cgen_context *context = sweep->context;
-    for (ir_ref old = first; old < end; old++) {
-        if (is_live[old] && !ir_failed(context)) {
+static NEVER_INLINE void visit(rewriter *sweep, const rewriter_hooks *hooks, ir_ref old) {
+    if (!ir_failed(sweep->context)) {
+        hooks->visit(sweep, old);
+    }
+}
+
+static inline void note_copy(rewriter *sweep, ir_ref old, ir_ref made) {
+    sweep->values[old] = made;
+    sweep->states[old] = REWRITER_COPIED;
+}
+
+static void sweep_leaves(rewriter *sweep, const rewriter_hooks *hooks) {
+    for (ir_ref old = 1; old < ir_leaf_count(sweep->source); old++) {
+        const ir_instruction *leaf = rewriter_old(sweep, old);
+        if (!rewriter_is_live(sweep, old)) {
+            continue;
+        }
+        if ((leaf->opcode == IR_CONST || leaf->opcode == IR_SYMBOL) &&
+            is_in_registers(sweep, leaf->type) && ir_has_leaf_room(sweep->builder)) {
+            note_copy(sweep, old,
+                      ir_share_leaf(sweep->builder, leaf->opcode, leaf->type, leaf->a, leaf->b));
+        } else {
             take_location(sweep, old);
-            hooks->visit(sweep, old);
+            visit(sweep, hooks, old);
+        }
+    }
+}
+
+/* Most instructions come through here. What was folded when it was first made, and still has the
+ * same kind of operands, cannot fold any further. */
+static ALWAYS_INLINE void sweep_body(rewriter *sweep, const rewriter_hooks *hooks, ir_ref first,
+                                     ir_ref end) {
+    const ir_instruction *instructions = sweep->source->instructions;
+    ir_builder *builder = sweep->builder;
+    uint8_t *states = sweep->states;
+    ir_ref *values = sweep->values;
+    for (size_t old = first; old < end; old++) {
+        const ir_instruction *it = &instructions[old];
+        if (states[old] == REWRITER_DEAD) {
+            continue;
+        }
+        take_location(sweep, (ir_ref)old);
+        uint32_t shape = shapes[it->opcode];
+        if (shape <= (USES_A | USES_B) && states[it->a] == REWRITER_COPIED &&
+            (shape == USES_A || states[it->b] == REWRITER_COPIED) &&
+            ir_is_plainly_legal(sweep->context, instructions, it) && ir_has_room(builder)) {
+            values[old] = ir_append(builder, it->opcode, it->type, values[it->a],
+                                    shape == USES_A ? it->b : values[it->b], it->c);
+            states[old] = REWRITER_COPIED;
+        } else {
+            visit(sweep, hooks, (ir_ref)old);
         }
     }
 }
@@ -168,7 +241,7 @@ static ALWAYS_INLINE void visit_range(rewriter *sweep, const rewriter_hooks *hoo
 static void call_after_phis(rewriter *sweep, const rewriter_hooks *hooks, ir_ref first,
                             ir_ref end) {
     for (ir_ref phi = first; phi < end && !ir_failed(sweep->context); phi++) {
-        if (sweep->is_live[phi]) {
+        if (is_odd_phi(sweep, phi)) {
             ir_ref made = sweep->values[phi];
             hooks->after_phi(sweep, phi);
             if (sweep->values[phi] != made) {
@@ -179,56 +252,88 @@ static void call_after_phis(rewriter *sweep, const rewriter_hooks *hooks, ir_ref
 }
 
 /* Gives the instruction after the phis that start at `first`. */
-static ir_ref visit_phis(rewriter *sweep, const rewriter_hooks *hooks, ir_ref first) {
-    ir_ref end = first;
-    while (rewriter_old(sweep, end)->opcode == IR_PHI) {
-        end++;
+static ir_ref sweep_phis(rewriter *sweep, const rewriter_hooks *hooks, ir_ref first) {
+    ir_ref phi = first;
+    for (; rewriter_old(sweep, phi)->opcode == IR_PHI; phi++) {
+        take_location(sweep, phi);
+        if (is_odd_phi(sweep, phi)) {
+            visit(sweep, hooks, phi);
+        } else if (rewriter_is_live(sweep, phi) &&
+                   (ir_has_room(sweep->builder) || ir_make_room(sweep->builder))) {
+            note_copy(sweep, phi, ir_append_phi(sweep->builder, rewriter_old(sweep, phi)->type));
+        }
     }
-    visit_range(sweep, hooks, first, end);
-    if (hooks->after_phi) {
-        call_after_phis(sweep, hooks, first, end);
+    if (hooks->after_phi && sweep->blocks[sweep->block].has_odd_phis) {
+        call_after_phis(sweep, hooks, first, phi);
     }
-    return end;
+    return phi;
 }
 
-/* For a block with a successor that has phis. Only such edges have their sources noted. */
-static void visit_terminator_and_edges(rewriter *sweep, const rewriter_hooks *hooks,
-                                       ir_ref terminator) {
+static inline void sweep_terminator(rewriter *sweep, const rewriter_hooks *hooks, ir_ref old) {
+    const ir_instruction *it = rewriter_old(sweep, old);
+    ir_builder *builder = sweep->builder;
     ir_span successors = ir_successors(sweep->source, sweep->block);
-    take_location(sweep, terminator);
-    for (uint32_t i = 0; i < successors.count; i++) {
-        if (has_phis(sweep->source, successors.items[i])) {
+    take_location(sweep, old);
+    if (sweep->blocks[sweep->block].feeds_odd_phis) {
+        for (uint32_t i = 0; i < successors.count; i++) {
             note_phi_inputs(sweep, hooks, successors.items[i]);
         }
     }
-    visit_range(sweep, hooks, terminator, terminator + 1);
-    for (uint32_t i = 0; i < successors.count; i++) {
-        if (has_phis(sweep->source, successors.items[i])) {
-            uint32_t *from = &sweep->edge_sources[edge_to(sweep, successors.items[i])];
-            *from = *from == EDGE_DIRECT ? sweep->builder->block : *from;
+    bool is_plain = it->opcode == IR_JUMP ||
+                    (it->opcode == IR_BRANCH && sweep->states[it->a] == REWRITER_COPIED);
+    if (is_plain && ir_has_room(builder) && IR_HAS_SPACE(builder, successors, 2)) {
+        uint32_t *place = ir_append_terminator(builder, it->opcode, sweep->values[it->a], 0, it->c,
+                                               successors.count);
+        place[0] = successors.items[0];
+        place[1] = successors.items[successors.count - 1];
+    } else {
+        visit(sweep, hooks, old);
+    }
+    sweep->blocks[sweep->block].end = builder->block;
+}
+
+static void sweep_blocks(rewriter *sweep, const rewriter_hooks *hooks) {
+    const ir_function *source = sweep->source;
+    for (;;) {
+        ir_ref first = source->blocks[sweep->block].first;
+        ir_ref terminator = ir_terminator(source, sweep->block);
+        if (has_phis(source, sweep->block)) {
+            first = sweep_phis(sweep, hooks, first);
         }
+        sweep_body(sweep, hooks, first, terminator);
+        sweep_terminator(sweep, hooks, terminator);
+        if (++sweep->block == source->block_count || ir_failed(sweep->context)) {
+            return;
+        }
+        ir_enter_block(sweep->builder, sweep->block);
     }
 }
 
-static void sweep_block(rewriter *sweep, const rewriter_hooks *hooks) {
-    const ir_function *source = sweep->source;
-    ir_ref first = source->blocks[sweep->block].first;
-    ir_ref terminator = ir_terminator(source, sweep->block);
-    ir_span successors = ir_successors(source, sweep->block);
-    bool feeds_phis = false;
-    for (uint32_t i = 0; i < successors.count; i++) {
-        feeds_phis |= has_phis(source, successors.items[i]);
-    }
-    if (has_phis(source, sweep->block)) {
-        first = visit_phis(sweep, hooks, first);
-    }
-    visit_range(sweep, hooks, first, terminator + !feeds_phis);
-    if (feeds_phis) {
-        visit_terminator_and_edges(sweep, hooks, terminator);
+/* The new block from which entry `edge` of the predecessors comes. */
+static inline uint32_t edge_source(const rewriter *sweep, uint32_t edge) {
+    return sweep->detours[edge] ? sweep->detours[edge]
+                                : sweep->blocks[sweep->source->predecessors[edge]].end;
+}
+
+static void connect_copied_phis(rewriter *sweep, const ir_block *block) {
+    ir_builder *builder = sweep->builder;
+    for (ir_ref phi = block->first; rewriter_old(sweep, phi)->opcode == IR_PHI; phi++) {
+        ir_span inputs = ir_list(sweep->source, rewriter_old(sweep, phi));
+        if (sweep->states[phi] != REWRITER_COPIED || !IR_RESERVE(builder, inputs, inputs.count)) {
+            continue;
+        }
+        for (uint32_t i = 0; i < inputs.count; i++) {
+            ir_append_input(builder, sweep->values[phi],
+                            edge_source(sweep, block->first_predecessor + i),
+                            sweep->values[inputs.items[i]]);
+        }
     }
 }
 
 static void connect_phis(rewriter *sweep) {
+    for (uint32_t block = 1; block < sweep->source->block_count; block++) {
+        connect_copied_phis(sweep, &sweep->source->blocks[block]);
+    }
     for (uint32_t i = 0; i < sweep->phis.count; i++) {
         sweep->values[sweep->phis.items[i].phi] = sweep->phis.items[i].made;
     }
@@ -236,7 +341,7 @@ static void connect_phis(rewriter *sweep) {
         const rewriter_input *input = &sweep->inputs.items[i];
         ir_ref phi = rewriter_pieces(sweep, input->phi).items[input->index];
         if (ir_at(sweep->builder, phi)->opcode == IR_PHI) {
-            ir_phi_input(sweep->builder, phi, sweep->edge_sources[input->edge], input->value);
+            ir_phi_input(sweep->builder, phi, edge_source(sweep, input->edge), input->value);
         }
     }
 }
@@ -254,12 +359,8 @@ static void bind_labels(rewriter *sweep) {
 }
 
 ir_function *rewriter_finish(rewriter *sweep, const rewriter_hooks *hooks) {
-    visit_range(sweep, hooks, 1, ir_leaf_count(sweep->source));
-    sweep_block(sweep, hooks);
-    while (++sweep->block < sweep->source->block_count && !ir_failed(sweep->context)) {
-        ir_set_block(sweep->builder, sweep->block);
-        sweep_block(sweep, hooks);
-    }
+    sweep_leaves(sweep, hooks);
+    sweep_blocks(sweep, hooks);
     ir_function *result = NULL;
     if (!ir_failed(sweep->context)) {
         connect_phis(sweep);
@@ -293,17 +394,17 @@ void rewriter_set_pieces(rewriter *sweep, ir_ref old, const ir_ref *pieces, uint
 
 static uint32_t copy_list(rewriter *sweep, const ir_instruction *instruction) {
     ir_span list = ir_list(sweep->source, instruction);
-    arena *scratch = &sweep->context->scratch;
-    arena_mark mark = arena_save(scratch);
-    ir_ref *values = ARENA_ARRAY(scratch, ir_ref, list.count);
-    if (!values) {
+    ir_builder *builder = sweep->builder;
+    if (list.count == 0 || !IR_RESERVE(builder, lists, (uint64_t)list.count + 1)) {
         return 0;
     }
+    uint32_t result = builder->lists.count;
+    uint32_t *place = &builder->lists.items[result];
+    builder->lists.count += list.count + 1;
+    *place++ = list.count;
     for (uint32_t i = 0; i < list.count; i++) {
-        values[i] = sweep->values[list.items[i]];
+        place[i] = sweep->values[list.items[i]];
     }
-    uint32_t result = ir_emit_list(sweep->builder, values, list.count);
-    arena_restore(scratch, mark);
     return result;
 }
 
@@ -342,18 +443,21 @@ static NEVER_INLINE void copy_generally(rewriter *sweep, ir_ref old) {
 }
 
 void rewriter_copy(rewriter *sweep, ir_ref old) {
-    const ir_instruction *instruction = rewriter_old(sweep, old);
-    const ir_operation *operation = &ir_operations[instruction->opcode];
-    if (operation->a != IR_FIELD_VALUE || operation->b == IR_FIELD_LIST ||
-        operation->c == IR_FIELD_VALUE || operation->effects & IR_TERMINATOR ||
-        instruction->opcode == IR_SHUFFLE) {
-        copy_generally(sweep, old);
-        return;
-    }
+    const ir_instruction *it = rewriter_old(sweep, old);
+    uint32_t shape = shapes[it->opcode];
     ir_ref *values = sweep->values;
-    uint32_t b = operation->b == IR_FIELD_VALUE ? values[instruction->b] : instruction->b;
-    values[old] = ir_emit(sweep->builder, instruction->opcode, instruction->type,
-                          values[instruction->a], b, instruction->c);
+    if (shape & (USES_C | NEEDS_CARE)) {
+        copy_generally(sweep, old);
+    } else {
+        uint32_t b = shape & USES_LIST ? copy_list(sweep, it)
+                     : shape & USES_B  ? values[it->b]
+                                       : it->b;
+        values[old] = ir_emit(sweep->builder, it->opcode, it->type, values[it->a], b, it->c);
+    }
+    if (ir_at(sweep->builder, values[old])->opcode == it->opcode &&
+        is_in_registers(sweep, it->type)) {
+        sweep->states[old] = REWRITER_COPIED;
+    }
 }
 
 void rewriter_split(rewriter *sweep, ir_ref old, const ir_type_id *types, uint32_t count) {
@@ -396,8 +500,8 @@ uint32_t rewriter_edge(rewriter *sweep, uint32_t successor) {
     if (!has_phis(sweep->source, successor)) {
         return successor;
     }
-    uint32_t *from = &sweep->edge_sources[edge_to(sweep, successor)];
-    if (*from == EDGE_DIRECT) {
+    uint32_t *from = &sweep->detours[edge_to(sweep, successor)];
+    if (*from == 0) {
         uint32_t current = sweep->builder->block;
         *from = ir_new_block(sweep->builder);
         ir_set_block(sweep->builder, *from);

@@ -1,7 +1,9 @@
 /* How a pass sweeps a finished function into a new one.
  *
  * - The sweep visits the leaves, with the entry block current, then each block's instructions in
- *   order. Instructions that no effect depends on are skipped.
+ *   order. Unused instructions are skipped, and so is what only they use.
+ * - It may copy without a visit what is legal and has only operands that were copied as they were,
+ *   but not a PARAM or anything with a list.
  * - An old value becomes any number of new ones, its pieces. Most have exactly one.
  * - Old block i starts as new block i. An expansion may add blocks, and leaves current the one
  *   where control goes on. Labels and source locations are carried over.
@@ -15,6 +17,7 @@
 
 typedef struct rewriter rewriter;
 
+/* None is called for a phi of a register class, which is copied. */
 typedef struct rewriter_hooks {
     /* Rewrites `old` and sets its pieces, or calls rewriter_copy(). A phi must become nothing but
      * phis and leaves; their inputs come later. */
@@ -37,14 +40,21 @@ struct rewriter {
     uint32_t block; /* the old block being swept */
 
     /* The rest is private. */
-    ir_ref *values; /* for each old value, its one piece, or REWRITER_GROUP and a group's index */
-    uint8_t *is_live;
-    uint32_t *edge_sources; /* for each entry of `source->predecessors`, the new predecessor */
+    ir_ref *values;  /* for each old value, its one piece, or REWRITER_GROUP and a group's index */
+    uint8_t *states; /* a rewriter_state for each old value */
+    struct rewriter_block *blocks;
+    uint32_t *detours; /* for each entry of `source->predecessors`, rewriter_edge()'s block or 0 */
     VECTOR(ir_span) groups;
     VECTOR(struct rewriter_phi) phis;
     VECTOR(struct rewriter_input) inputs;
     arena_mark scratch;
 };
+
+typedef enum rewriter_state {
+    REWRITER_LIVE,
+    REWRITER_DEAD,
+    REWRITER_COPIED /* it is the same operation as before, and of a register class or void */
+} rewriter_state;
 
 #define REWRITER_GROUP (UINT32_C(1) << 31)
 
@@ -59,9 +69,9 @@ static inline const ir_instruction *rewriter_old(const rewriter *sweep, ir_ref o
     return &sweep->source->instructions[old];
 }
 
-/* Whether the sweep visits `old`. */
+/* Whether the sweep keeps `old`. */
 static inline bool rewriter_is_live(const rewriter *sweep, ir_ref old) {
-    return sweep->is_live[old] != 0;
+    return sweep->states[old] != REWRITER_DEAD;
 }
 
 /* The only piece of `old`. */

@@ -185,6 +185,29 @@ static void test_words_that_are_cut_off_are_not_computed(void **state) {
     finish(&k);
 }
 
+static void test_two_word_calls_take_one_sweep(void **state) {
+    (void)state;
+    kernel k = begin(&x86_64, 128);
+    cgen_type signature = cgen_signature(k.rig.context, k.type, &k.type, 1, 0);
+    cgen_symbol callee = cgen_declare_function(k.rig.module, "callee", signature, 0);
+    store(&k, 1, cgen_call(k.b, callee, (cgen_value[]){load(&k, 0)}, 1, 0));
+    lower(&k);
+    const ir_function *built = k.rig.module->symbols.items[k.lowered->symbol].function;
+    assert_int_equal(built->flags & (IR_NEEDS_LEGALIZE | IR_NEEDS_LOWER_INT), IR_NEEDS_LOWER_INT);
+    assert_int_equal(computation_count(&k), 1);
+    finish(&k);
+}
+
+static void test_nothing_is_compared_below_zero(void **state) {
+    (void)state;
+    kernel k = begin(&small, 64);
+    cgen_value is_small = cgen_compare(k.b, CGEN_ULT, load(&k, 0), cgen_const_uint(k.b, k.type, 9));
+    cgen_store(k.b, cgen_bool(k.rig.context), element(&k, 1), is_small, 0);
+    lower(&k);
+    assert_int_equal(computation_count(&k), 3);
+    finish(&k);
+}
+
 /* Runs a switch on a grid of cases, which differ in two words, and counts its tests. */
 static void test_wide_switch_is_a_tree(void **state) {
     (void)state;
@@ -325,6 +348,8 @@ int main(void) {
         cmocka_unit_test(test_joining_and_cutting_words_is_free),
         cmocka_unit_test(test_two_words_without_flags_take_few_instructions),
         cmocka_unit_test(test_words_that_are_cut_off_are_not_computed),
+        cmocka_unit_test(test_two_word_calls_take_one_sweep),
+        cmocka_unit_test(test_nothing_is_compared_below_zero),
         cmocka_unit_test(test_wide_switch_is_a_tree),
         cmocka_unit_test(test_slots_are_reused),
         cmocka_unit_test(test_widest_operations_are_loops),

@@ -259,6 +259,13 @@ static passed param_parts(const ir_type *signature, const ir_abi *abi, ir_ref *v
     return (passed){signature->members[param], parts, &values[first], end - first};
 }
 
+/* Whether the one part of `value` is its one piece, so that nothing need be cut or joined. */
+static bool is_own_part(const legalizer *pass, const passed *value) {
+    return value->count == 1 && value->parts->kind == IR_PART_VALUE &&
+           value->parts->type == type_of(pass, value->declared.type)->value_type &&
+           !(value->declared.offset & CGEN_BY_ADDRESS);
+}
+
 /* NULL `values` when memory is out. */
 static passed result_parts(legalizer *pass, ir_type_id signature, const ir_abi *abi) {
     ir_ref *values = ARENA_ZEROED(&pass->context->scratch, ir_ref, abi->result_count);
@@ -279,12 +286,17 @@ void legal_call_begin(legalizer *pass, legal_call *call, ir_type_id signature) {
     }
 }
 
+static passed next_argument(const legalizer *pass, legal_call *call) {
+    passed to = param_parts(type_of(pass, call->signature), call->abi, call->parts, call->param++,
+                            call->part);
+    call->part += to.count;
+    return to;
+}
+
 void legal_call_argument(legalizer *pass, legal_call *call, const held *argument) {
     if (call->abi) {
-        passed to = param_parts(type_of(pass, call->signature), call->abi, call->parts,
-                                call->param++, call->part);
+        passed to = next_argument(pass, call);
         cut(pass, &to, argument);
-        call->part += to.count;
     }
 }
 
@@ -420,9 +432,14 @@ void legal_visit_call(legalizer *pass, ir_ref old) {
     uint32_t flags = ir_call_flags(instruction);
     legal_call call;
     legal_call_begin(pass, &call, ir_call_signature(instruction));
-    for (uint32_t i = 0; i < arguments.count; i++) {
-        held argument = legal_hold(pass, arguments.items[i]);
-        legal_call_argument(pass, &call, &argument);
+    for (uint32_t i = 0; call.abi && i < arguments.count; i++) {
+        passed to = next_argument(pass, &call);
+        if (is_own_part(pass, &to)) {
+            to.values[0] = rewriter_value(&pass->sweep, arguments.items[i]);
+        } else {
+            held argument = legal_hold(pass, arguments.items[i]);
+            cut(pass, &to, &argument);
+        }
     }
     if ((flags & IR_CALL_TAIL_FLAGS) && call.abi) {
         const char *fault = tail_call_fault(pass, &call, old);
@@ -441,27 +458,17 @@ void legal_visit_call(legalizer *pass, ir_ref old) {
     }
 }
 
-static uint32_t first_part_of(const ir_abi *abi, uint32_t param) {
-    uint32_t low = ir_has_hidden_result(abi);
-    uint32_t high = abi->param_count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (abi->params[middle].param < param) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 void legal_visit_param(legalizer *pass, ir_ref old) {
     uint32_t param = rewriter_old(&pass->sweep, old)->a;
-    uint32_t first = first_part_of(pass->abi, param);
+    uint32_t first = ir_first_part(pass->abi, param);
     passed from = param_parts(type_of(pass, pass->builder->signature), pass->abi, pass->param_parts,
                               param, first);
     for (uint32_t i = 0; i < from.count; i++) {
         own_part(pass, first + i);
+    }
+    if (is_own_part(pass, &from)) {
+        rewriter_set(&pass->sweep, old, from.values[0]);
+        return;
     }
     held value = join(pass, &from);
     legal_define(pass, old, &value);

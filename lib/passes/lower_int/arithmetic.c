@@ -192,9 +192,19 @@ static ir_ref compare_by_chains(lowering *pass, cgen_predicate predicate, const 
     return word_test(pass, is_strict ? CGEN_NE : CGEN_EQ, sides[0][count], 0);
 }
 
+/* `left == right ? lower : here` */
+static ir_ref break_tie(lowering *pass, ir_ref left, ir_ref right, ir_ref here, ir_ref lower) {
+    ir_builder *builder = pass->builder;
+    uint64_t known;
+    if (!word_is_constant(pass, here, &known)) {
+        return ir_select(builder, ir_compare(builder, CGEN_EQ, left, right), lower, here);
+    }
+    ir_ref test = ir_compare(builder, known ? CGEN_NE : CGEN_EQ, left, right);
+    return ir_binary(builder, known ? IR_OR : IR_AND, test, lower);
+}
+
 static ir_ref compare_order(lowering *pass, cgen_predicate predicate, const number *left,
                             const number *right) {
-    ir_builder *builder = pass->builder;
     uint32_t top = left->count - 1U;
     uint32_t first = 0;
     while (first < top &&
@@ -206,13 +216,9 @@ static ir_ref compare_order(lowering *pass, cgen_predicate predicate, const numb
     }
     ir_ref holds = 0;
     for (uint32_t i = first; i <= top; i++) {
-        ir_ref here = ir_compare(builder, i == top ? predicate : predicate_unsigned(predicate),
-                                 left->words[i], right->words[i]);
-        if (holds) {
-            ir_ref ties = ir_compare(builder, CGEN_EQ, left->words[i], right->words[i]);
-            here = ir_select(builder, ties, holds, here);
-        }
-        holds = here;
+        ir_ref here = word_compare(pass, i == top ? predicate : predicate_unsigned(predicate),
+                                   left->words[i], right->words[i]);
+        holds = holds ? break_tie(pass, left->words[i], right->words[i], here, holds) : here;
     }
     return holds;
 }

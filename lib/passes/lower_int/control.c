@@ -21,8 +21,12 @@ bool control_is_fused_compare(const lowering *pass, ir_ref old) {
 /* Goes to `target` if the test holds, else on in a new block. */
 static void leave_if(lowering *pass, cgen_predicate predicate, ir_ref left, ir_ref right,
                      uint32_t target) {
+    ir_ref holds = word_compare(pass, predicate, left, right);
+    if (word_is(pass, holds, 0)) {
+        return;
+    }
     uint32_t next = ir_new_block(pass->builder);
-    ir_branch(pass->builder, ir_compare(pass->builder, predicate, left, right), target, next);
+    ir_branch(pass->builder, holds, target, next);
     ir_set_block(pass->builder, next);
 }
 

@@ -269,6 +269,9 @@ static void lower(lowering *pass, ir_ref old, const ir_instruction *instruction)
     case IR_CMPXCHG:
         lower_compare_exchange(pass, old, instruction);
         break;
+    case IR_CALL:
+        calls_lower_call(pass, old);
+        break;
     case IR_SWITCH:
         control_lower_switch(pass, old);
         break;
@@ -285,7 +288,11 @@ static void visit(rewriter *sweep, ir_ref old) {
         return;
     }
     uint32_t work = ir_work_for(sweep->context, sweep->source->instructions, instruction);
-    if (work == IR_NEEDS_LOWER_INT) {
+    if (pass->own_abi && instruction->opcode == IR_PARAM) {
+        calls_lower_param(pass, old);
+    } else if (pass->own_abi && instruction->opcode == IR_RETURN) {
+        calls_lower_return(pass, old);
+    } else if (work == IR_NEEDS_LOWER_INT) {
         lower(pass, old, instruction);
         values_end_instruction(pass, old);
     } else if (work != 0) {
@@ -307,11 +314,16 @@ ir_function *pass_lower_int(pass_manager *manager, const ir_function *function) 
         .word_bits = 8U * context->target.layout.pointer_size,
         .word_size = context->target.layout.pointer_size,
     };
-    if (!rewriter_start(&pass.sweep, manager, function)) {
+    const ir_abi *abi = ir_signature_abi(context, function->signature);
+    if (!abi || !rewriter_start(&pass.sweep, manager, function)) {
         return NULL;
     }
     pass.builder = pass.sweep.builder;
     pass.builder->possible_work = 0;
+    if (abi->is_in_words && !(function->flags & IR_FUNCTION_PARTS)) {
+        pass.own_abi = abi;
+        pass.builder->flags |= IR_FUNCTION_PARTS;
+    }
     pass.values =
         ARENA_ZEROED(&context->scratch, struct lowered_value *, function->instruction_count);
     pass.kept_words = ARENA_ZEROED(&context->scratch, uint8_t, function->instruction_count);

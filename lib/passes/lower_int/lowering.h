@@ -1,7 +1,7 @@
 /* The state of one run of lower-int, and its lowest layer: stack slots and operations on words.
  *
  * The pass has three layers, each written in terms of the one below:
- * - lower_int.c, values.c, control.c and switch.c take the old function apart;
+ * - lower_int.c, values.c, calls.c, control.c and switch.c take the old function apart;
  * - number.h computes on integers of any width;
  * - this one computes on single registers, and expands what the target lacks there. */
 #ifndef PASSES_LOWER_INT_LOWERING_H
@@ -27,6 +27,7 @@ typedef struct lowering {
     const ir_target *target;
     ir_type_id word_type;
     uint32_t word_bits, word_size;
+    const ir_abi *own_abi; /* the function's, if it is being put into parts form */
 
     struct lowered_value **values; /* for each old integer that is not in a register class */
     struct lifetime *lifetimes;    /* for each old value; NULL until a number needs a slot */
@@ -87,6 +88,7 @@ static inline bool word_is(const lowering *pass, ir_ref word, uint64_t bits) {
 ir_ref word_binary(lowering *pass, ir_opcode opcode, ir_ref left, ir_ref right);
 ir_ref word_immediate(lowering *pass, ir_opcode opcode, ir_ref left, uint64_t right);
 ir_ref word_test(lowering *pass, cgen_predicate predicate, ir_ref left, uint64_t right);
+ir_ref word_compare(lowering *pass, cgen_predicate predicate, ir_ref left, ir_ref right);
 /* The top bit, copied to all. */
 ir_ref word_sign(lowering *pass, ir_ref word);
 /* The word that continues `top` upward. */

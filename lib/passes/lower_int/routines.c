@@ -463,6 +463,6 @@ ir_ref routine_call(pass_manager *manager, ir_builder *builder, ir_opcode opcode
     }
     ir_ref callee = pass_symbol_address(builder, symbol);
     ir_ref result = 0;
-    pass_call_words(builder, signature, callee, arguments, &result);
+    pass_call_words(builder, signature, callee, arguments, &result, 0);
     return result;
 }

@@ -54,6 +54,13 @@ void control_compare_operands(lowering *pass, ir_ref old, number *left, number *
 bool control_is_fused_compare(const lowering *pass, ir_ref old);
 void control_lower_branch(lowering *pass, ir_ref compare);
 
+/* calls.c */
+
+void calls_lower_call(lowering *pass, ir_ref old);
+/* These two are for a function that has `own_abi`. */
+void calls_lower_param(lowering *pass, ir_ref old);
+void calls_lower_return(lowering *pass, ir_ref old);
+
 /* switch.c */
 
 void control_lower_switch(lowering *pass, ir_ref old);

@@ -21,6 +21,14 @@ ir_ref word_test(lowering *pass, cgen_predicate predicate, ir_ref left, uint64_t
     return ir_compare(pass->builder, predicate, left, word_constant(pass, left, right));
 }
 
+ir_ref word_compare(lowering *pass, cgen_predicate predicate, ir_ref left, ir_ref right) {
+    /* Nothing is below zero. The odd predicates are the opposites of the strict ones. */
+    if (predicate >= CGEN_ULT && word_is(pass, predicate >= CGEN_UGT ? left : right, 0)) {
+        return ir_const(pass->builder, IR_U1, predicate & 1);
+    }
+    return ir_compare(pass->builder, predicate, left, right);
+}
+
 ir_ref word_sign(lowering *pass, ir_ref word) {
     return word_immediate(pass, IR_ASHR, word, word_width(pass, word) - 1);
 }
@@ -62,7 +70,7 @@ void word_call_helper(lowering *pass, ir_opcode opcode, const ir_ref *operands, 
     ir_type_id type = ir_integer_type(context, bits, false);
     ir_type_id signature = ir_signature_type(context, type, (ir_type_id[]){type, type}, 2);
     ir_ref callee = pass_standard_helper(pass->builder, helper_name(opcode, bits));
-    pass_call_words(pass->builder, signature, callee, operands, results);
+    pass_call_words(pass->builder, signature, callee, operands, results, 0);
 }
 
 /* `left - left / right * right`, for a target that has no remainder but divides. */
