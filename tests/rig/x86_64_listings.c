@@ -71,6 +71,42 @@ static void test_other_atomics(void **state) {
     sheet_check(&s, &reader);
 }
 
+static void test_only_tested_updates_use_their_flags(void **state) {
+    static const struct {
+        cgen_rmw operation;
+        int64_t change;
+        cgen_op then; /* of the old value and `operand` */
+        int64_t operand;
+        cgen_predicate predicate;
+        int64_t bound;
+        const char *listing;
+    } table[] = {
+        {CGEN_RMW_SUB, 1, CGEN_OP_ADD, 0, CGEN_EQ, 1, "lock sub, sete"},
+        {CGEN_RMW_ADD, -1, CGEN_OP_ADD, 0, CGEN_SLE, 1, "lock sub, setle"},
+        {CGEN_RMW_ADD, 300, CGEN_OP_ADD, 300, CGEN_SLT, 0, "lock add, sets"},
+        {CGEN_RMW_AND, 6, CGEN_OP_AND, 6, CGEN_EQ, 0, "lock and, sete"},
+        {CGEN_RMW_OR, 8, CGEN_OP_AND, 8, CGEN_NE, 0, "lock bts, setb"},
+        {CGEN_RMW_AND, ~8, CGEN_OP_AND, 8, CGEN_EQ, 0, "lock btr, setae"},
+        {CGEN_RMW_XOR, 8, CGEN_OP_AND, 8, CGEN_NE, 0, "lock btc, setb"},
+        {CGEN_RMW_OR, 0, CGEN_OP_ADD, 0, CGEN_EQ, 5, "xor, lock xadd, cmp, sete"},
+        {CGEN_RMW_AND, 0, CGEN_OP_ADD, 0, CGEN_EQ, 5, "xor, xchg, cmp, sete"},
+    };
+    sheet s = {.rig = rig_new(*state)};
+    for (size_t i = 0; i < 3 * COUNT_OF(table); i++) {
+        cgen_type type = cgen_uint(s.rig.context, 16U << i % 3);
+        sheet_begin(&s, type, table[i / 3].listing);
+        cgen_value value =
+            cgen_atomicrmw(s.b, table[i / 3].operation, type, cgen_param(s.b, 0),
+                           cgen_const_int(s.b, type, table[i / 3].change), CGEN_ACQ_REL, 0);
+        value = cgen_binary(s.b, table[i / 3].then, value,
+                            cgen_const_int(s.b, type, table[i / 3].operand), 0);
+        value = cgen_compare(s.b, table[i / 3].predicate, value,
+                             cgen_const_int(s.b, type, table[i / 3].bound));
+        sheet_end(&s, cgen_zext(s.b, type, value));
+    }
+    sheet_check(&s, &reader);
+}
+
 static void test_sums_are_one_carry_chain(void **state) {
     static const struct {
         uint32_t bits;
@@ -121,5 +157,9 @@ int main(void) {
                                        cmocka_unit_test(test_other_atomics),
                                        cmocka_unit_test(test_sums_are_one_carry_chain),
                                        cmocka_unit_test(test_casts_without_padding_only_move)};
-    return rig_run_tests(tests, COUNT_OF(tests), "x86_64-linux?(-O2)") != 0;
+    const struct CMUnitTest optimized[] = {
+        cmocka_unit_test(test_only_tested_updates_use_their_flags)};
+    return rig_run_tests(tests, COUNT_OF(tests), "x86_64-linux?(-O2)") +
+               rig_run_tests(optimized, COUNT_OF(optimized), "x86_64-linux-O2") !=
+           0;
 }

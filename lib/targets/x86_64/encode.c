@@ -211,6 +211,17 @@ static uint8_t *encode_bit_scan(emitter *emit, uint8_t *code, const record *item
     return x86_land(skip, put_immediate(x86_put_short(skip, 0xB8, item->result), item, 4));
 }
 
+/* The opcode word is that of the form with a register, which has the digit in its middle bits. */
+static uint8_t *put_locked_immediate(emitter *emit, uint8_t *code, const record *item) {
+    uint32_t opcode = item->detail & X86_0F             ? X86_BIT_IMMEDIATE
+                      : item->detail & X86_BYTE_RM      ? X86_ALU_IMMEDIATE - 1
+                      : fits_signed(item->immediate, 8) ? X86_ALU_IMMEDIATE_8
+                                                        : X86_ALU_IMMEDIATE;
+    return put_operand_and_immediate(emit, code, item,
+                                     opcode | (item->detail & (X86_LOCK | X86_WIDE | X86_66)),
+                                     item->detail >> 3 & 7);
+}
+
 /* Sets the flags for a conditional form. */
 static inline uint8_t *put_test(emitter *emit, uint8_t *code, const record *item) {
     uint32_t opcode = item->detail;
@@ -223,6 +234,9 @@ static inline uint8_t *put_test(emitter *emit, uint8_t *code, const record *item
         }
         return put_operand_and_immediate(emit, code, item, x86_with_digit(opcode), X86_CMP);
     case X86_AGAINST_IMMEDIATE:
+        if (UNLIKELY(opcode & X86_LOCK)) {
+            return put_locked_immediate(emit, code, item);
+        }
         return put_operand_and_immediate(emit, code, item, x86_with_digit(opcode),
                                          (opcode & 0xFE) == 0xF6 ? X86_TEST_IMMEDIATE : X86_CMP);
     case X86_BY_OPERATION:

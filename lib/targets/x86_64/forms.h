@@ -101,13 +101,17 @@ enum x86_opcode {
     X86_MOVD_TO_RM = X86_66 | X86_0F | 0x7E,
     X86_SETCC = X86_0F | 0x90 | X86_BYTE_RM,
     X86_BT = X86_0F | 0xA3,
+    X86_BTS = X86_0F | 0xAB,
     X86_SHLD_CL = X86_0F | 0xA5,
     X86_SHRD_CL = X86_0F | 0xAD,
     X86_IMUL = X86_0F | 0xAF,
     X86_CMPXCHG = X86_0F | 0xB1,
+    X86_BTR = X86_0F | 0xB3,
     X86_MOVZX_8 = X86_0F | 0xB6 | X86_BYTE_RM,
     X86_MOVZX_16 = X86_0F | 0xB7,
     X86_POPCNT_OPCODE = X86_F3 | X86_0F | 0xB8,
+    X86_BIT_IMMEDIATE = X86_0F | 0xBA,
+    X86_BTC = X86_0F | 0xBB,
     X86_BSF = X86_0F | 0xBC,
     X86_BSR = X86_0F | 0xBD,
     X86_MOVSX_8 = X86_0F | 0xBE | X86_BYTE_RM,
@@ -178,7 +182,7 @@ enum x86_mode {
     X86_SCALE_SHIFT = 4,
     /* How a conditional form sets the flags. The default is `op uses[0], r/m`. */
     X86_TEST_MASK = 3 << 6,
-    X86_AGAINST_IMMEDIATE = 1 << 6, /* cmp or test r/m, immediate */
+    X86_AGAINST_IMMEDIATE = 1 << 6, /* cmp, test or a locked operation on r/m, immediate */
     X86_AGAINST_ITSELF = 2 << 6,    /* whether r/m is zero */
     X86_BY_OPERATION = 3 << 6       /* as X86_BINARY */
 };

@@ -97,11 +97,30 @@ record *x86_jump_table(selector *select, vreg index);
 record *x86_call(selector *select, const call_site *site);
 bool x86_addresses_symbol(const selector *select, uint32_t symbol, int32_t offset);
 
+/* How to set the flags, and which of their states means true. */
+typedef struct x86_flag_test {
+    address rm;
+    vreg reg;
+    uint32_t opcode;
+    uint32_t kind; /* the X86_TEST_MASK bits of the mode */
+    int32_t immediate;
+    x86_condition condition;
+} x86_flag_test;
+
+/* Whether a locked instruction can set the flags for `compare`, whose condition is in `test`. If
+ * so, the test has to be made. */
+bool x86_match_locked(selector *select, const ir_instruction *compare, x86_flag_test *test);
+/* Likewise for whether the AND `masked` is not zero. */
+bool x86_match_locked_bit(selector *select, const ir_instruction *masked, x86_flag_test *test);
+/* Makes such an AND if it gives 0 or 1. */
+bool x86_select_locked_bit(selector *select, const ir_instruction *masked, vreg result);
+
 /* op [pointer], change; `lock` is X86_LOCK or 0. */
 void x86_update_memory(selector *select, ir_ref pointer, uint32_t operation, ir_ref change,
                        uint32_t lock);
 /* The x86_alu of an IR operation that has one, else X86_CMP. */
 uint32_t x86_alu_of(ir_opcode opcode);
+uint32_t x86_alu_of_update(cgen_rmw operation);
 /* A listed x87 record on `count` uses of type `source`; `operation` is up to two instructions. */
 record *x86_x87(selector *select, ir_type_id type, vreg result, ir_type_id source, const vreg *uses,
                 uint32_t count, uint32_t operation);

@@ -32,17 +32,36 @@ static void retry_loop(selector *select, const ir_instruction *instruction, vreg
         (uint8_t)ir_access_rmw(instruction->c);
 }
 
+uint32_t x86_alu_of_update(cgen_rmw operation) {
+    static const uint8_t operations[] = {[CGEN_RMW_XCHG] = X86_CMP, [CGEN_RMW_ADD] = X86_ADD,
+                                         [CGEN_RMW_SUB] = X86_SUB,  [CGEN_RMW_AND] = X86_AND,
+                                         [CGEN_RMW_OR] = X86_OR,    [CGEN_RMW_XOR] = X86_XOR};
+    return operation < COUNT_OF(operations) ? operations[operation] : X86_CMP;
+}
+
+/* An operation with the same outcome for `constant`, which needs no retry loop; or `operation`. */
+static cgen_rmw without_loop(cgen_rmw operation, uint64_t constant, uint32_t bits) {
+    if ((operation == CGEN_RMW_AND && constant == 0) ||
+        (operation == CGEN_RMW_OR && constant == low_mask(bits))) {
+        return CGEN_RMW_XCHG;
+    }
+    bool adds = (operation == CGEN_RMW_OR && constant == 0) ||
+                (operation == CGEN_RMW_XOR && (constant & low_mask(bits - 1)) == 0);
+    return adds ? CGEN_RMW_ADD : operation;
+}
+
 void x86_select_atomic_rmw(selector *select, const ir_instruction *instruction, vreg result) {
-    static const uint8_t operations[] = {[CGEN_RMW_ADD] = X86_ADD,
-                                         [CGEN_RMW_SUB] = X86_SUB,
-                                         [CGEN_RMW_AND] = X86_AND,
-                                         [CGEN_RMW_OR] = X86_OR,
-                                         [CGEN_RMW_XOR] = X86_XOR};
     cgen_rmw operation = ir_access_rmw(instruction->c);
+    const ir_instruction *change = select_at(select, instruction->b);
+    if (select->optimizes && result && change->opcode == IR_CONST) {
+        operation =
+            without_loop(operation, ir_constant_bits(change), select_bits(select, change->type));
+    }
     if (operation == CGEN_RMW_XCHG) {
         exchange(select, instruction, result, X86_XCHG, select_use(select, instruction->b));
     } else if (!result && operation <= CGEN_RMW_XOR) {
-        x86_update_memory(select, instruction->a, operations[operation], instruction->b, X86_LOCK);
+        x86_update_memory(select, instruction->a, x86_alu_of_update(operation), instruction->b,
+                          X86_LOCK);
     } else if (operation == CGEN_RMW_ADD) {
         exchange(select, instruction, result, X86_XADD | X86_LOCK,
                  select_use(select, instruction->b));

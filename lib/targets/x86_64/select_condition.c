@@ -2,16 +2,6 @@
  * the one that reads them are always one record. */
 #include "targets/x86_64/select.h"
 
-/* How to set the flags, and which of their states means true. */
-typedef struct flag_test {
-    address rm;
-    vreg reg;
-    uint32_t opcode;
-    uint32_t kind; /* the X86_TEST_MASK bits of the mode */
-    int32_t immediate;
-    x86_condition condition;
-} flag_test;
-
 /* What the form that acts on the test leaves room for. */
 typedef enum test_room {
     ROOM_FOR_ALL,
@@ -55,7 +45,7 @@ static bool can_fuse_operand(const selector *select, ir_ref value, test_room roo
     return room == ROOM_FOR_ALL || pointer->opcode != IR_SYMBOL;
 }
 
-static void test_operand(selector *select, ir_ref value, test_room room, flag_test *test) {
+static void test_operand(selector *select, ir_ref value, test_room room, x86_flag_test *test) {
     if (can_fuse_operand(select, value, room)) {
         select_address(select, select_at(select, value)->a, &test->rm);
     } else {
@@ -63,7 +53,7 @@ static void test_operand(selector *select, ir_ref value, test_room room, flag_te
     }
 }
 
-static void against_immediate(ir_type_id type, int32_t immediate, flag_test *test) {
+static void against_immediate(ir_type_id type, int32_t immediate, x86_flag_test *test) {
     test->kind = immediate == 0 ? X86_AGAINST_ITSELF : X86_AGAINST_IMMEDIATE;
     test->opcode = x86_alu_immediate_opcode(type, immediate);
     test->immediate = immediate;
@@ -77,7 +67,7 @@ static bool is_extension(const selector *select, ir_ref value) {
 
 /* Whether `masked` is zero: one test instruction, on the low byte if that holds the mask. */
 static void test_mask(selector *select, const ir_instruction *masked, test_room room,
-                      flag_test *test) {
+                      x86_flag_test *test) {
     ir_ref value = masked->a;
     ir_type_id type = masked->type;
     if (!x86_immediate(select, masked->b, &test->immediate)) {
@@ -115,7 +105,7 @@ static ir_ref narrow_comparison(const selector *select, ir_ref value, int32_t *i
 }
 
 static void test_against_constant(selector *select, const ir_instruction *compare,
-                                  int32_t immediate, test_room room, flag_test *test) {
+                                  int32_t immediate, test_room room, x86_flag_test *test) {
     const ir_instruction *left = select_at(select, compare->a);
     if (immediate == 0 && compare->c <= CGEN_NE && left->opcode == IR_AND &&
         select_can_fuse(select, compare->a)) {
@@ -128,9 +118,13 @@ static void test_against_constant(selector *select, const ir_instruction *compar
 }
 
 static void test_integers(selector *select, const ir_instruction *compare, test_room room,
-                          flag_test *test) {
+                          x86_flag_test *test) {
     ir_type_id type = select_at(select, compare->a)->type;
     test->condition = integer_conditions[compare->c];
+    if (select->optimizes && room != ROOM_FOR_REGISTERS &&
+        x86_match_locked(select, compare, test)) {
+        return;
+    }
     if (type == IR_U1 && test->condition >= X86_L) {
         /* A set bit is -1, so the signed order is the reverse of the unsigned one. */
         static const uint8_t reversed[] = {X86_A, X86_BE, X86_AE, X86_B};
@@ -149,7 +143,7 @@ static void test_integers(selector *select, const ir_instruction *compare, test_
 }
 
 static void test_floats(selector *select, const ir_instruction *compare, test_room room,
-                        flag_test *test) {
+                        x86_flag_test *test) {
     bool swaps = exchanges_floats(compare->c);
     test->condition = float_condition(compare->c);
     test->opcode = X86_UCOMISS | (select_at(select, compare->a)->type == IR_F64 ? X86_66 : 0);
@@ -157,7 +151,7 @@ static void test_floats(selector *select, const ir_instruction *compare, test_ro
     test_operand(select, swaps ? compare->a : compare->b, room, test);
 }
 
-static void test_overflow(selector *select, const ir_instruction *check, flag_test *test) {
+static void test_overflow(selector *select, const ir_instruction *check, x86_flag_test *test) {
     ir_type_id type = select_at(select, check->a)->type;
     bool is_difference = check->opcode == IR_SSUB_OVERFLOWS || check->opcode == IR_USUB_OVERFLOWS;
     test->condition =
@@ -172,7 +166,7 @@ static void test_overflow(selector *select, const ir_instruction *check, flag_te
 
 /* Matches an instruction that gives a u1 from the flags, if there is room for it. */
 static bool match_test(selector *select, const ir_instruction *source, test_room room,
-                       flag_test *test) {
+                       x86_flag_test *test) {
     switch (source->opcode) {
     case IR_COMPARE:
         test_integers(select, source, room, test);
@@ -198,8 +192,9 @@ static bool match_test(selector *select, const ir_instruction *source, test_room
     }
 }
 
-static void test_condition(selector *select, ir_ref condition, test_room room, flag_test *test) {
-    *test = (flag_test){0};
+static void test_condition(selector *select, ir_ref condition, test_room room,
+                           x86_flag_test *test) {
+    *test = (x86_flag_test){0};
     if (!select_can_fuse(select, condition) ||
         !match_test(select, select_at(select, condition), room, test)) {
         test->rm = x86_direct(select_use(select, condition));
@@ -209,7 +204,7 @@ static void test_condition(selector *select, ir_ref condition, test_room room, f
 }
 
 static record *emit_test(selector *select, uint32_t form, ir_type_id type, vreg result,
-                         const flag_test *test) {
+                         const x86_flag_test *test) {
     bool operates = test->kind == X86_BY_OPERATION;
     result = operates ? select_result_or_temporary(select, result, IR_U64) : result;
     record *item =
@@ -222,12 +217,12 @@ static record *emit_test(selector *select, uint32_t form, ir_type_id type, vreg 
     return item;
 }
 
-static void emit_branch_on(selector *select, const flag_test *test, uint32_t label) {
+static void emit_branch_on(selector *select, const x86_flag_test *test, uint32_t label) {
     select_target(select, emit_test(select, X86_BRANCH, IR_VOID, 0, test), label);
 }
 
 void x86_branch(selector *select, ir_ref condition, bool when, uint32_t label) {
-    flag_test test;
+    x86_flag_test test;
     test_condition(select, condition, ROOM_BUT_NO_SYMBOL, &test);
     test.condition ^= !when;
     emit_branch_on(select, &test, label);
@@ -241,7 +236,7 @@ static vreg constant_register(selector *select, uint64_t constant) {
 
 void x86_branch_constant(selector *select, cgen_predicate predicate, vreg value, uint64_t constant,
                          uint32_t label) {
-    flag_test test = {.rm = x86_direct(value), .condition = integer_conditions[predicate]};
+    x86_flag_test test = {.rm = x86_direct(value), .condition = integer_conditions[predicate]};
     if (fits_signed((int64_t)constant, 32)) {
         against_immediate(IR_U64, (int32_t)constant, &test);
     } else {
@@ -252,10 +247,10 @@ void x86_branch_constant(selector *select, cgen_predicate predicate, vreg value,
 }
 
 void x86_branch_bit(selector *select, vreg index, uint64_t mask, uint32_t label) {
-    flag_test test = {.rm = x86_direct(constant_register(select, mask)),
-                      .reg = index,
-                      .opcode = X86_BT | X86_WIDE,
-                      .condition = X86_B};
+    x86_flag_test test = {.rm = x86_direct(constant_register(select, mask)),
+                          .reg = index,
+                          .opcode = X86_BT | X86_WIDE,
+                          .condition = X86_B};
     emit_branch_on(select, &test, label);
 }
 
@@ -272,7 +267,7 @@ void x86_select_condition(selector *select, const ir_instruction *instruction, v
     enum {
         FUCOMIP_AND_POP = (int32_t)0xD8DDE9DF
     };
-    flag_test test = {0};
+    x86_flag_test test = {0};
     if (match_test(select, instruction, ROOM_FOR_ALL, &test)) {
         emit_test(select, X86_SET, IR_U1, result, &test);
         return;
@@ -286,7 +281,18 @@ void x86_select_condition(selector *select, const ir_instruction *instruction, v
         (uint8_t)float_condition(instruction->c);
 }
 
-static void emit_choice(selector *select, ir_type_id type, vreg result, const flag_test *test,
+bool x86_select_locked_bit(selector *select, const ir_instruction *masked, vreg result) {
+    x86_flag_test test = {0};
+    int64_t mask;
+    if (!select_constant(select, masked->b, &mask) || mask != 1 ||
+        !x86_match_locked_bit(select, masked, &test)) {
+        return false;
+    }
+    emit_test(select, X86_SET, IR_U1, result, &test);
+    return true;
+}
+
+static void emit_choice(selector *select, ir_type_id type, vreg result, const x86_flag_test *test,
                         vreg if_true, vreg if_false) {
     record *item = emit_test(select, X86_CHOOSE, type, result, test);
     item->uses[2] = if_true;
@@ -295,22 +301,22 @@ static void emit_choice(selector *select, ir_type_id type, vreg result, const fl
 
 void x86_choose(selector *select, ir_type_id type, vreg result, x86_condition condition, vreg left,
                 vreg right, vreg if_true, vreg if_false) {
-    flag_test test = {.rm = x86_direct(right),
-                      .reg = left,
-                      .opcode = x86_sized(X86_ALU_FROM_RM + 8 * X86_CMP, type),
-                      .condition = condition};
+    x86_flag_test test = {.rm = x86_direct(right),
+                          .reg = left,
+                          .opcode = x86_sized(X86_ALU_FROM_RM + 8 * X86_CMP, type),
+                          .condition = condition};
     emit_choice(select, type, result, &test, if_true, if_false);
 }
 
 void x86_choose_by_sign(selector *select, ir_type_id type, vreg result, vreg value, vreg if_true,
                         vreg if_false) {
-    flag_test test = {.rm = x86_direct(value), .condition = X86_S};
+    x86_flag_test test = {.rm = x86_direct(value), .condition = X86_S};
     against_immediate(IR_U64, 0, &test);
     emit_choice(select, type, result, &test, if_true, if_false);
 }
 
 void x86_select_select(selector *select, const ir_instruction *instruction, vreg result) {
-    flag_test test;
+    x86_flag_test test;
     test_condition(select, instruction->a, ROOM_FOR_REGISTERS, &test);
     vreg if_true = select_use(select, instruction->b);
     vreg if_false = select_use(select, instruction->c);
@@ -318,7 +324,7 @@ void x86_select_select(selector *select, const ir_instruction *instruction, vreg
 }
 
 void x86_select_trap_if(selector *select, const ir_instruction *instruction, vreg result) {
-    flag_test test;
+    x86_flag_test test;
     test_condition(select, instruction->a, ROOM_FOR_ALL, &test);
     emit_test(select, X86_TRAP_IF, IR_VOID, result, &test);
 }

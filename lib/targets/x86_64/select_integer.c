@@ -149,9 +149,11 @@ static bool select_sum(selector *select, const ir_instruction *instruction, vreg
 void x86_select_alu(selector *select, const ir_instruction *instruction, vreg result) {
     uint32_t operation = x86_alu_of(instruction->opcode);
     int32_t immediate;
-    if (operation == X86_AND ? select_mask(select, instruction, result)
-                             : operation == X86_ADD && select->optimizes &&
-                                   select_sum(select, instruction, result)) {
+    if ((operation == X86_AND && select_mask(select, instruction, result)) ||
+        (select->optimizes &&
+         (operation == X86_AND
+              ? x86_select_locked_bit(select, instruction, result)
+              : operation == X86_ADD && select_sum(select, instruction, result)))) {
         return;
     }
     if (!x86_immediate(select, instruction->b, &immediate)) {
