@@ -103,8 +103,21 @@ static bool can_defer_prologue(const selector *select) {
            select->instructions == select->function->instructions;
 }
 
+static bool has_wide_floats(const machine_function *function) {
+    for (vreg value = 0; value < function->traits.count; value++) {
+        if ((function->traits.items[value] & VREG_TYPE_MASK) == IR_F128) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool allocate(codegen *generator) {
     machine_function *function = &generator->select.output;
+    if (generator->registers.half_preserved && function->frame.has_calls &&
+        has_wide_floats(function)) {
+        function->frame.reserved |= generator->registers.half_preserved;
+    }
     register_file file = function->frame.keeps_slots ? without_preserved(&generator->registers)
                                                      : generator->registers;
     file.integers &= ~function->frame.reserved;

@@ -157,6 +157,25 @@ static void test_loops_under_pressure(void **state) {
         reader.objdump);
 }
 
+/* A callee keeps only the low halves of v8 to v15, which serve an f64 but not an f128. */
+static void test_floats_across_calls(void **state) {
+    for (uint32_t bits = 64; bits <= 128; bits *= 2) {
+        sheet s = {.rig = rig_new(*state)};
+        cgen_type type = cgen_float(s.rig.context, bits);
+        cgen_type plain = cgen_signature(s.rig.context, cgen_void(s.rig.context), NULL, 0, 0);
+        sheet_begin(&s, type, "");
+        for (int i = 0; i < 8; i++) {
+            cgen_call_indirect(s.b, plain, cgen_param(s.b, 0), NULL, 0, 0);
+            cgen_store(s.b, type, cgen_param(s.b, 0), cgen_param(s.b, 1), CGEN_VOLATILE);
+        }
+        sheet_end(&s, cgen_param(s.b, 1));
+        rig_write_object(&s.rig, "module.o");
+        rig_free(&s.rig);
+        command_quiet("%s -d module.o > listing.txt && %s grep -q '\\s[dqv]8\\b' listing.txt",
+                      reader.objdump, bits == 64 ? "" : "!");
+    }
+}
+
 static cgen_value with(const sheet *s, cgen_op op, cgen_value value, uint64_t constant) {
     return cgen_binary(s->b, op, value,
                        cgen_const_uint(s->b, cgen_value_type(s->b, value), constant), 0);
@@ -219,9 +238,11 @@ static void test_fused_accesses(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_updates), cmocka_unit_test(test_accesses_and_fences),
-        cmocka_unit_test(test_loops_under_pressure), cmocka_unit_test(test_fused_arithmetic),
-        cmocka_unit_test(test_fused_accesses)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_updates),
+                                       cmocka_unit_test(test_accesses_and_fences),
+                                       cmocka_unit_test(test_loops_under_pressure),
+                                       cmocka_unit_test(test_floats_across_calls),
+                                       cmocka_unit_test(test_fused_arithmetic),
+                                       cmocka_unit_test(test_fused_accesses)};
     return rig_run_tests(tests, COUNT_OF(tests), "aarch64-linux?(-O2)") != 0;
 }

@@ -2,8 +2,8 @@
  *
  * From high addresses to low: stack arguments, locals, spills, the saved registers, the frame
  * record of x29 and x30, what alloca took, and outgoing arguments. With the record at the bottom,
- * every offset from x29 is positive, and those reach farthest. A leaf has no record, and counts
- * from sp. */
+ * every offset from x29 is positive, and those reach farthest. A leaf has no record, unless frame
+ * pointers are asked for, and counts from sp. */
 #include "targets/aarch64/assemble.h"
 
 enum {
@@ -12,7 +12,9 @@ enum {
 };
 
 static bool has_record(const frame *shape) {
-    return shape->has_calls || shape->has_alloca || shape->is_exposed || shape->outgoing_size;
+    return shape->has_calls || shape->has_alloca || shape->is_exposed || shape->outgoing_size ||
+           ((shape->reserved & register_bit(A64_FP)) &&
+            (shape->saved || shape->locals_size || shape->spills_size));
 }
 
 static uint32_t stack_alignment(const frame *shape) {

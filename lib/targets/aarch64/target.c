@@ -125,11 +125,13 @@ static void describe_registers(uint64_t features, register_file *file) {
     const register_set spare_floats = register_range(A64_V0 + 16, A64_V0 + 17);
     *file = (register_file){
         .integers = register_range(A64_X0, A64_X28) & ~register_range(A64_IP0, A64_IP1),
-        .floats = register_range(A64_V0, A64_V0 + 31) & ~kept_floats,
+        .floats = register_range(A64_V0, A64_V0 + 31),
         .preserved = register_range(A64_X19, A64_X28) | kept_floats,
+        .half_preserved = kept_floats,
         .scratch =
             register_range(A64_X0, A64_X9) | register_range(A64_V0, A64_V0 + 7) | spare_floats,
         .temporaries = register_range(A64_X8, A64_X9) | spare_floats,
+        .frame_pointer = register_bit(A64_FP),
         .stack_alignment = FRAME_ALIGNMENT,
     };
     memset(file->slot_sizes, 8, sizeof file->slot_sizes);
@@ -249,6 +251,7 @@ static const machine a64_machine = {
     .tail_call_fault = select_allow_tail_call,
     .binary = a64_binary,
     .binary_constant = a64_binary_constant,
+    .can_defer_prologue = true,
     .encoders = a64_encoders,
     .branch_kinds = a64_branch_kinds,
     .write_branch = a64_write_branch,
