@@ -172,6 +172,9 @@ static void test_features_reach_the_object(void **state) {
         {"riscv32-esp-elf", "RVC, soft-float ABI", "rv32i2p1_m2p0_c2p0_"},
         {"riscv32imc-unknown-none-elf,+f", "RVC, single-float ABI", "rv32i2p1_m2p0_f2p2_c2p0_"},
         {"riscv32-none,-m,-a,-c,+d", "0x4, double-float ABI", "rv32i2p1_f2p2_d2p2_z"},
+        {"esp32c3,+ilp32f", "RVC, single-float ABI", "_m2p0_f2p2_c2p0_"},
+        {"riscv32-none,+ilp32d", "RVC, double-float ABI", "_f2p2_d2p2_"},
+        {"riscv64-linux,-f", "RVC, soft-float ABI", "_a2p1_c2p0_"},
         {"riscv32-none,+d,+ilp32", "RVC, soft-float ABI", "_f2p2_d2p2_"}};
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         rig_row row;
@@ -188,10 +191,7 @@ static void test_features_reach_the_object(void **state) {
 
 static void test_contradicting_features_are_refused(void **state) {
     (void)state;
-    static const char *const table[][2] = {{"riscv64-linux,-f", "-f needs -d"},
-                                           {"riscv64-linux,+ilp32", "unknown feature"},
-                                           {"esp32c3,+ilp32f", "+ilp32f needs +f"},
-                                           {"riscv32-none,+f,+ilp32d", "+ilp32d needs +d"},
+    static const char *const table[][2] = {{"riscv64-linux,+ilp32", "unknown feature"},
                                            {"riscv32-none,+d,+ilp32,+ilp32d", "only one of"},
                                            {"riscv32-unknown-linux-gnu", "unknown target"}};
     for (size_t i = 0; i < COUNT_OF(table); i++) {

@@ -119,7 +119,9 @@ static uint32_t write_attributes(uint64_t features, uint8_t bytes[CODE_MAX_ATTRI
     char *name = tags + strlen(tags);
     text_writer writer = text_into(name, sizeof tags - strlen(tags));
     text_write(&writer, features & RISCV_64 ? "rv64i2p1" : "rv32i2p1");
-    features |= features & RISCV_D ? RISCV_F : 0;
+    uint32_t float_size = riscv_float_size(features);
+    features &= ~(uint64_t)(RISCV_F | RISCV_D);
+    features |= (float_size ? RISCV_F : 0) | (float_size == 8 ? RISCV_D : 0);
     for (uint32_t i = 0; i < COUNT_OF(extensions); i++) {
         text_write(&writer, features >> i & 1 ? extensions[i] : "");
     }

@@ -68,9 +68,13 @@ static inline uint32_t riscv_word_size(uint64_t features) {
     return features & RISCV_64 ? 8 : 4;
 }
 
-/* The size of a float register, or 0. */
+/* The size of a float register, or 0. An ABI brings the extension that it needs, and D brings F;
+ * but where F is a default, taking it away takes D too. */
 static inline uint32_t riscv_float_size(uint64_t features) {
-    return features & RISCV_D ? 8 : features & RISCV_F ? 4 : 0;
+    if ((features & (RISCV_64 | RISCV_F)) == RISCV_64) {
+        return 0;
+    }
+    return features & (RISCV_D | RISCV_ILP32D) ? 8 : features & (RISCV_F | RISCV_ILP32F) ? 4 : 0;
 }
 
 /* How much of a float register the calling convention uses. */

@@ -135,7 +135,7 @@ static void find_type_sets(uint64_t features, ir_class_set sets[TYPE_SET_COUNT])
     sets[PRODUCTS] = features & RISCV_M ? sets[SIZED] : 0;
     sets[HIGH_PRODUCTS] = sets[PRODUCTS] & word;
     sets[FLOATS] = (riscv_float_size(features) ? IR_CLASS_BIT(IR_F32) : 0) |
-                   (features & RISCV_D ? IR_CLASS_BIT(IR_F64) : 0);
+                   (riscv_float_size(features) == 8 ? IR_CLASS_BIT(IR_F64) : 0);
     sets[REGISTERS] = sets[COMPARABLE] | sets[FLOATS];
     sets[PLAIN_ATOMICS] = sets[SIZED] | sets[POINTERS];
     sets[EXCHANGES] =
@@ -144,17 +144,9 @@ static void find_type_sets(uint64_t features, ir_class_set sets[TYPE_SET_COUNT])
 
 static bool check_features(uint64_t features, cgen_error *error) {
     uint64_t abis = features & (RISCV_ILP32 | RISCV_ILP32F | RISCV_ILP32D);
-    const char *fault = NULL;
-    if ((features & (RISCV_64 | RISCV_F | RISCV_D)) == (RISCV_64 | RISCV_D)) {
-        fault = "-f needs -d";
-    } else if (abis && !is_power_of_two(abis)) {
-        fault = "only one of +ilp32, +ilp32f and +ilp32d can be chosen";
-    } else if (abis == RISCV_ILP32F && !riscv_float_size(features)) {
-        fault = "+ilp32f needs +f";
-    } else if (abis == RISCV_ILP32D && !(features & RISCV_D)) {
-        fault = "+ilp32d needs +d";
-    }
-    return !fault || error_set(error, CGEN_ERROR_TARGET, "RISC-V features: %s", fault);
+    return !abis || is_power_of_two(abis) ||
+           error_set(error, CGEN_ERROR_TARGET,
+                     "only one of +ilp32, +ilp32f and +ilp32d can be chosen");
 }
 
 static bool describe(uint64_t features, ir_target *description, cgen_error *error) {
