@@ -15,6 +15,12 @@ static inline const ir_instruction *match_operation(const selector *select, ir_r
     return instruction->opcode == opcode && select_can_fuse(select, value) ? instruction : NULL;
 }
 
+/* Whether `value` is the constant `wanted`, once that is sign-extended. */
+static inline bool match_constant(const selector *select, ir_ref value, int64_t wanted) {
+    int64_t constant = 0;
+    return select_constant(select, value, &constant) && constant == wanted;
+}
+
 typedef enum shift_kind {
     SHIFT_LEFT,
     SHIFT_RIGHT,

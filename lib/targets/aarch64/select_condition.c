@@ -30,13 +30,8 @@ static flag_test test_of(selector *select, const comparison *operands) {
     return test;
 }
 
-static inline bool is_constant(const selector *select, ir_ref value, int64_t wanted) {
-    int64_t constant;
-    return select_constant(select, value, &constant) && constant == wanted;
-}
-
 static inline bool asks_for_zero(const selector *select, const ir_instruction *compare) {
-    return compare->c <= CGEN_NE && is_constant(select, compare->b, 0);
+    return compare->c <= CGEN_NE && match_constant(select, compare->b, 0);
 }
 
 /* Whether `masked` is zero. A constant's spare bits are clear, so it serves any type. */
@@ -79,7 +74,7 @@ static flag_test test_integers(selector *select, const ir_instruction *compare) 
 static flag_test test_floats(selector *select, const ir_instruction *compare) {
     flag_test test = {.condition = nzcv_of((cgen_predicate)compare->c)};
     /* The conditions that compare twice have no form for zero. */
-    bool is_zero = is_constant(select, compare->b, 0) && test.condition < NZCV_MI_OR_GT;
+    bool is_zero = match_constant(select, compare->b, 0) && test.condition < NZCV_MI_OR_GT;
     test.word = a64_float(is_zero ? A64_FCMP_ZERO : A64_FCMP, select_at(select, compare->a)->type);
     test.left = select_use(select, compare->a);
     test.right = is_zero ? 0 : select_use(select, compare->b);
@@ -340,15 +335,15 @@ static uint32_t match_alternative(const selector *select, ir_ref *value) {
     const ir_instruction *source = select_at(select, *value);
     uint32_t word = A64_CSEL;
     if (source->opcode == IR_CONST) {
-        word = ir_constant_bits(source) == 1     ? A64_CSINC
-               : is_constant(select, *value, -1) ? A64_CSINV
-                                                 : A64_CSEL;
+        word = ir_constant_bits(source) == 1        ? A64_CSINC
+               : match_constant(select, *value, -1) ? A64_CSINV
+                                                    : A64_CSEL;
         *value = word != A64_CSEL || ir_constant_bits(source) == 0 ? 0 : *value;
     } else if (source->type != IR_U1 && select_can_fuse(select, *value)) {
-        word = source->opcode == IR_NEG                                        ? A64_CSNEG
-               : source->opcode == IR_NOT                                      ? A64_CSINV
-               : source->opcode == IR_ADD && is_constant(select, source->b, 1) ? A64_CSINC
-                                                                               : A64_CSEL;
+        word = source->opcode == IR_NEG                                           ? A64_CSNEG
+               : source->opcode == IR_NOT                                         ? A64_CSINV
+               : source->opcode == IR_ADD && match_constant(select, source->b, 1) ? A64_CSINC
+                                                                                  : A64_CSEL;
         *value = word != A64_CSEL ? source->a : *value;
     }
     return word;
@@ -371,7 +366,7 @@ void a64_select_select(selector *select, const ir_instruction *instruction, vreg
             test.condition ^= 1;
         }
         word = a64_sized(word, type);
-        kept = is_constant(select, kept, 0) ? 0 : kept;
+        kept = match_constant(select, kept, 0) ? 0 : kept;
     }
     vreg if_true = kept ? select_use(select, kept) : 0;
     vreg if_false = changed ? select_use(select, changed) : 0;

@@ -33,15 +33,10 @@ static const ir_instruction *match_either(const selector *select, const ir_instr
     return update ? update : match_update(select, both->b);
 }
 
-static bool is_constant(const selector *select, ir_ref value, int64_t wanted) {
-    int64_t constant;
-    return select_constant(select, value, &constant) && constant == wanted;
-}
-
 static bool are_equal(const selector *select, ir_ref one, ir_ref other) {
     int64_t constant;
     return one == other ||
-           (select_constant(select, one, &constant) && is_constant(select, other, constant));
+           (select_constant(select, one, &constant) && match_constant(select, other, constant));
 }
 
 /* Whether `one` is NOT or NEG of `other`, as `opcode` says. */
@@ -49,7 +44,7 @@ static bool is_inverse(const selector *select, ir_opcode opcode, ir_ref one, ir_
     const ir_instruction *inverse = select_at(select, one);
     int64_t constant;
     if (select_constant(select, other, &constant)) {
-        return is_constant(select, one, (int64_t)(~(uint64_t)constant + (opcode == IR_NEG)));
+        return match_constant(select, one, (int64_t)(~(uint64_t)constant + (opcode == IR_NEG)));
     }
     return inverse->opcode == opcode && inverse->a == other;
 }
@@ -100,7 +95,7 @@ static bool match_new_value(selector *select, const ir_instruction *compare, x86
     ir_ref change;
     const ir_instruction *update = operation != X86_CMP && select_can_fuse(select, compare->a) &&
                                            compare->c <= CGEN_SLE &&
-                                           is_constant(select, compare->b, bound)
+                                           match_constant(select, compare->b, bound)
                                        ? match_either(select, fresh, &change)
                                        : NULL;
     if (!update || x86_alu_of_update(ir_access_rmw(update->c)) != operation ||
@@ -134,14 +129,14 @@ static bool match_mask(const selector *select, ir_ref mask, bool is_inverted, bi
     }
     *bit = (bit_choice){made->b, 0};
     return made->opcode == (is_inverted ? IR_ROTL : IR_SHL) &&
-           is_constant(select, made->a, is_inverted ? -2 : 1);
+           match_constant(select, made->a, is_inverted ? -2 : 1);
 }
 
 /* The update and the bit that the AND `masked` picks from its old value, in place or shifted. */
 static const ir_instruction *match_picked_bit(const selector *select, const ir_instruction *masked,
                                               bit_choice *bit) {
     const ir_instruction *shift = match_operation(select, masked->a, IR_LSHR);
-    if (shift && is_constant(select, masked->b, 1)) {
+    if (shift && match_constant(select, masked->b, 1)) {
         const ir_instruction *count = select_at(select, shift->b);
         *bit = count->opcode == IR_CONST ? (bit_choice){0, (int32_t)count->a}
                                          : (bit_choice){shift->b, 0};
@@ -181,7 +176,7 @@ bool x86_match_locked(selector *select, const ir_instruction *compare, x86_flag_
         return false;
     }
     const ir_instruction *masked = match_operation(select, compare->a, IR_AND);
-    if (masked && compare->c <= CGEN_NE && is_constant(select, compare->b, 0) &&
+    if (masked && compare->c <= CGEN_NE && match_constant(select, compare->b, 0) &&
         x86_match_locked_bit(select, masked, test)) {
         test->condition ^= compare->c == CGEN_EQ;
         return true;
