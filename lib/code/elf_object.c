@@ -14,9 +14,10 @@
 
 #include <elf.h>
 
-/* Appended to the code's names, before that of the build attributes. */
+/* Appended to the code's names, before that of the build attributes. Linkers drop a symbol
+ * ".L0 ", and disassemblers hide it. */
 static const char fixed_names[] =
-    ".group\0.note.GNU-stack\0.symtab\0.strtab\0.symtab_shndx\0.L0\0$d\0$?";
+    ".group\0.note.GNU-stack\0.symtab\0.strtab\0.symtab_shndx\0.L0 \0$d\0$?";
 
 enum fixed_name {
     NAME_GROUP = 0,
@@ -25,7 +26,7 @@ enum fixed_name {
     NAME_STRINGS = NAME_SYMBOLS + sizeof ".symtab",
     NAME_EXTENDED = NAME_STRINGS + sizeof ".strtab",
     NAME_PAIR = NAME_EXTENDED + sizeof ".symtab_shndx",
-    NAME_DATA = NAME_PAIR + sizeof ".L0",
+    NAME_DATA = NAME_PAIR + sizeof ".L0 ",
     NAME_INSTRUCTIONS = NAME_DATA + sizeof "$d",
     NAME_ATTRIBUTES = sizeof fixed_names
 };

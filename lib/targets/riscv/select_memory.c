@@ -101,6 +101,7 @@ void riscv_select_thread_local(selector *select, const ir_instruction *instructi
 
 static void need_frame_pointer(selector *select) {
     select->output.frame.reserved = register_bit(RISCV_S0);
+    select->output.frame.is_exposed = true;
 }
 
 void riscv_select_alloca(selector *select, const ir_instruction *instruction, vreg result) {
