@@ -1,6 +1,7 @@
 # The importer is a library of its own, which the benchmark links too.
 add_library(cgen_llvm_import STATIC
-    assembly.c calls.c constants.c data.c function.c globals.c hints.c importer.c instructions.c
+    assembly.c calls.c constants.c data.c debug.c debug_types.c function.c globals.c hints.c
+    importer.c instructions.c
     intrinsics.c intrinsics_float.c intrinsics_integer.c intrinsics_vector.c memory.c pointer_map.c
     signatures.c target.c types.c)
 target_include_directories(cgen_llvm_import INTERFACE .)

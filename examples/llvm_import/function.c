@@ -141,7 +141,9 @@ static ALWAYS_INLINE void import_terminator(importer *in, const block_end *end) 
 static ALWAYS_INLINE block_end import_body(importer *in, LLVMBasicBlockRef source) {
     LLVMValueRef first = LLVMGetFirstInstruction(source);
     LLVMValueRef last = LLVMGetLastInstruction(source);
-    if (first != last) {
+    if (in->is_described && last) {
+        import_described(in, first, last);
+    } else if (first != last) {
         import_instructions(in, first, last);
     } else if (!last) {
         refuse(in, "an empty block");
@@ -278,6 +280,7 @@ void import_function(importer *in, LLVMValueRef function) {
         out_of_memory(in);
     }
     global_info *info = global_of(in, function);
+    in->is_described = describe_function(in, function, info->symbol);
     in->builder = cgen_function_begin(in->module, info->symbol);
     for (unsigned i = 0, count = LLVMCountParams(function); i < count; i++) {
         define_value(in, LLVMGetParam(function, i), cgen_param(in->builder, i));
@@ -287,6 +290,9 @@ void import_function(importer *in, LLVMValueRef function) {
     import_blocks_from(in, entry_end.following);
 
     cgen_set_block(in->builder, entry);
+    if (in->is_described && entry_end.terminator != in->made_return) {
+        import_location(in, entry_end.terminator);
+    }
     add_phi_inputs(in);
     import_terminator(in, &entry_end);
     bind_labels(in, info);

@@ -306,4 +306,7 @@ void import_globals(importer *in) {
     each_definition(in, variables, LLVMGetNextGlobal, import_variable);
     each_definition(in, aliases, LLVMGetNextGlobalAlias, define_alias);
     each_definition(in, functions, LLVMGetNextFunction, import_body);
+    if (in->debug) {
+        each_definition(in, variables, LLVMGetNextGlobal, describe_global);
+    }
 }

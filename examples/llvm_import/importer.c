@@ -145,6 +145,7 @@ static void start(importer *in) {
     pool_extend(in, &in->scratch, CHUNK_SIZE);
     learn_attributes(in);
     start_hints(in);
+    start_debug_import(in);
 }
 
 static bool try_import(importer *in) {
@@ -166,6 +167,7 @@ bool llvm_import(LLVMModuleRef source, cgen_module *module, uint64_t level, cgen
     map_free(&in.globals);
     map_free(&in.blocks);
     map_free(&in.hints.tags);
+    end_debug_import(&in);
     pool_free(&in.lasting);
     pool_free(&in.scratch);
     if (in.folder) {

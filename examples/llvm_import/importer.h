@@ -112,6 +112,8 @@ typedef struct importer {
     unsigned attribute_kinds[ATTRIBUTE_FIRST_REFUSED];
     uint8_t *attribute_roles; /* by kind */
     hint_state hints;
+    struct debug_import *debug; /* NULL unless the module has debug information */
+    bool is_described;          /* the current function has */
 
     LLVMValueRef current; /* the function or global being imported */
     bool is_in_entry_block;
@@ -297,6 +299,18 @@ cgen_value import_call(importer *in, LLVMValueRef call);
 /* Calls the C library's `name`, whose parameters are `types`. */
 cgen_value call_library(importer *in, const char *name, cgen_type result, const cgen_type *types,
                         const cgen_value *arguments, size_t count, uint64_t flags);
+
+/* debug.c */
+
+void start_debug_import(importer *in);
+void end_debug_import(importer *in);
+/* Gives whether `function` has debug information. */
+bool describe_function(importer *in, LLVMValueRef function, cgen_symbol symbol);
+/* After the functions, in which it may be a static variable. */
+void describe_global(importer *in, LLVMValueRef global);
+/* As import_instructions(), with lines and variables, the terminator's included. */
+void import_described(importer *in, LLVMValueRef first, LLVMValueRef terminator);
+void import_location(importer *in, LLVMValueRef instruction);
 
 /* assembly.c */
 

@@ -24,6 +24,7 @@ static struct {
     cgen_context *context;
     cgen_code *code;
     cgen_jit *jit;
+    bool has_debug_information;
     memory_use memory;
 } job;
 
@@ -89,6 +90,7 @@ static cgen_module *import(const command_line *options) {
     cgen_module *module = cgen_module_new(job.context, LLVMGetSourceFileName(job.source, &length));
     check(options, cgen_context_error(job.context));
     cgen_error error;
+    job.has_debug_information = LLVMGetNamedMetadataNumOperands(job.source, "llvm.dbg.cu") != 0;
     llvm_import(job.source, module, options->level, &error);
     check(options, &error);
     return module;
@@ -121,7 +123,9 @@ static void run_destructors(void) {
 
 static int run(const command_line *options) {
     cgen_error error;
-    job.jit = cgen_jit_new(NULL, &error);
+    cgen_jit_options jit_options = {.size = sizeof jit_options,
+                                    .flags = job.has_debug_information ? CGEN_JIT_GDB : 0};
+    job.jit = cgen_jit_new(&jit_options, &error);
     check(options, &error);
     /* glibc has atexit only in its static part, where no look-up finds it. */
     cgen_jit_define_function(job.jit, "atexit", (cgen_function)atexit, &error);

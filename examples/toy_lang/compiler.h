@@ -46,6 +46,8 @@ struct Compiler {
     Type *types; /* a list, so that equal types are one object */
     Type *void_type, *bool_type, *u8, *i32, *usize, *f64;
     cgen_evaluator *calculator; /* shared by the expressions that name no global */
+    bool is_debugged; /* -g */
+    Type *structs_to_describe;
     struct Hazard *hazards;
     unsigned depth;
     struct Allocation *allocations;
@@ -58,7 +60,7 @@ struct Compiler {
 
 /* Builds `compiler->module` in `context`, from `size` bytes of `text` that a NUL follows. */
 bool compile_program(Compiler *compiler, cgen_context *context, const char *path, const char *text,
-                     size_t size);
+                     size_t size, bool is_debugged);
 /* Runs `main` in cgen's evaluator, and sets `*status` to its result. */
 bool evaluate_program(Compiler *compiler, int *status);
 /* After either has returned false: prints the error with its line and a caret. */

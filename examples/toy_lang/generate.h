@@ -15,7 +15,8 @@ typedef struct Generator {
     cgen_builder *b;
     Position position; /* of the instructions being built */
     Loop loop;
-    bool is_main, names_globals;
+    cgen_scope scope; /* invalid without -g */
+    bool is_main, is_in_body, names_globals;
 } Generator;
 
 /* Storage: a variable, memory, or some bits of an integer in memory. */
@@ -71,6 +72,15 @@ void end_counted_loop(Generator *g, CountedLoop counted);
 cgen_value generate_builtin(Generator *g, const Expression *e);
 /* `values` are those of all the arguments. */
 void generate_print(Generator *g, const Expression *e, const cgen_value *values);
+
+/* debug.c, for -g */
+
+void describe_program(Compiler *compiler);
+cgen_scope describe_function(const Declaration *function);
+void describe_local(Generator *g, const Declaration *local, uint64_t flags);
+void describe_global(const Declaration *global);
+/* Once all of those are done. */
+void describe_structs(Compiler *compiler);
 
 /* evaluate.c. Each expression runs at compile time, and sees the globals' initial values. */
 

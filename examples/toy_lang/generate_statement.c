@@ -19,14 +19,22 @@ static void generate_arm(Generator *g, cgen_block block, const Statement *s, cge
     jump_unless_ended(g, next);
 }
 
-/* A local needs memory only if it is pointed at, or has members to pick. */
+/* A local needs memory only if it is pointed at, has members to pick, or is for a debugger. */
 static void define_local(Generator *g, Declaration *d, cgen_value value) {
-    if (d->is_address_taken || is_aggregate(d->type)) {
+    if (d->is_address_taken || is_aggregate(d->type) || g->scope.id) {
         d->slot = spill(g, d->type, value).address;
     } else {
         d->variable = cgen_variable_new(g->b, ir_type(d->type));
         cgen_set(g->b, d->variable, value);
     }
+    if (g->scope.id) {
+        describe_local(g, d, g->is_in_body ? 0 : CGEN_DEBUG_PARAMETER);
+    }
+}
+
+static void set_scope(Generator *g, cgen_scope scope) {
+    g->scope = scope;
+    cgen_set_scope(g->b, scope);
 }
 
 static void generate_declaration(Generator *g, Declaration *d) {
@@ -191,6 +199,12 @@ void generate_return(Generator *g, const Expression *e) {
 }
 
 static void generate_statement(Generator *g, const Statement *s) {
+    cgen_scope outer_scope = g->scope;
+    bool has_scope = g->scope.id && (s->kind == STATEMENT_BLOCK || s->kind == STATEMENT_FOR ||
+                                     s->kind == STATEMENT_FOR_EACH);
+    if (has_scope) {
+        set_scope(g, cgen_debug_block(g->compiler->module, outer_scope));
+    }
     Position outer = begin_node(g, s->position);
     switch (s->kind) {
     case STATEMENT_BLOCK:
@@ -238,6 +252,9 @@ static void generate_statement(Generator *g, const Statement *s) {
         note_hazard(g, "this is meant to be unreachable");
         cgen_trap(g->b);
     }
+    if (has_scope) {
+        set_scope(g, outer_scope);
+    }
     end_node(g, outer);
 }
 
@@ -246,11 +263,16 @@ void generate_function(Compiler *compiler, const Declaration *function) {
                    .b = cgen_function_begin(compiler->module, function->symbol),
                    .position = function->position,
                    .is_main = is_main(function)};
-    Position outer = begin_node(&g, function->position);
+    if (compiler->is_debugged) {
+        g.scope = describe_function(function);
+    }
+    /* Parameters come before the first location, which is where a breakpoint stops. */
     size_t index = 0;
     for (Declaration *each = function->annotation->members; each; each = each->next) {
         define_local(&g, each, cgen_param(g.b, index++));
     }
+    g.is_in_body = true;
+    Position outer = begin_node(&g, function->position);
     generate_statement(&g, function->body);
     if (!cgen_is_terminated(g.b) && function->type->element->kind == TYPE_VOID) {
         generate_return(&g, NULL);

@@ -19,6 +19,7 @@ static const char usage[] =
     "\n"
     "  -o FILE         where build writes; the default is the program's name with .o\n"
     "  -O0, -O2        compile fast (the default), or optimize\n"
+    "  -g              describe the program to gdb, in run and build\n"
     "  --target=T      NAME[,+feature][,-feature]; the default is native\n"
     "  --dump-ir       print the IR as it was built, on standard output\n"
     "  --dump-ir=PASS  also print each function after PASS, or with 'all' after each pass\n"
@@ -30,7 +31,7 @@ static const char usage[] =
 
 typedef struct Job {
     const char *command, *input, *output, *target;
-    bool dumps_ir;
+    bool dumps_ir, is_debugged;
     const char *dump_after; /* the name of a pass, "all", or NULL */
     cgen_compile_options options;
     double step_start;
@@ -84,6 +85,9 @@ static void apply_option(Job *job, int letter) {
         }
         job->options.level = optarg[0] - '0';
         break;
+    case 'g':
+        job->is_debugged = true;
+        break;
     case 'T':
         job->target = optarg;
         break;
@@ -115,7 +119,7 @@ static void read_command_line(Job *job, int argc, char **argv) {
         {"time", no_argument, NULL, 't'},         {"check", no_argument, NULL, 'c'},
         {"list-targets", no_argument, NULL, 'l'}, {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},      {0}};
-    for (int letter; (letter = getopt_long(argc, argv, "o:O:h", options, NULL)) != -1;) {
+    for (int letter; (letter = getopt_long(argc, argv, "o:O:gh", options, NULL)) != -1;) {
         apply_option(job, letter);
     }
     const char *command = job->command = optind < argc ? argv[optind] : "";
@@ -217,7 +221,8 @@ static void catch_faults(void) {
 static int run(Job *job) {
     cgen_code *code = compile(job);
     cgen_error error;
-    job->jit = cgen_jit_new(NULL, &error);
+    cgen_jit_options options = {.size = sizeof options, .flags = job->is_debugged ? CGEN_JIT_GDB : 0};
+    job->jit = cgen_jit_new(&options, &error);
     cgen_unit *unit = job->jit ? cgen_jit_load(job->jit, code, NULL, &error) : NULL;
     cgen_code_free(code);
     die_if_failed(&error);
@@ -272,7 +277,7 @@ int main(int argc, char **argv) {
 
     char *text = NULL;
     size_t size = read_text(job.input, &text);
-    if (!compile_program(&job.compiler, context, job.input, size ? text : "", size)) {
+    if (!compile_program(&job.compiler, context, job.input, size ? text : "", size, job.is_debugged)) {
         die_of_source_error(&job);
     }
     end_step(&job, "front end");

@@ -132,6 +132,9 @@ void define_global(Declaration *global) {
     } else if (global->kind != DECLARATION_NUMBER) {
         check_initial_value(&checker, global);
         evaluate_data(global);
+        if (checker.compiler->is_debugged) {
+            describe_global(global);
+        }
     }
     leave(global->position);
     global->defining = DONE;
@@ -163,16 +166,20 @@ static void compile_sources(Compiler *compiler, void *unused) {
     start_types(compiler);
     read_source(compiler, &compiler->program);
     read_source(compiler, &compiler->prelude);
+    if (compiler->is_debugged) {
+        describe_program(compiler);
+    }
     for (Declaration *each = compiler->program.globals; each; each = each->next) {
         define_global(each);
     }
     define_used_prelude(compiler);
+    describe_structs(compiler);
 }
 
 bool compile_program(Compiler *compiler, cgen_context *context, const char *path, const char *text,
-                     size_t size) {
-    *compiler =
-        (Compiler){.context = context,
+                     size_t size, bool is_debugged) {
+    *compiler = (Compiler){.context = context,
+.is_debugged = is_debugged,
                    .module = cgen_module_new(context, path),
                    .program = {compiler, path, text, .size = size},
                    .prelude = {compiler, "<prelude>", prelude_text, .size = strlen(prelude_text)}};

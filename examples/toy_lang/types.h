@@ -41,6 +41,8 @@ struct Type {
     cgen_type ir; /* see ir_type() */
     bool is_being_laid_out;
     Type *next;
+    cgen_debug_type debug; /* for -g */
+    Type *next_to_describe;
 };
 
 /* Fills in the types that `compiler` keeps at hand. */

@@ -10,6 +10,12 @@ target_link_libraries(bench_common PUBLIC LLVM::C)
 add_executable(llvm-back-end peers/llvm_back_end.c)
 target_link_libraries(llvm-back-end PRIVATE bench_common)
 
+# Only libcgen is loaded, and its calls are bound before the clock starts.
+add_executable(cgen-latency latency/latency.c common/clock.c)
+target_include_directories(cgen-latency PRIVATE ..)
+target_link_libraries(cgen-latency PRIVATE cgen::cgen)
+target_link_options(cgen-latency PRIVATE LINKER:-z,now)
+
 # It calls the shared library, as users do, so it takes the parts of tests/support as sources.
 file(GLOB sources CONFIGURE_DEPENDS *.c sections/*.c)
 add_executable(cgen-bench ${sources} ../support/allocator.c ../support/command.c)
@@ -17,7 +23,7 @@ target_link_libraries(cgen-bench PRIVATE bench_common cgen_llvm_import cgen::cge
                                          ${CMOCKA_LIBRARY} m)
 target_compile_definitions(cgen-bench PRIVATE CORPUS_DIR="${PROJECT_SOURCE_DIR}/tests/corpus"
                                               BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-add_dependencies(cgen-bench cgen-llc llvm-back-end)
+add_dependencies(cgen-bench cgen-latency cgen-llc llvm-back-end)
 
 cgen_add_test_program(bench_test test/bench_test.c)
 target_compile_definitions(bench_test PRIVATE BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

@@ -16,7 +16,7 @@ static const struct {
     {"compile", section_compile, true},  {"size", section_size, true},
     {"run", section_run, true},          {"memory", section_memory, true},
     {"builder", section_builder, false}, {"kernels", section_kernels, false},
-    {"targets", section_targets, true},
+    {"targets", section_targets, true}, {"latency", section_latency, false},
 };
 
 enum {
@@ -26,8 +26,8 @@ enum {
 static const char help[] =
     "usage: ./dev bench [OPTION...]\n"
     "Measures cgen beside LLVM's back end. A LIST has commas between its names.\n"
-    "  --sections LIST      of compile, size, run, memory, builder, kernels and targets;\n"
-    "                       default all\n"
+    "  --sections LIST      of compile, size, run, memory, builder, kernels, targets and\n"
+    "                       latency; default all\n"
     "  --programs LIST      of tests/corpus/programs.txt; default all\n"
     "  --targets LIST       of tests/corpus/targets.txt; default all that are built in\n"
     "  --forms LIST         of SSA, O0, O2 and plain; default the first three\n"

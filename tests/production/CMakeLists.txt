@@ -8,8 +8,24 @@ target_link_libraries(production_exceptions PRIVATE stdc++)
 cgen_add_test_program(production_tail_calls tail_calls.c)
 foreach(name IN ITEMS debugging unwinding exceptions tail_calls)
     target_link_libraries(production_${name} PRIVATE cgen_rig)
-    cgen_add_test(production_${name} LABELS production COMMAND production_${name})
 endforeach()
+cgen_add_test(production_exceptions LABELS execution COMMAND production_exceptions)
+cgen_add_test(production_unwinding LABELS production COMMAND production_unwinding)
+
+# By default, rows that only vary the features of another are left out.
+set(main_rows "!(esp32s3*|cortex-m3*|riscv32-*|aarch64-lse*)")
+foreach(name IN ITEMS debugging tail_calls)
+    cgen_add_test(production_${name} LABELS production COMMAND production_${name} ${main_rows})
+    cgen_add_test(production_${name}_soak SOAK LABELS production COMMAND production_${name})
+endforeach()
+
+if(TARGET cgen-llc)
+    cgen_add_test_program(production_front_ends front_ends.c)
+    target_compile_definitions(production_front_ends PRIVATE
+        TOY="'$<TARGET_FILE:cgen-toy>'" LLC="'$<TARGET_FILE:cgen-llc>'")
+    add_dependencies(production_front_ends cgen-toy cgen-llc)
+    cgen_add_test(production_front_ends LABELS production COMMAND production_front_ends)
+endif()
 
 # The JIT's tests with threads, under ThreadSanitizer. Only the JIT's own sources are built again.
 # Sanitizers before GCC 14 fail on kernels that randomize addresses widely, hence setarch.
