@@ -37,7 +37,9 @@ add_library(cgen::cgen ALIAS cgen)
 target_include_directories(cgen INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(cgen PRIVATE m)
 set(version_script ${PROJECT_SOURCE_DIR}/cmake/cgen.map)
-target_link_options(cgen PRIVATE LINKER:--version-script=${version_script} LINKER:--gc-sections)
+# Binding at load keeps the first compile quick, and makes the table of imports read-only.
+target_link_options(cgen PRIVATE LINKER:--version-script=${version_script} LINKER:--gc-sections
+                                 LINKER:-z,now)
 set_target_properties(cgen PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                       LINK_DEPENDS ${version_script})
 

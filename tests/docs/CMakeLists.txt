@@ -6,7 +6,7 @@ cgen_add_test(docs_toy_lang LABELS example COMMAND docs_examples toy-lang.md)
 
 # A sanitized library needs the sanitizers' run time, which the pages' commands do not link.
 if(NOT CGEN_SANITIZE)
-    foreach(page IN ITEMS tutorial ir)
+    foreach(page IN ITEMS tutorial ir jit debugging)
         cgen_add_test(docs_${page} LABELS docs COMMAND docs_examples ${page}.md)
     endforeach()
 endif()

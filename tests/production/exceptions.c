@@ -8,6 +8,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /* peers/catcher.cpp */
 void innermost(void);
@@ -85,6 +87,27 @@ static void threads_throw_while_units_come_and_go(void **state) {
     cgen_code_free(shared.codes[1]);
 }
 
+static void a_child_unwinds_through_what_its_parent_freed(void **state) {
+    cgen_code *code = frames_code(0, 64);
+    cgen_unit *unit = cgen_jit_load(*state, code, NULL, NULL);
+    int is_freed[2];
+    assert_int_equal(pipe(is_freed), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        char byte;
+        close(is_freed[1]);
+        _exit(read(is_freed[0], &byte, 1) != 0 || !catches(unit) ||
+              !catches(cgen_jit_load(*state, code, NULL, NULL)));
+    }
+    cgen_unit_free(unit);
+    close(is_freed[0]);
+    close(is_freed[1]);
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    cgen_code_free(code);
+}
+
 static sigjmp_buf landing;
 static int walked_count;
 
@@ -126,6 +149,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         JIT_TEST(exceptions_pass_through_small_and_large_units, set_up),
         JIT_TEST(threads_throw_while_units_come_and_go, set_up),
+        JIT_TEST(a_child_unwinds_through_what_its_parent_freed, set_up),
         JIT_TEST(a_walk_from_a_signal_ends_only_at_code_without_tables, set_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

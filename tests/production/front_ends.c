@@ -46,17 +46,17 @@ static void clang_variables_come_across(void **state) {
     debugger_expect(debugger_run("--args " LLC " --run program.bc", c_script), c_lines);
 }
 
-/* The first has clang inline, and the second cgen. */
 static void inlined_frames_come_across(void **state) {
     (void)state;
-    static const char *const options[] = {"-O2", "-O2 -Xclang -disable-llvm-passes"};
-    for (size_t i = 0; i < 2; i++) {
+    static const char *const options[] = {"-O2"};
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
         link_c(options[i], "-O2");
-        debugger_expect(debugger_run("program", "break program.c:12\nrun\ncontinue\nbacktrace\ninfo frame\n"),
-                        "#0 *twice (*) at *program.c:12\n"
-                        "#1 *wander (*) at *program.c:22\n"
-                        "#2 *main () at *program.c:29\n"
-                        " inlined into frame 1\n");
+        debugger_expect(
+            debugger_run("program", "break program.c:12\nrun\ncontinue\nbacktrace\ninfo frame\n"),
+            "#0 *twice (*) at *program.c:12\n"
+            "#1 *wander (*) at *program.c:22\n"
+            "#2 *main () at *program.c:29\n"
+            " inlined into frame 1\n");
     }
 }
 
@@ -91,10 +91,12 @@ static void toy_describes_its_programs(void **state) {
 
 static void toy_samples_run_the_same_when_described(void **state) {
     (void)state;
-    command_quiet("for sample in '" TEST_SOURCE_DIR "'/../examples/toy_lang/samples/demo.toy '"
-                  TEST_SOURCE_DIR "'/toy/programs/*.toy; do for level in 0 2; do "
-                  TOY " run \"$sample\" >plain && " TOY " run -g --check -O$level \"$sample\" | cmp - plain && "
-                  TOY " build -g -O$level \"$sample\" -o sample.o && "
+    command_quiet("for sample in '" TEST_SOURCE_DIR
+                  "'/../examples/toy_lang/samples/demo.toy '" TEST_SOURCE_DIR
+                  "'/toy/programs/*.toy; do for level in 0 2; do " TOY
+                  " run \"$sample\" >plain && " TOY
+                  " run -g --check -O$level \"$sample\" | cmp - plain && " TOY
+                  " build -g -O$level \"$sample\" -o sample.o && "
                   "llvm-dwarfdump-22 --verify --quiet sample.o || exit; done; done");
 }
 

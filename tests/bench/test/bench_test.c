@@ -20,10 +20,15 @@ static void every_section_gives_figures(void **state) {
     (void)state;
     char *output = command_output(
         BENCH "%s", cgen_target_feature(OTHER_TARGET, 0) ? "--targets " OTHER_TARGET : "");
-    const char *labels[] = {
-        "  cgen, ns each",       "  LLVM -O0 over cgen and import",    "  cgen   ",
-        "  cgen over clang -O2", "  kept, bytes per LLVM instruction", "  peak scratch, KiB",
-        "Builder call, ns"};
+    const char *labels[] = {"  cgen, ns each",
+                            "  LLVM -O0 over cgen and import",
+                            "  cgen   ",
+                            "  cgen over clang -O2",
+                            "  kept, bytes per LLVM instruction",
+                            "  peak scratch, KiB",
+                            "Builder call, ns",
+                            "JIT a + b, first, us",
+                            "JIT a + b beside an unwinder, warm, us"};
     for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
         assert_true(figure(output, labels[i]) > 0);
     }
