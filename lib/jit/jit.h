@@ -61,7 +61,9 @@ struct cgen_jit {
     cgen_allocator allocator;
     uint64_t flags;
     struct jit_process_page *process; /* holds the lock */
-    atomic_bool is_busy;              /* the lock is held; unlike the lock, a child inherits this */
+    /* The lock is held; unlike the lock, a child inherits this. On some hosts, exchanging less than
+     * a word takes libatomic. */
+    atomic_uint is_busy;
     jit_memory memory;
     jit_threads threads;
     jit_unwinder unwinder;

@@ -141,6 +141,10 @@ static void add_vectors(abi_world *world) {
 /* Mostly a scalar, so that many aggregates are small enough for registers. */
 static uint32_t pick_member(abi_world *world) {
     uint32_t member = pick(world, pick(world, 3) ? world->scalar_count : world->type_count);
+    if (member < 2 && world->language == DIALECT_BIT_INT &&
+        world->peers->misplaces_float_after_bit_int) {
+        return member + 2; /* the floats come first */
+    }
     uint32_t widest = is_llvm(world) ? world->peers->widest_lowered_member : 0;
     return widest && member < world->scalar_count && world->types[member].size > widest ? 0
                                                                                         : member;

@@ -38,7 +38,8 @@ typedef struct rig_peers {
     /* The most aligned type that gcc's variadic functions agree on with its own calls; 0 for any.
      */
     uint32_t variadic_alignment;
-    bool loses_partial_words;  /* LLVM does, at the end of a `byval` that is in registers */
+    bool loses_partial_words; /* LLVM does, at the end of a `byval` that is in registers */
+    bool misplaces_float_after_bit_int; /* clang does, when it takes a struct from two registers */
     bool counts_empty_members; /* gcc does, against the ABI, if they are unions or arrays */
     /* If not 0, a CGEN_LOWERED signature is LLVM's only for members that are scalars up to this
      * many bytes, and for no vector. */

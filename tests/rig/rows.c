@@ -109,6 +109,7 @@ static const rig_peers riscv64_peers = {.gcc = "riscv64-linux-gnu-gcc",
                                         .widest_bit_int = 64,
                                         .widest_vector = 32,
                                         .counts_empty_members = true,
+                                        .misplaces_float_after_bit_int = true,
                                         .widest_lowered_member = 16};
 
 /* A row for QEMU's RV32 machine, with only the extensions in `letters`. */
@@ -125,6 +126,7 @@ static const rig_peers riscv64_peers = {.gcc = "riscv64-linux-gnu-gcc",
                            .widest_bit_int = 128,                                                  \
                            .widest_vector = 16,                                                    \
                            .counts_empty_members = true,                                           \
+                           .misplaces_float_after_bit_int = true,                                  \
                            .widest_lowered_member = 8},                                            \
     .can_race = true, .thinning = 48
 #endif
