@@ -99,6 +99,7 @@ static bool prove(codegen *generator, const machine_function *before) {
  * be read before it is set. */
 static bool can_defer_prologue(const selector *select) {
     return select->machine->can_defer_prologue && select->function->label_count == 0 &&
+           !select->output.frame.saves_arguments &&
            select->output.frame.locals_size == select->slots_size &&
            select->instructions == select->function->instructions;
 }

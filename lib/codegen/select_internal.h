@@ -54,6 +54,11 @@ static inline bool select_is_extended(const selector *select, const ir_instructi
     if (opcode == (is_signed ? IR_SEXT : IR_LOAD)) {
         return true;
     }
+    /* A machine that computes on whole registers clears all that a positive mask leaves out. */
+    int64_t mask = 0;
+    if (opcode == IR_AND && instruction->type < IR_U32 && select->machine->binary) {
+        return select_constant(select, instruction->b, &mask) && mask >= 0;
+    }
     return !is_signed && select->machine->zero_extends_u32 && instruction->type == IR_U32 &&
            opcode >= IR_ADD && opcode <= IR_BIT_REVERSE;
 }

@@ -212,6 +212,26 @@ static void test_objects_describe_themselves(void **state) {
     rig_free(&r);
 }
 
+/* The inner function reads its caller's return address from the chain, through its own record. */
+static void test_frame_pointers_form_a_chain(void **state) {
+    rig r = rig_new(*state);
+    cgen_type pointer = cgen_ptr(r.context);
+    cgen_symbol inner = cgen_declare_function(
+        r.module, "inner", cgen_signature(r.context, pointer, NULL, 0, 0), CGEN_WEAK | CGEN_EXPORT);
+    cgen_builder *b = cgen_function_begin(r.module, inner);
+    cgen_value outer = cgen_load(b, pointer, cgen_frame_address(b), 0);
+    cgen_ret(b, cgen_load(b, pointer, cgen_ptr_offset(b, outer, 4), 0));
+    cgen_function_end(b);
+    b = rig_begin(&r);
+    cgen_value is_same =
+        cgen_compare(b, CGEN_EQ, cgen_call(b, inner, NULL, 0, 0), cgen_return_address(b));
+    cgen_store(b, cgen_bool(r.context), cgen_address(b, r.output), is_same, 0);
+    rig_end(b);
+    r.compile_flags = CGEN_COMPILE_FRAME_POINTERS;
+    assert_int_equal(*rig_run(&r, 1), 1);
+    rig_free(&r);
+}
+
 static void test_triples(void **state) {
     (void)state;
     static const char *const table[][2] = {
@@ -238,9 +258,12 @@ static void test_triples(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_read_modify_writes),          cmocka_unit_test(test_other_atomics),
-        cmocka_unit_test(test_only_linux_has_wide_atomics), cmocka_unit_test(test_selection),
-        cmocka_unit_test(test_objects_describe_themselves), cmocka_unit_test(test_triples)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_read_modify_writes),
+                                       cmocka_unit_test(test_other_atomics),
+                                       cmocka_unit_test(test_only_linux_has_wide_atomics),
+                                       cmocka_unit_test(test_selection),
+                                       cmocka_unit_test(test_objects_describe_themselves),
+                                       cmocka_unit_test(test_frame_pointers_form_a_chain),
+                                       cmocka_unit_test(test_triples)};
     return rig_run_tests(tests, COUNT_OF(tests), "@(arm-linux|cortex-m?)?(-O2)") != 0;
 }

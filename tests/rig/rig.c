@@ -158,8 +158,9 @@ bool rig_run_evaluator(rig *r, size_t size) {
 }
 
 static cgen_code *compile(rig *r) {
-    cgen_compile_options options = {
-        .size = sizeof options, .flags = CGEN_COMPILE_CHECK, .level = r->row->level};
+    cgen_compile_options options = {.size = sizeof options,
+                                    .flags = CGEN_COMPILE_CHECK | r->compile_flags,
+                                    .level = r->row->level};
     cgen_code *code = cgen_compile(r->module, &options);
     assert_no_error(r->context);
     return code;

@@ -77,8 +77,9 @@ typedef struct rig {
     const rig_row *row;
     cgen_context *context;
     cgen_module *module;
-    cgen_symbol entry;  /* `void rig_main(void)` */
-    cgen_symbol output; /* zeros at the start, aligned to 16 */
+    cgen_symbol entry;      /* `void rig_main(void)` */
+    cgen_symbol output;     /* zeros at the start, aligned to 16 */
+    uint64_t compile_flags; /* beside CGEN_COMPILE_CHECK; the test may set them */
     bool is_big_endian;
     uint8_t *results;
 } rig;

@@ -2,7 +2,8 @@
  *
  * From high addresses to low: stack arguments, the argument registers of a variadic function, lr,
  * the saved core registers, the saved doubles, locals, spills, and outgoing arguments. In a
- * function with alloca, r7 keeps the stack pointer as the prologue left it. */
+ * function with alloca, r7 keeps the stack pointer as the prologue left it. If r11 is reserved, it
+ * points at its own saved value, which is just below lr: the convention's chain of frames. */
 #include "targets/arm/forms.h"
 
 enum {
@@ -39,7 +40,7 @@ static bool is_probed(const emitter *emit, uint32_t size) {
 
 static frame_plan plan_frame(const emitter *emit) {
     const frame *shape = emit->frame;
-    frame_plan plan = {.core = (uint32_t)(shape->saved | shape->reserved) & PRESERVED_CORE,
+    frame_plan plan = {.core = (uint32_t)shape->saved & PRESERVED_CORE,
                        .body_size = locals_start(shape) + shape->locals_size};
     if (shape->saves_arguments) {
         plan.arguments_size = WORD * (ARM_ARGUMENT_REGISTERS - emit->abi->integer_registers);
@@ -47,8 +48,9 @@ static frame_plan plan_frame(const emitter *emit) {
     if (shape->saved >> ARM_S16) {
         plan.doubles = (highest_bit(shape->saved) - ARM_S16) / 2 + 1;
     }
-    if (plan.core || shape->has_calls || is_probed(emit, plan.body_size + DOUBLEWORD)) {
-        plan.core |= 1U << ARM_LR;
+    if (plan.core || shape->has_calls || shape->has_alloca ||
+        is_probed(emit, plan.body_size + DOUBLEWORD)) {
+        plan.core |= 1U << ARM_LR | (uint32_t)shape->reserved;
     }
     for (uint32_t left = plan.core; left; left &= left - 1) {
         plan.core_size += WORD;
@@ -96,6 +98,9 @@ static uint8_t *put_pushes(emitter *emit, uint8_t *code, const frame_plan *plan)
     for (uint32_t left = plan->core; left; left &= ~(1U << highest_bit(left))) {
         depth += WORD;
         emit_frame_saved(emit, code, highest_bit(left), -depth);
+    }
+    if (plan->core & emit->frame->reserved & register_bit(ARM_R11)) {
+        code = thumb_add(code, ARM_R11, ARM_SP, (int32_t)plan->core_size - DOUBLEWORD);
     }
     if (plan->doubles) {
         code = thumb_float_stack(code, false, plan->doubles);
@@ -161,7 +166,7 @@ uint8_t *arm_encode_entry(emitter *emit, uint8_t *code, const record *item) {
         emit_frame_base(emit, code, ARM_R7, (int32_t)emit->frame_size);
     }
     const ir_abi *abi = emit->abi;
-    return abi->float_registers
+    return abi->float_registers && item->form == FORM_ENTRY
                ? put_odd_singles(emit, code, item, arm_carriers(abi->params, abi->param_count),
                                  OPERAND_RESULT)
                : code;

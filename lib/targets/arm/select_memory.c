@@ -215,12 +215,18 @@ void arm_select_thread_local(selector *select, const ir_instruction *instruction
     }
 }
 
+/* Keeps what follows from running before a deferred prologue. */
+static void require_frame(selector *select) {
+    select_emit(select, FORM_NOTHING, IR_VOID, 0);
+}
+
 void arm_select_alloca(selector *select, const ir_instruction *instruction, vreg result) {
+    require_frame(select);
     vreg size = select_use(select, instruction->a);
     result = select_result_or_temporary(select, result, IR_POINTER);
     arm_emit(select, ARM_ALLOCA, IR_POINTER, result, instruction->b, size, 0)->flags = RECORD_TIED;
     select->output.frame.has_alloca = true;
-    select->output.frame.reserved = register_bit(ARM_R7);
+    select->output.frame.reserved |= register_bit(ARM_R7);
 }
 
 /* The argument registers that a variadic function pushes, just below the incoming arguments. */
@@ -229,6 +235,7 @@ static int32_t pushed_arguments_size(const selector *select) {
 }
 
 void arm_select_stack(selector *select, const ir_instruction *instruction, vreg result) {
+    require_frame(select);
     if (instruction->opcode == IR_STACK_RESTORE) {
         vreg mark = select_use(select, instruction->a);
         select_emit(select, ARM_STACK_RESTORE, IR_POINTER, 0)->uses[0] = mark;
@@ -248,6 +255,7 @@ void arm_select_stack(selector *select, const ir_instruction *instruction, vreg 
         if (instruction->opcode == IR_RETURN_ADDRESS) {
             arm_load(select, IR_POINTER, result, &saved);
         } else {
+            saved.offset -= 4; /* where a frame pointer points */
             arm_load_address(select, result, &saved);
         }
     }
@@ -285,7 +293,10 @@ record *arm_call(selector *select, const call_site *site) {
     }
     if (callee) {
         select_fixed(select, callee, OPERAND_USE, where);
-        select->output.frame.has_calls |= where == ARM_LR;
+    }
+    if (callee && site->is_tail && where == ARM_LR) {
+        require_frame(select);
+        select->output.frame.has_calls = true;
     }
     bool may_have_odd_singles =
         (select->features & ARM_DOUBLES) && (abi->float_registers > 1 || abi->result_count > 1);

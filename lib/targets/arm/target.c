@@ -186,6 +186,7 @@ static void describe_registers(uint64_t features, register_file *file) {
         .scratch = register_range(ARM_R0, ARM_R3) | (register_range(ARM_S0, ARM_S0 + 7) & floats),
         .temporaries =
             register_range(ARM_R3 - 1, ARM_R3) | (register_range(ARM_S0 + 4, ARM_S0 + 7) & floats),
+        .frame_pointer = register_bit(ARM_R11),
         .slot_sizes = {[IR_U1] = 4,
                        [IR_U8] = 4,
                        [IR_U16] = 4,
@@ -295,6 +296,7 @@ static const machine arm_machine = {
     .binary_constant = arm_binary_constant,
     .load_signed = arm_load_signed,
     .needs_shift_mask = true,
+    .can_defer_prologue = true,
     .encoders = arm_encoders,
     .branch_kinds = arm_branch_kinds,
     .write_branch = arm_write_branch,

@@ -39,8 +39,12 @@ typedef struct prologue {
 static prologue read_prologue(const frame_description *function) {
     prologue found = {.base = ARM_SP};
     const frame_note *end = function->notes + function->note_count;
-    for (const frame_note *note = function->notes; note < end && note->change <= FRAME_SAVED;
-         note++) {
+    bool is_in_epilogue = false;
+    for (const frame_note *note = function->notes; note < end; note++) {
+        if (is_in_epilogue || note->change == FRAME_REMEMBER) {
+            is_in_epilogue = note->change != FRAME_RECALL;
+            continue;
+        }
         if (note->change == FRAME_BASE) {
             found.base = note->number;
             found.base_offset = note->offset;
