@@ -18,6 +18,10 @@ static const struct system_call {
      "syscall",
      "={rax}",
      {",{rax}", ",{rdi}", ",{rsi}", ",{rdx}", ",{r10}", ",{r8}", ",{r9}"}},
+    {"aarch64-linux",
+     "svc #0",
+     "={x0}",
+     {",{x8}", ",{x0}", ",{x1}", ",{x2}", ",{x3}", ",{x4}", ",{x5}"}},
 };
 
 bool is_blank_assembly(const char *text, size_t length) {

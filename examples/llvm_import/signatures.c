@@ -66,6 +66,17 @@ static parameter by_value(importer *in, LLVMTypeRef type, uint64_t alignment) {
                        CGEN_BY_ADDRESS | alignment_flags(in, alignment)};
 }
 
+/* AAPCS64 aligns an array of floats on the stack as its C struct was, which cgen cannot be told. */
+static void check_stack_alignment(importer *in, LLVMAttributeRef attribute, LLVMTypeRef array) {
+    static const char name[] = "alignstack";
+    if (LLVMGetEnumAttributeKind(attribute) ==
+            LLVMGetEnumAttributeKindForName(name, strlen(name)) &&
+        (LLVMGetEnumAttributeValue(attribute) >= 16) !=
+            (LLVMABIAlignmentOfType(in->layout, array) >= 16)) {
+        refuse(in, "the attribute `alignstack`, where it differs from the type's alignment");
+    }
+}
+
 /* The result at index 0, else parameter `index` - 1. */
 static parameter import_parameter(importer *in, const attribute_owner *owner, unsigned index,
                                   LLVMTypeRef type) {
@@ -91,6 +102,8 @@ static parameter import_parameter(importer *in, const attribute_owner *owner, un
             result.attributes = CGEN_RESULT_ADDRESS;
         } else if (role >= ATTRIBUTE_FIRST_REFUSED) {
             refuse(in, "the attribute `%s`", attribute_names[role]);
+        } else if (info->kind == LLVMArrayTypeKind) {
+            check_stack_alignment(in, attributes[i], type);
         }
     }
     return copied ? by_value(in, copied, alignment) : result;

@@ -80,6 +80,7 @@ static void refuses_bad_modules(void **state) {
         {"define void @f(ptr addrspace(256) %x) { ret void }", "addrspace(256)"},
         {"define void @f(<vscale x 2 x i8> %x) { ret void }", "vscale"},
         {"define void @f(ptr nest %x) { ret void }", "the attribute `nest`"},
+        {"define void @f([4 x double] alignstack(16) %x) { ret void }", "`alignstack`"},
         {"define void @f() naked { unreachable }", "the attribute `naked`"},
         {"define win64cc void @f() { ret void }", "the calling convention `cc 79`"},
         {"define fastcc void @f() { ret void }", "not local"},

@@ -16,16 +16,14 @@ void a64_select_wide_const(selector *select, const ir_instruction *instruction, 
 
 void a64_select_float(selector *select, const ir_instruction *instruction, vreg result) {
     static const uint32_t words[] = {
-        [IR_FADD - IR_FADD] = A64_FADD,     [IR_FSUB - IR_FADD] = A64_FSUB,
-        [IR_FMUL - IR_FADD] = A64_FMUL,     [IR_FDIV - IR_FADD] = A64_FDIV,
-        [IR_FMIN - IR_FADD] = A64_FMINNM,   [IR_FMAX - IR_FADD] = A64_FMAXNM,
-        [IR_FMINIMUM - IR_FADD] = A64_FMIN, [IR_FMAXIMUM - IR_FADD] = A64_FMAX,
-        [IR_FNEG - IR_FADD] = A64_FNEG,     [IR_FABS - IR_FADD] = A64_FABS,
-        [IR_SQRT - IR_FADD] = A64_FSQRT,    [IR_FLOOR - IR_FADD] = A64_FRINTM,
-        [IR_CEIL - IR_FADD] = A64_FRINTP,   [IR_FTRUNC - IR_FADD] = A64_FRINTZ,
-        [IR_ROUND - IR_FADD] = A64_FRINTA,  [IR_ROUND_EVEN - IR_FADD] = A64_FRINTN};
+        [IR_FADD] = A64_FADD,        [IR_FSUB] = A64_FSUB,     [IR_FMUL] = A64_FMUL,
+        [IR_FDIV] = A64_FDIV,        [IR_FMIN] = A64_FMINNM,   [IR_FMAX] = A64_FMAXNM,
+        [IR_FMINIMUM] = A64_FMIN,    [IR_FMAXIMUM] = A64_FMAX, [IR_FNEG] = A64_FNEG,
+        [IR_FABS] = A64_FABS,        [IR_SQRT] = A64_FSQRT,    [IR_FLOOR] = A64_FRINTM,
+        [IR_CEIL] = A64_FRINTP,      [IR_FTRUNC] = A64_FRINTZ, [IR_ROUND] = A64_FRINTA,
+        [IR_ROUND_EVEN] = A64_FRINTN};
     ir_type_id type = instruction->type;
-    uint32_t word = a64_float(words[instruction->opcode - IR_FADD], type);
+    uint32_t word = a64_float(words[instruction->opcode], type);
     vreg left = select_use(select, instruction->a);
     vreg right = instruction->b ? select_use(select, instruction->b) : 0;
     if (instruction->opcode == IR_FMIN || instruction->opcode == IR_FMAX) {
