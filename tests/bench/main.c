@@ -17,6 +17,7 @@ static const struct {
     {"run", section_run, true},          {"memory", section_memory, true},
     {"builder", section_builder, false}, {"kernels", section_kernels, false},
     {"targets", section_targets, true}, {"latency", section_latency, false},
+    {"evaluator", section_evaluator, true},
 };
 
 enum {
@@ -26,8 +27,8 @@ enum {
 static const char help[] =
     "usage: ./dev bench [OPTION...]\n"
     "Measures cgen beside LLVM's back end. A LIST has commas between its names.\n"
-    "  --sections LIST      of compile, size, run, memory, builder, kernels, targets and\n"
-    "                       latency; default all\n"
+    "  --sections LIST      of compile, size, run, memory, builder, kernels, targets,\n"
+    "                       latency and evaluator; default all\n"
     "  --programs LIST      of tests/corpus/programs.txt; default all\n"
     "  --targets LIST       of tests/corpus/targets.txt; default all that are built in\n"
     "  --forms LIST         of SSA, O0, O2 and plain; default the first three\n"

@@ -27,6 +27,7 @@ static void every_section_gives_figures(void **state) {
                             "  kept, bytes per LLVM instruction",
                             "  peak scratch, KiB",
                             "Builder call, ns",
+                            "  cgen_eval, ms",
                             "JIT a + b, first, us",
                             "JIT a + b beside an unwinder, warm, us"};
     for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
