@@ -2,6 +2,7 @@
  * instruction with random operands, each record that is more than one instruction, and each kind of
  * branch at every bit of its reach. The assembler compresses by itself, so the bytes must be equal.
  */
+#include "code/format.h"
 #include "encoders/common/comparison.h"
 #include "support/random.h"
 #include "support/test.h"
@@ -353,6 +354,95 @@ static void encodes_other_records(void **state) {
     finish(&b);
 }
 
+/* Gives the emitter what frames and relocations need. */
+static cgen_context *attach(bench *b, const frame *shape) {
+    cgen_context *context = cgen_context_new("riscv32-none", NULL);
+    b->emit.memory = &context->memory;
+    b->emit.machine = &riscv_machine;
+    b->emit.frame = shape;
+    b->emit.buffer.items = b->code;
+    return context;
+}
+
+static void detach(bench *b, cgen_context *context) {
+    b->emit.buffer.items = NULL;
+    emitter_free(&b->emit);
+    cgen_context_free(context);
+    finish(b);
+}
+
+#define PROBES(bottom)                                                                             \
+    "mv t6, sp; 1: lb zero, -1(t6); addi t6, t6, -2048; bltu " bottom                              \
+    ", t6, 1b; lb zero, 0(" bottom "); mv sp, " bottom
+
+static void encodes_frames(void **state) {
+    bench b = begin(state);
+    (void)fputs(b.is_64 ? ".set W, 8; .macro save r, at; sd \\r, \\at(sp); .endm; .macro take r, "
+                          "at; ld \\r, \\at(sp); .endm\n"
+                        : ".set W, 4; .macro save r, at; sw \\r, \\at(sp); .endm; .macro take r, "
+                          "at; lw \\r, \\at(sp); .endm\n",
+                b.cases.text);
+    frame shape = {.locals_size = 32,
+                   .locals_alignment = 1,
+                   .has_calls = true,
+                   .saved = register_bit(RISCV_S11)};
+    cgen_context *context = attach(&b, &shape);
+    const record none = {0};
+    comparison_add(&b.cases, b.code, encode(&b, FORM_ENTRY, 0, none),
+                   "addi sp, sp, -48; save ra, 48-W; save s11, 48-2*W");
+    comparison_add(&b.cases, b.code, encode(&b, FORM_TAIL_CALL, 0, (record){.mode = RISCV_T1}),
+                   "take ra, 48-W; take s11, 48-2*W; addi sp, sp, 48; jr t1");
+    shape = (frame){.locals_size = 1 << 20,
+                    .locals_alignment = 1,
+                    .has_alloca = true,
+                    .reserved = register_bit(RISCV_S0)};
+    comparison_add(&b.cases, b.code, encode(&b, FORM_ENTRY, 0, none),
+                   "addi sp, sp, -16; save ra, 16-W; save s0, 16-2*W; addi s0, sp, 16; lui t6, "
+                   "0xFFF00; add t1, sp, t6;" PROBES("t1"));
+    comparison_add(&b.cases, b.code, encode(&b, FORM_RETURN, 0, none),
+                   "addi sp, s0, -16; take ra, 16-W; take s0, 16-2*W; addi sp, sp, 16; ret");
+    shape.outgoing_size = 16;
+    record grow = {.result = RISCV_A0, .uses = {RISCV_A1}, .immediate = 64};
+    comparison_add(
+        &b.cases, b.code, encode(&b, RISCV_ALLOCA, 0, grow),
+        "sub a0, sp, a1; addi a0, a0, 16; li t6, -64; and a0, a0, t6; addi a0, a0, -16;" PROBES(
+            "a0") "; addi a0, a0, 16");
+    detach(&b, context);
+}
+
+/* Applies the record's relocations as if it were at 0, and the symbol at 0x12345 pages less 5. */
+static void add_relocated(bench *b, uint32_t form, uint32_t pattern, record item,
+                          const char *text) {
+    uint8_t *end = encode(b, form, pattern, item);
+    for (uint32_t i = 0; i < b->emit.relocations.count; i++) {
+        const pending_relocation *relocation = &b->emit.relocations.items[i];
+        assert_true(riscv_elf64_format.relocations[relocation->kind].apply(
+            b->code + relocation->mark.position, 0x12345000 - 5, 0));
+    }
+    b->emit.relocations.count = 0;
+    comparison_add(&b->cases, b->code, end, "%s", text);
+}
+
+static void encodes_symbols(void **state) {
+    bench b = begin(state);
+    cgen_context *context = attach(&b, NULL);
+    (void)fputs(b.is_64 ? ".macro high r; auipc \\r, 0x12345; .endm\n"
+                        : ".macro high r; lui \\r, 0x12345; .endm\n",
+                b.cases.text);
+    record load = {.mode = BASE_SYMBOL, .result = RISCV_T1};
+    record store = {.mode = BASE_SYMBOL, .uses = {0, RISCV_FA0}};
+    add_relocated(&b, RISCV_ACCESS, riscv_sized(RISCV_LOAD, 2), load, "high t1; lh t1, -5(t1)");
+    add_relocated(&b, RISCV_ACCESS, riscv_sized(RISCV_STORE | RISCV_FLOAT_ACCESS, 8), store,
+                  "high t6; fsd fa0, -5(t6)");
+    if (b.is_64) {
+        add_relocated(&b, RISCV_FROM_GOT, 0, load, "high t1; ld t1, -5(t1)");
+    } else {
+        add_relocated(&b, RISCV_THREAD_OFFSET, 0, load,
+                      "high t1; add t1, t1, tp; .option norvc; addi t1, t1, -5");
+    }
+    detach(&b, context);
+}
+
 /* `text` is followed by the destination. Each bit of the distance is tried, and both ends. */
 static void add_branch(bench *b, uint32_t kind, uint32_t data, const char *text) {
     const branch_kind *reach = &riscv_branch_kinds[kind];
@@ -418,6 +508,8 @@ int main(void) {
             cmocka_unit_test_prestate(encodes_floats, &variants[i]),
             cmocka_unit_test_prestate(encodes_atomics, &variants[i]),
             cmocka_unit_test_prestate(encodes_other_records, &variants[i]),
+            cmocka_unit_test_prestate(encodes_frames, &variants[i]),
+            cmocka_unit_test_prestate(encodes_symbols, &variants[i]),
             cmocka_unit_test_prestate(encodes_branches, &variants[i])};
         failures += cmocka_run_group_tests(tests, folder_enter, folder_leave);
     }
