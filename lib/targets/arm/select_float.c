@@ -34,13 +34,12 @@ void arm_float_constant(selector *select, ir_type_id type, vreg result, uint64_t
 
 /* Arithmetic, and the conversion between the two floats. */
 void arm_select_float(selector *select, const ir_instruction *instruction, vreg result) {
-    static const uint32_t opcodes[] = {[IR_FADD - IR_FADD] = VFP_ADD, [IR_FSUB - IR_FADD] = VFP_SUB,
-                                       [IR_FMUL - IR_FADD] = VFP_MUL, [IR_FDIV - IR_FADD] = VFP_DIV,
-                                       [IR_FNEG - IR_FADD] = VFP_NEG, [IR_FABS - IR_FADD] = VFP_ABS,
-                                       [IR_SQRT - IR_FADD] = VFP_SQRT};
-    uint32_t opcode = instruction->opcode == IR_FLOAT_CONVERT
-                          ? VFP_TO_OTHER_FLOAT
-                          : opcodes[instruction->opcode - IR_FADD];
+    static const uint32_t opcodes[] = {
+        [IR_FADD] = VFP_ADD,  [IR_FSUB] = VFP_SUB,
+        [IR_FMUL] = VFP_MUL,  [IR_FDIV] = VFP_DIV,
+        [IR_FNEG] = VFP_NEG,  [IR_FABS] = VFP_ABS,
+        [IR_SQRT] = VFP_SQRT, [IR_FLOAT_CONVERT] = VFP_TO_OTHER_FLOAT};
+    uint32_t opcode = opcodes[instruction->opcode];
     vreg left = instruction->b ? select_use(select, instruction->a) : 0;
     vreg right = select_use(select, instruction->b ? instruction->b : instruction->a);
     arm_emit(select, ARM_FLOAT, instruction->type, result,

@@ -218,8 +218,9 @@ void arm_select_sum(selector *select, const ir_instruction *instruction, vreg re
     product_match product;
     if (is_constant(select, instruction->b)) {
         select_word_binary(select, instruction, result);
-    } else if (instruction->opcode == IR_SUB && left->opcode == IR_CONST &&
-               thumb_is_immediate(left->a)) {
+        return;
+    }
+    if (instruction->opcode == IR_SUB && left->opcode == IR_CONST && thumb_is_immediate(left->a)) {
         operate_immediate(select, THUMB_RSB, result, select_use(select, instruction->b), left->a);
     } else if (match_multiply_add(select, instruction, &product)) {
         vreg first = select_use(select, product.left);
