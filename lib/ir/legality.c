@@ -31,11 +31,14 @@ ir_type_id ir_deciding_type(const ir_instruction *instructions, const ir_instruc
 
 const char *ir_libm_name(ir_opcode opcode) {
     /* Floats always round to nearest, so rint is roundeven, which few libraries have. */
-    static const char names[][6] = {
-        [IR_FREM - IR_FREM] = "fmod",       [IR_SQRT - IR_FREM] = "sqrt",
-        [IR_FLOOR - IR_FREM] = "floor",     [IR_CEIL - IR_FREM] = "ceil",
-        [IR_FTRUNC - IR_FREM] = "trunc",    [IR_ROUND - IR_FREM] = "round",
-        [IR_ROUND_EVEN - IR_FREM] = "rint", [IR_FMA - IR_FREM] = "fma"};
+    static const char names[][6] = {[0] = "fmod",
+                                    [IR_SQRT - IR_FREM] = "sqrt",
+                                    [IR_FLOOR - IR_FREM] = "floor",
+                                    [IR_CEIL - IR_FREM] = "ceil",
+                                    [IR_FTRUNC - IR_FREM] = "trunc",
+                                    [IR_ROUND - IR_FREM] = "round",
+                                    [IR_ROUND_EVEN - IR_FREM] = "rint",
+                                    [IR_FMA - IR_FREM] = "fma"};
     return names[opcode - IR_FREM];
 }
 

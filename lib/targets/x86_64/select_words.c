@@ -123,6 +123,27 @@ void x86_select_carry_chain(selector *select, const ir_instruction *instruction,
     item->immediate = immediate;
 }
 
+/* Whether `value` is the word that catches the borrow of a chain, and so is 0 or -1. */
+static bool is_borrow(const selector *select, ir_ref value) {
+    const ir_instruction *word = select_at(select, value);
+    if (word->opcode != IR_RESULT || select_at(select, word->a)->opcode != IR_SUB_WORDS) {
+        return false;
+    }
+    ir_span words = ir_list(select->function, select_at(select, word->a));
+    return is_number(select, words.items[word->b], 0) &&
+           is_number(select, words.items[words.count / 2 + word->b], 0);
+}
+
+void x86_select_compare(selector *select, const ir_instruction *instruction, vreg result) {
+    if (instruction->c <= CGEN_NE && is_borrow(select, instruction->a) &&
+        is_number(select, instruction->b, 0)) {
+        x86_alu_immediate(select, IR_U32, result, instruction->c == CGEN_NE ? X86_AND : X86_ADD,
+                          select_use(select, instruction->a), 1);
+    } else {
+        x86_select_condition(select, instruction, result);
+    }
+}
+
 /* The low half comes with the high one, so a MUL just before gets it for nothing. */
 void x86_select_high_multiply(selector *select, const ir_instruction *instruction, vreg result) {
     ir_ref previous = select->current - 1;
