@@ -4,13 +4,14 @@
 #ifndef CODEGEN_ALLOCATE_H
 #define CODEGEN_ALLOCATE_H
 
+#include "codegen/flow.h"
 #include "codegen/spill_slots.h"
 
 bool allocate_fast(machine_function *function, spill_slots *slots, arena *scratch,
                    record_list *allocated);
 
 /* It hands a function with too much live at once to allocate_fast(). */
-bool allocate_global(machine_function *function, spill_slots *slots, arena *scratch,
-                     record_list *allocated);
+bool allocate_global(machine_function *function, const flow *graph, spill_slots *slots,
+                     arena *scratch, record_list *allocated);
 
 #endif

@@ -23,32 +23,41 @@ typedef struct allocator {
     arena *scratch;
     const snapshot **snapshots; /* by block */
     uint32_t *detours;          /* by block: the label that the current table has for it */
-    uint32_t point;
 } allocator;
 
-/* Moves to the web's segment that holds `point` or comes after it; gives whether it holds it. */
-static inline bool advance(allocator *work, vreg value, uint32_t point) {
+/* Moves to the web's segment that holds `point` or comes after it. The interval's `start` is the
+ * point after which that has to be done again. */
+static void next_segment(allocator *work, vreg value, uint32_t point) {
     const segment *segments = work->all.segments.items;
     uint32_t *current = &work->all.items[value].segments;
     while (segments[*current].end < point) {
         *current = segments[*current].next;
     }
-    /* One that ends after a record lasts to the end of its block, or is a result that nothing uses.
-     */
+    /* One that ends after a record lasts to the end of its block, or is an unused result. */
     const segment *here = &segments[*current];
+    work->state.intervals[value].start = here->end;
     work->state.intervals[value].end = here->end / 2 + (here->end % 2 && here->start != here->end);
-    return here->start <= point;
 }
 
-static inline void advance_use(void *user, vreg *value, bool is_result) {
-    if (!is_result) {
-        advance(user, *value, 2 * ((allocator *)user)->state.position);
+static inline void advance(allocator *work, vreg value, uint32_t point) {
+    if (work->state.intervals[value].start < point) {
+        next_segment(work, value, point);
     }
 }
 
-static inline void advance_result(void *user, vreg *value, bool is_result) {
-    if (is_result) {
-        advance(user, *value, 2 * ((allocator *)user)->state.position + 1);
+/* Whether `value` is live at the start of the current block. */
+static inline bool is_live_in(allocator *work, vreg value) {
+    uint32_t point = 2 * work->state.position;
+    advance(work, value, point);
+    return work->all.segments.items[work->all.items[value].segments].start <= point;
+}
+
+static void advance_listed(allocator *work, const record *item, bool are_results) {
+    const operand *first = work->state.function->operands.items + item->list.first;
+    for (const operand *part = first; part < first + item->list.count; part++) {
+        if ((part->role != OPERAND_USE) == are_results) {
+            advance(work, part->value, 2 * work->state.position + are_results);
+        }
     }
 }
 
@@ -74,12 +83,20 @@ static void allocate_record(allocator *work, record *item) {
     if (item->form == FORM_NOTHING) {
         return;
     }
-    visit_operands(state->function, item, work, advance_use);
     if (item->flags & RECORD_LISTED) {
+        advance_listed(work, item, false);
         place_listed(state, item);
-        visit_operands(state->function, item, work, advance_result);
+        advance_listed(work, item, true);
         place_listed_results(state, item);
-    } else if (item->form == FORM_MOVE && lives_in_slot(&state->intervals[item->result])) {
+        return;
+    }
+    advance(work, item->uses[0], 2 * state->position);
+    advance(work, item->uses[1], 2 * state->position);
+    if (item->uses[2] | item->uses[3]) {
+        advance(work, item->uses[2], 2 * state->position);
+        advance(work, item->uses[3], 2 * state->position);
+    }
+    if (item->form == FORM_MOVE && lives_in_slot(&state->intervals[item->result])) {
         advance(work, item->result, 2 * state->position + 1);
         placement_store_directly(state, item);
     } else {
@@ -117,13 +134,13 @@ static void enter_block(allocator *work, uint32_t block) {
     bool continues = block != 0 && !work->plan.is_join[block] && !inherited &&
                      flow_predecessor_count(&work->graph, block) == 1;
     for (register_set left = state->occupied; left; left &= left - 1) {
-        if (!continues || !advance(work, state->owners[lowest_bit(left)], 2 * state->position)) {
+        if (!continues || !is_live_in(work, state->owners[lowest_bit(left)])) {
             placement_vacate(state, placement_owner(state, lowest_bit(left)));
         }
     }
     const vreg *owner = inherited ? inherited->owners : NULL;
     for (register_set left = inherited ? inherited->occupied : 0; left; left &= left - 1, owner++) {
-        if (advance(work, *owner, 2 * state->position)) {
+        if (is_live_in(work, *owner)) {
             placement_occupy(state, lowest_bit(left), *owner);
             state->dirty |= inherited->dirty & register_bit(lowest_bit(left));
         }
@@ -250,14 +267,14 @@ static bool allocate_block(allocator *work, uint32_t block) {
     uint32_t end = work->graph.blocks[block + 1].first;
     const record *last = &records[end - 1];
     enter_block(work, block);
-    for (; state->position < end; state->position++) {
-        if (records[state->position].form == FORM_JUMP) {
-            flow_into(work, work->graph.label_blocks[last->target]);
+    for (record *item = &records[state->position]; item <= last; item++, state->position++) {
+        if (item->form == FORM_JUMP) {
+            flow_into(work, work->graph.label_blocks[item->target]);
         }
-        if (!placement_reserve(state, &records[state->position])) {
+        if (!placement_reserve(state, item)) {
             return false;
         }
-        allocate_record(work, &records[state->position]);
+        allocate_record(work, item);
     }
     /* A result of the last record is a temporary, so no move follows that record. */
     leave_block(work, block, last, (uint32_t)(state->out - state->output->items) - 1);
@@ -270,12 +287,9 @@ static bool allocate_block(allocator *work, uint32_t block) {
 static extent *find_extents(const webs *all, uint32_t count, arena *scratch) {
     extent *extents = ARENA_ARRAY(scratch, extent, count);
     for (vreg value = 1; extents && value < count; value++) {
-        const segment *last = &all->segments.items[all->items[value].segments];
-        extents[value].first = last->start / 2;
-        while (last->next) {
-            last = &all->segments.items[last->next];
-        }
-        extents[value].last = last->end / 2 + 1;
+        const web *life = &all->items[value];
+        extents[value] = (extent){all->segments.items[life->segments].start / 2,
+                                  all->segments.items[life->last].end / 2 + 1};
     }
     return extents;
 }
@@ -287,6 +301,7 @@ static bool place_all(allocator *work, machine_function *function, spill_slots *
     }
     work->state.extents = find_extents(&work->all, function->traits.count, work->scratch);
     work->state.usable |= work->plan.taken;
+    work->state.intervals[0].start = UINT32_MAX;
     work->snapshots = ARENA_ZEROED(work->scratch, const snapshot *, work->graph.block_count);
     work->detours = ARENA_ARRAY(work->scratch, uint32_t, work->graph.block_count);
     bool succeeded = work->state.extents && work->snapshots && work->detours;
@@ -297,12 +312,10 @@ static bool place_all(allocator *work, machine_function *function, spill_slots *
     return succeeded;
 }
 
-bool allocate_global(machine_function *function, spill_slots *slots, arena *scratch,
-                     record_list *allocated) {
-    allocator work = {.scratch = scratch};
-    bool is_tractable =
-        flow_build(&work.graph, function, function->records, function->record_count, scratch) &&
-        find_liveness(&work.all, function, &work.graph, scratch);
+bool allocate_global(machine_function *function, const flow *graph, spill_slots *slots,
+                     arena *scratch, record_list *allocated) {
+    allocator work = {.graph = *graph, .scratch = scratch};
+    bool is_tractable = find_liveness(&work.all, function, &work.graph, scratch);
     bool succeeded =
         is_tractable && coalesce_webs(&work.all, function, &work.graph, scratch) &&
         plan_homes(&work.plan, function, &work.graph, &work.all, slots->file, scratch) &&

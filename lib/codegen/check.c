@@ -36,11 +36,12 @@ typedef struct checker {
 bool check_remember(machine_function *copy, const machine_function *function, arena *scratch) {
     *copy = *function;
     copy->records = arena_copy(scratch, function->records, function->record_count * sizeof(record));
+    copy->traits.items = arena_copy(scratch, function->traits.items, function->traits.count);
     copy->operands.items =
         arena_copy(scratch, function->operands.items, function->operands.count * sizeof(operand));
     copy->table_labels.items = arena_copy(scratch, function->table_labels.items,
                                           function->table_labels.count * sizeof(uint32_t));
-    return copy->records && copy->operands.items && copy->table_labels.items;
+    return copy->records && copy->traits.items && copy->operands.items && copy->table_labels.items;
 }
 
 static void require(checker *work, bool holds, const char *reason) {

@@ -53,10 +53,18 @@ static uint32_t merge(segment *segments, uint32_t one, uint32_t other) {
 static void join(coalescer *work, vreg kept, vreg absorbed) {
     web *into = &work->all->items[kept];
     web *from = &work->all->items[absorbed];
-    if (kept == absorbed || overlap(work, into->segments, from->segments)) {
+    segment *segments = work->all->segments.items;
+    if (kept == absorbed) {
         return;
     }
-    into->segments = merge(work->all->segments.items, into->segments, from->segments);
+    if (segments[into->last].end < segments[from->segments].start) {
+        segments[into->last].next = from->segments;
+    } else if (overlap(work, into->segments, from->segments)) {
+        return;
+    } else {
+        into->segments = merge(segments, into->segments, from->segments);
+    }
+    into->last = segments[into->last].end < segments[from->last].end ? from->last : into->last;
     into->reads += from->reads;
     into->writes += from->writes;
     from->segments = 0;
@@ -66,29 +74,32 @@ static void join(coalescer *work, vreg kept, vreg absorbed) {
     work->leaders[absorbed] = kept;
 }
 
-static inline void rename_operand(void *user, vreg *value, bool is_result) {
-    (void)is_result;
-    *value = leader_of(user, *value);
-}
-
-/* A move within a web stays as a record, since a segment ends at it, but costs nothing. */
-static void rename_records(coalescer *work, machine_function *function, const flow *graph) {
-    for (uint32_t position = 0; position < function->record_count; position++) {
-        record *item = &function->records[position];
-        visit_operands(function, item, work, rename_operand);
-        if (item->form == FORM_MOVE && item->result == item->uses[0]) {
-            frequency runs = graph->blocks[work->all->position_blocks[position]].runs;
-            work->all->items[item->result].reads -= runs;
-            work->all->items[item->result].writes -= runs;
-            *item = (record){.form = FORM_NOTHING};
+static void rename_absorbed(const coalescer *work, uint32_t count) {
+    const appearance *appearances = work->all->appearances;
+    for (vreg value = 1; value < count; value++) {
+        if (work->leaders[value]) {
+            vreg leader = leader_of(work, value);
+            for (uint32_t i = work->all->items[value].appearances; i; i = appearances[i].next) {
+                *appearances[i].operand = leader;
+            }
         }
     }
 }
 
+/* A move within a web stays as a record, since a segment ends at it, but costs nothing. */
+static void drop_move(const coalescer *work, record *move, frequency runs) {
+    if (move->result == move->uses[0]) {
+        work->all->items[move->result].reads -= runs;
+        work->all->items[move->result].writes -= runs;
+        *move = (record){.form = FORM_NOTHING};
+    }
+}
+
 /* Makes one segment of two where only a vanished move, or the edge of a block, was between. */
-static void mend(webs *all, const machine_function *function, uint32_t first) {
+static void mend(webs *all, const machine_function *function, web *life) {
     segment *segments = all->segments.items;
-    for (segment *one = &segments[first]; one->next;) {
+    segment *one = &segments[life->segments];
+    while (one->next) {
         const segment *next = &segments[one->next];
         if (one->end + 1 == next->start &&
             (next->start % 2 == 0 || function->records[next->start / 2].form == FORM_NOTHING)) {
@@ -98,6 +109,7 @@ static void mend(webs *all, const machine_function *function, uint32_t first) {
             one = &segments[one->next];
         }
     }
+    life->last = (uint32_t)(one - segments);
 }
 
 bool coalesce_webs(webs *all, machine_function *function, const flow *graph, arena *scratch) {
@@ -120,10 +132,14 @@ bool coalesce_webs(webs *all, machine_function *function, const flow *graph, are
         vreg result = leader_of(&work, move->result);
         join(&work, result, leader_of(&work, move->uses[0]));
     }
-    rename_records(&work, function, graph);
+    rename_absorbed(&work, function->traits.count);
+    for (uint32_t i = 0; i < count; i++) {
+        drop_move(&work, &function->records[moves[i].item],
+                  graph->blocks[all->position_blocks[moves[i].item]].runs);
+    }
     for (vreg value = 1; value < function->traits.count; value++) {
-        if (all->items[value].segments) {
-            mend(all, function, all->items[value].segments);
+        if (all->items[value].segments && all->items[value].segments != all->items[value].last) {
+            mend(all, function, &all->items[value]);
         }
     }
     return true;

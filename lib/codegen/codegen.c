@@ -127,11 +127,17 @@ static bool allocate(codegen *generator) {
     arena *scratch = &generator->select.context->scratch;
     bool is_global = generator->select.optimizes && !function->frame.keeps_slots;
     machine_function before;
-    if ((is_global && can_defer_prologue(&generator->select) &&
-         !separate_early_exits(function, scratch)) ||
-        (generator->checks && !check_remember(&before, function, scratch)) ||
-        !(is_global ? allocate_global : allocate_fast)(function, &generator->slots, scratch,
-                                                       &generator->allocated)) {
+    flow graph;
+    if (is_global &&
+        (!flow_build(&graph, function, function->records, function->record_count, scratch) ||
+         (can_defer_prologue(&generator->select) &&
+          !separate_early_exits(function, &graph, scratch)))) {
+        return false;
+    }
+    if ((generator->checks && !check_remember(&before, function, scratch)) ||
+        !(is_global
+              ? allocate_global(function, &graph, &generator->slots, scratch, &generator->allocated)
+              : allocate_fast(function, &generator->slots, scratch, &generator->allocated))) {
         return false;
     }
     if (function->defers_prologue) {

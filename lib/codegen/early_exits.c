@@ -3,8 +3,6 @@
  * registers of its own, so that the allocator keeps it out of the preserved ones. */
 #include "codegen/early_exits.h"
 
-#include "codegen/webs.h"
-
 enum {
     MAX_EXPLORED = 32,
     MAX_DEFINITIONS = 64,
@@ -38,6 +36,27 @@ typedef struct wrapper {
     record *out;
 } wrapper;
 
+/* Calls `visit` on each operand of `item`. */
+static ALWAYS_INLINE void visit_operands(wrapper *work, record *item,
+                                         void (*visit)(wrapper *work, vreg *value,
+                                                       bool is_result)) {
+    if (item->flags & RECORD_LISTED) {
+        operand *operands = work->function->operands.items + item->list.first;
+        for (uint32_t i = 0; i < item->list.count; i++) {
+            visit(work, &operands[i].value, operands[i].role != OPERAND_USE);
+        }
+        return;
+    }
+    for (uint32_t i = 0; i < RECORD_USES; i++) {
+        if (item->uses[i]) {
+            visit(work, &item->uses[i], false);
+        }
+    }
+    if (item->result) {
+        visit(work, &item->result, true);
+    }
+}
+
 static explored *find(wrapper *work, uint32_t block) {
     explored *item = work->blocks;
     while (item < work->blocks + work->count && item->block < block) {
@@ -60,8 +79,7 @@ static bool needs_frame(const record *item) {
     return item->form == FORM_NOTHING || (item->flags & (RECORD_CALL | RECORD_TABLE));
 }
 
-static void note_definition(void *user, vreg *value, bool is_result) {
-    wrapper *work = user;
+static void note_definition(wrapper *work, vreg *value, bool is_result) {
     uint8_t *number = &work->definition_numbers[*value];
     if (is_result && !*number) {
         work->definitions[work->definition_count++] = *value;
@@ -110,8 +128,7 @@ static uint32_t explore(wrapper *work) {
         }
         work->defined = item->defined;
         for (uint32_t position = block->first; position < block[1].first; position++) {
-            visit_operands(work->function, &work->function->records[position], work,
-                           note_definition);
+            visit_operands(work, &work->function->records[position], note_definition);
         }
         for (uint32_t edge = block->first_edge; edge < block[1].first_edge; edge++) {
             if (work->graph.edges[edge].to <= item->block) {
@@ -149,14 +166,12 @@ static uint32_t new_label(const wrapper *work) {
     return VECTOR_PUSH(work->memory, &function->label_uses, 1) ? function->label_uses.count - 1 : 0;
 }
 
-static void rename_operand(void *user, vreg *value, bool is_result) {
-    const wrapper *work = user;
+static void rename_operand(wrapper *work, vreg *value, bool is_result) {
     (void)is_result;
     *value = work->first_copy + work->definition_numbers[*value] - 1;
 }
 
-static void note_later_use(void *user, vreg *value, bool is_result) {
-    wrapper *work = user;
+static void note_later_use(wrapper *work, vreg *value, bool is_result) {
     uint32_t number = work->definition_numbers[*value];
     work->used_later |= number && !is_result ? UINT64_C(1) << (number - 1) : 0;
 }
@@ -176,7 +191,7 @@ static void copy_record(wrapper *work, record item) {
     if (item.flags & RECORD_BRANCH) {
         item.target = find(work, work->graph.label_blocks[item.target])->label;
     }
-    visit_operands(function, &item, work, rename_operand);
+    visit_operands(work, &item, rename_operand);
     *work->out++ = item;
 }
 
@@ -215,7 +230,7 @@ static void add_prologue(wrapper *work, uint32_t gate_label) {
         record *end =
             stays(work, block) ? first_record(work, block + 1) : first_record(work, block);
         for (record *item = first_record(work, block); item < end; item++) {
-            visit_operands(work->function, item, work, note_later_use);
+            visit_operands(work, item, note_later_use);
         }
     }
     add_label(work, work->gate->label);
@@ -272,15 +287,15 @@ static bool may_exit_early(const machine_function *function) {
            shape->locals_size < MAX_DEFERRED_FRAME;
 }
 
-bool separate_early_exits(machine_function *function, arena *scratch) {
+bool separate_early_exits(machine_function *function, flow *graph, arena *scratch) {
     if (!may_exit_early(function)) {
         return true;
     }
     wrapper work = {.function = function,
                     .memory = scratch->memory,
+                    .graph = *graph,
                     .definition_numbers = ARENA_ZEROED(scratch, uint8_t, function->traits.count)};
-    if (!work.definition_numbers ||
-        !flow_build(&work.graph, function, function->records, function->record_count, scratch)) {
+    if (!work.definition_numbers) {
         return false;
     }
     work.gate = &work.blocks[highest_bit(explore(&work) | 1)];
@@ -298,7 +313,8 @@ bool separate_early_exits(machine_function *function, arena *scratch) {
     function->records = records;
     function->record_count = (uint32_t)(work.out - records);
     function->defers_prologue = true;
-    return work.memory->error->code == CGEN_OK;
+    return work.memory->error->code == CGEN_OK &&
+           flow_build(graph, function, records, function->record_count, scratch);
 }
 
 static bool is_in_frame(const register_file *file, location where) {

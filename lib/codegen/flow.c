@@ -9,38 +9,36 @@ enum {
     EXIT_LIKELIHOOD = CERTAIN / LOOP_TRIPS
 };
 
-static bool may_leave(const record *item) {
-    return (item->flags & (RECORD_BRANCH | RECORD_TABLE | RECORD_ENDS)) != 0;
-}
-
 /* Gives an upper bound on the number of edges. */
 static uint64_t find_blocks(flow *graph, const machine_function *function, const record *records,
                             uint32_t count) {
+    const uint32_t leaving = RECORD_BRANCH | RECORD_TABLE | RECORD_ENDS;
     uint64_t edges = 0;
     uint32_t depth = 0;
-    flow_block *block = graph->blocks - 1;
-    bool has_left = true;
-    for (uint32_t position = 0; position < count; position++) {
-        const record *item = &records[position];
-        bool is_label = item->form == FORM_LABEL;
-        if (has_left || (is_label && function->label_uses.items[item->target])) {
-            depth = is_label ? (uint32_t)item->immediate : depth;
-            *++block = (flow_block){.first = position, .depth = depth};
-            edges += 2;
-        }
-        if (is_label) {
+    flow_block *block = graph->blocks;
+    *block = (flow_block){0};
+    for (const record *item = records; item < records + count; item++) {
+        if (item->form == FORM_LABEL) {
+            uint32_t position = (uint32_t)(item - records);
             depth = (uint32_t)item->immediate;
+            if (position == block->first) {
+                block->depth = depth;
+            } else if (function->label_uses.items[item->target]) {
+                *++block = (flow_block){.first = position, .depth = depth};
+            }
             graph->label_blocks[item->target] = (uint32_t)(block - graph->blocks);
+        } else if (item->flags & (leaving | RECORD_COLD)) {
+            block->is_cold |=
+                item->form == FORM_TRAP || (item->flags & RECORD_COLD) ||
+                (item->flags & (RECORD_CALL | RECORD_ENDS)) == (RECORD_CALL | RECORD_ENDS);
+            edges += item->flags & RECORD_TABLE ? function->tables.items[item->target].count : 0;
+            if (item->flags & leaving) {
+                *++block = (flow_block){.first = (uint32_t)(item + 1 - records), .depth = depth};
+            }
         }
-        block->is_cold |=
-            item->form == FORM_TRAP || (item->flags & RECORD_COLD) ||
-            (item->flags & (RECORD_CALL | RECORD_ENDS)) == (RECORD_CALL | RECORD_ENDS);
-        edges += item->flags & RECORD_TABLE ? function->tables.items[item->target].count : 0;
-        has_left = may_leave(item);
     }
-    graph->block_count = (uint32_t)(++block - graph->blocks);
-    *block = (flow_block){.first = count};
-    return edges;
+    graph->block_count = (uint32_t)(block - graph->blocks);
+    return edges + 2 * (uint64_t)graph->block_count;
 }
 
 /* `first_predecessor` counts them for now, and `newest` keeps out a second edge to one block. */
@@ -163,17 +161,12 @@ static void estimate(flow *graph, const record *records) {
 
 bool flow_build(flow *graph, const machine_function *function, const record *records,
                 uint32_t count, arena *scratch) {
-    /* Each block starts at a label, or after a record that goes to one or ends. */
-    uint32_t most_blocks = 2;
-    for (uint32_t position = 0; position < count; position++) {
-        most_blocks += records[position].form == FORM_LABEL || may_leave(&records[position]);
-    }
-    graph->blocks = ARENA_ARRAY(scratch, flow_block, most_blocks + 1);
+    graph->blocks = ARENA_ARRAY(scratch, flow_block, (uint64_t)count + 1);
     graph->label_blocks = ARENA_ARRAY(scratch, uint32_t, function->label_uses.count);
     if (!graph->blocks || !graph->label_blocks) {
         return false;
     }
-    graph->blocks++;
+
     uint64_t most_edges = find_blocks(graph, function, records, count);
     graph->edges = ARENA_ARRAY(scratch, flow_edge, most_edges);
     graph->predecessors = ARENA_ARRAY(scratch, uint32_t, most_edges);

@@ -10,7 +10,6 @@
 
 enum {
     MAX_SPLIT_LEVELS = 3,
-
     /* However seldom a call runs, what is saved around it takes room. */
     CALL_SIZE_COST = ENTRY_FREQUENCY / 4,
     COLD_CALL_SIZE_COST = ENTRY_FREQUENCY / 16
@@ -36,7 +35,7 @@ typedef struct loop {
     uint32_t start, end; /* points */
     uint32_t header, parent;
     frequency uses; /* by `user` */
-    vreg user, resident;
+    vreg user;
 } loop;
 
 typedef struct planner {
@@ -146,18 +145,18 @@ static uint32_t choose(const planner *work, const piece *part, const totals *cro
                        frequency cost_if_destroyed, frequency cost) {
     claims others = claims_during(work, part);
     register_set kept = crossed->joins ? work->file->temporaries : work->spared;
-
     kept &= ~wish_of(work, part->value, INTERVAL_HINTED);
     register_set vacant = register_bank(work->file, work->function->traits.items[part->value]) &
                           ~(others.taken | kept | (crossed->demands ? work->demanded : 0));
     register_set preserved = work->file->preserved;
+    register_set unsaved = work->file->saving_is_free ? preserved : 0;
     const struct {
         register_set among;
         frequency cost;
     } options[] = {
-        {vacant & ~preserved, cost_if_destroyed},
-        {vacant & preserved & work->plan->taken, 0},
-        {vacant & preserved, work->file->saving_is_free ? 0 : 2 * work->prologue_runs - 1},
+        {vacant & (~preserved | (cost_if_destroyed ? 0 : unsaved)), cost_if_destroyed},
+        {vacant & preserved & (work->plan->taken | unsaved), 0},
+        {vacant & preserved, 2 * work->prologue_runs - 1},
     };
     register_set best = 0;
     for (uint32_t i = 0; i < COUNT_OF(options); i++) {
@@ -175,10 +174,11 @@ static uint32_t weigh_loops(planner *work, vreg value) {
     uint32_t count = 0;
     vreg member = value;
     do {
-        for (uint32_t i = all->first_points[member]; i < all->first_points[member + 1]; i++) {
-            uint32_t block = all->position_blocks[all->points[i] / 2];
-            bool is_read = all->points[i] % 2 == 0 &&
-                           work->function->records[all->points[i] / 2].form != FORM_NOTHING;
+        for (uint32_t i = all->items[member].appearances; i; i = all->appearances[i].next) {
+            uint32_t point = all->appearances[i].point;
+            uint32_t block = all->position_blocks[point / 2];
+            bool is_read =
+                point % 2 == 0 && work->function->records[point / 2].form != FORM_NOTHING;
             uint32_t index = is_read ? work->block_loops[block] : 0;
             for (uint32_t level = 0; index && level < MAX_SPLIT_LEVELS;
                  level++, index = work->loops[index].parent) {
@@ -297,7 +297,8 @@ static void survey_blocks(planner *work) {
         uint32_t first = graph->blocks[block].first;
         bool is_join = flow_predecessor_count(graph, block) > 1 || flow_is_header(graph, block);
         work->plan->is_join[block] = is_join;
-        work->is_sealed[block] = is_join && goes_by_address(work, block);
+        work->is_sealed[block] =
+            is_join && work->function->tables.count && goes_by_address(work, block);
         while (innermost && work->loops[innermost].end < 2 * first) {
             innermost = work->loops[innermost].parent;
         }
@@ -319,8 +320,6 @@ static void survey_blocks(planner *work) {
     work->before[work->function->record_count] = sum;
 }
 
-/* Notes where records would like their operands. Going backward, a wish passes from a result to
- * the value that it is made from. */
 static void note_kinship(web_facts *facts, vreg result, vreg source) {
     vreg sink = facts[result].is_link ? facts[result].sink : result;
     if (sink == source) {
@@ -416,7 +415,6 @@ static uint32_t list_candidates(planner *work, ranked *candidates) {
         }
         piece part = whole_web(work, value);
         work->facts[value].crossed = measure(work, &part);
-
         candidates[count++] = entry;
     }
     return count;
@@ -425,7 +423,6 @@ static uint32_t list_candidates(planner *work, ranked *candidates) {
 bool plan_homes(home_plan *plan, const machine_function *function, const flow *graph,
                 const webs *all, const register_file *file, arena *scratch) {
     uint32_t blocks = graph->block_count;
-
     *plan = (home_plan){
         .intervals = ARENA_ZEROED(scratch, interval, function->traits.count),
         .is_join = ARENA_ARRAY(scratch, bool, blocks),

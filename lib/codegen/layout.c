@@ -129,20 +129,22 @@ static uint32_t label_of(layout *work, uint32_t index) {
     return block->label;
 }
 
-static void append(layout *work, const record *first, const record *end) {
-    for (const record *item = first; item < end; item++) {
-        (void)VECTOR_PUSH(work->memory, work->ordered, *item);
-    }
+static inline void append(layout *work, const record *item) {
+    (void)VECTOR_PUSH(work->memory, work->ordered, *item);
 }
 
 static void append_body(layout *work, uint32_t index) {
     const layout_block *block = &work->blocks[index];
-    for (const record *item = &work->records[block->body]; item < &work->records[block->body_end];
-         item++) {
-        if (item->form != FORM_LABEL) {
-            append(work, item, item + 1);
-        }
+    if (!VECTOR_RESERVE(work->memory, work->ordered, block->body_end - block->body)) {
+        return;
     }
+    record *out = work->ordered->items + work->ordered->count;
+    const record *end = &work->records[block->body_end];
+    for (const record *item = &work->records[block->body]; item < end; item++) {
+        *out = *item;
+        out += item->form != FORM_LABEL;
+    }
+    work->ordered->count = (uint32_t)(out - work->ordered->items);
 }
 
 /* Ends block `index`, whose body has been appended, before the block `following`. */
@@ -175,7 +177,7 @@ static void append_exit(layout *work, uint32_t index, uint32_t following) {
         record jump = {.form = FORM_JUMP,
                        .flags = RECORD_BRANCH | RECORD_ENDS,
                        .target = work->blocks[successor].label};
-        append(work, &jump, &jump + 1);
+        append(work, &jump);
     }
 }
 
@@ -224,11 +226,13 @@ static uint32_t order_chains(layout *work, uint32_t *order, uint32_t *heads) {
 static void append_labels(layout *work, uint32_t index, const uint32_t *aliases,
                           const uint32_t *next_alias, bool is_aligned) {
     record label = {.form = FORM_LABEL, .variant = is_aligned, .target = work->blocks[index].label};
-    append(work, &label, &label + (index != 0));
+    if (index != 0) {
+        append(work, &label);
+    }
     for (uint32_t alias = aliases[index]; alias; alias = next_alias[alias]) {
         const record *first = &work->records[work->graph.blocks[alias].first];
         if (first->form == FORM_LABEL) {
-            append(work, first, first + 1);
+            append(work, first);
         }
     }
 }

@@ -1,177 +1,269 @@
-/* Liveness, one virtual register at a time: from each use, walk back to the definitions. The work
- * is proportional to the size of the answer. */
+/* Liveness. One sweep numbers the virtual registers densely and lists their appearances, which
+ * settles those that stay in one block. The others are traced 64 at a time, a bit each, from their
+ * uses back to their definitions. */
 #include "codegen/webs.h"
 
 enum {
-    STEPS_PER_RECORD = 128,
+    BATCH_SIZE = 64,
+    STEPS_PER_RECORD = 32,
     FREE_STEPS = 1 << 20
 };
 
-/* Each field names the last register for which it was true. */
-typedef struct block_marks {
-    vreg defines, is_live_in, is_live_out;
-} block_marks;
+/* Sets of the current batch; all are empty between batches. */
+typedef struct block_sets {
+    uint64_t appears, defined, live_in, live_out;
+} block_sets;
+
+typedef struct member {
+    web *life;
+    uint32_t next_appearance;
+    uint32_t start, last; /* of its open segment, so far */
+} member;
 
 typedef struct tracer {
     webs *all;
     const flow *graph;
     const heap *memory;
-    block_marks *marks;
-    uint64_t *touched; /* a bit for each block in which the current register is live */
-    uint32_t *stack;
-    uint32_t lowest, highest; /* the range of those blocks */
-    uint32_t last_segment;
-    uint32_t position;
+    block_sets *sets;
+    uint64_t *pending;        /* a bit for each block whose predecessors have yet to hear */
+    uint32_t lowest, highest; /* the range of blocks that have a set */
     int64_t steps_left;
+    member batch[BATCH_SIZE];
 } tracer;
 
-static inline void count_point(void *user, vreg *value, bool is_result) {
-    (void)is_result;
-    ((tracer *)user)->all->first_points[*value + 2]++;
-}
+typedef struct lister {
+    web *items;
+    appearance *appearances;
+    vreg *numbers;
+    const uint8_t *old_traits;
+    uint8_t *traits;
+    frequency runs;
+    uint32_t count, appearance_count;
+} lister;
 
-static inline void note_point(void *user, vreg *value, bool is_result) {
-    const tracer *work = user;
-    work->all->points[work->all->first_points[*value + 1]++] = 2 * work->position + is_result;
-}
-
-static bool list_points(tracer *work, const machine_function *function, arena *scratch) {
-    webs *all = work->all;
-    for (uint32_t position = 0; position < function->record_count; position++) {
-        visit_operands(function, &function->records[position], work, count_point);
+static ALWAYS_INLINE void note(lister *work, vreg *field, uint32_t point) {
+    vreg value = work->numbers[*field];
+    if (!value) {
+        value = work->numbers[*field] = work->count++;
+        work->traits[value] = work->old_traits[*field];
+        work->items[value] = (web){.next_member = value, .last = point};
     }
-    for (vreg value = 0; value < function->traits.count; value++) {
-        all->first_points[value + 2] += all->first_points[value + 1];
-    }
-    all->points = ARENA_ARRAY(scratch, uint32_t, all->first_points[function->traits.count + 1]);
-    for (uint32_t block = 0; all->points && block < work->graph->block_count; block++) {
-        for (; work->position < work->graph->blocks[block + 1].first; work->position++) {
-            all->position_blocks[work->position] = block;
-            visit_operands(function, &function->records[work->position], work, note_point);
-        }
-    }
-    return all->points != NULL;
+    web *life = &work->items[value];
+    *(point % 2 ? &life->writes : &life->reads) += work->runs;
+    work->appearances[work->appearance_count] = (appearance){field, point, life->appearances};
+    life->appearances = work->appearance_count++;
+    *field = value;
 }
 
-static inline void touch(tracer *work, uint32_t block) {
-    work->touched[block / 64] |= UINT64_C(1) << block % 64;
-    work->lowest = min_u32(work->lowest, block);
-    work->highest = max_u32(work->highest, block);
-}
-
-static void walk_back(tracer *work, vreg value, uint32_t depth) {
-    const flow *graph = work->graph;
-    while (depth) {
-        const flow_block *block = &graph->blocks[work->stack[--depth]];
-        work->steps_left -= block[1].first_predecessor - block->first_predecessor;
-        for (uint32_t i = block->first_predecessor; i < block[1].first_predecessor; i++) {
-            uint32_t before = graph->predecessors[i];
-            block_marks *marks = &work->marks[before];
-            marks->is_live_out = value;
-            if (marks->defines != value && marks->is_live_in != value) {
-                marks->is_live_in = value;
-                touch(work, before);
-                work->stack[depth++] = before;
+static ALWAYS_INLINE void note_record(lister *work, const machine_function *function,
+                                      uint32_t position) {
+    record *item = &function->records[position];
+    if (item->flags & RECORD_LISTED) {
+        operand *first = function->operands.items + item->list.first;
+        for (uint32_t i = 0; i < item->list.count; i++) {
+            if (first[i].role != OPERAND_USE) {
+                note(work, &first[i].value, 2 * position + 1);
             }
         }
-    }
-}
-
-/* A segment that a definition starts stays apart from the one before, whose value dies. */
-static inline void add_segment(tracer *work, vreg value, uint32_t start, uint32_t end) {
-    webs *all = work->all;
-    segment *last = &all->segments.items[work->last_segment];
-    if (work->last_segment && last->end + 1 == start && start % 2 == 0) {
-        last->end = end;
-    } else if (VECTOR_PUSH(work->memory, &all->segments, (segment){start, end, 0})) {
-        *(work->last_segment ? &all->segments.items[work->last_segment].next
-                             : &all->items[value].segments) = all->segments.count - 1;
-        work->last_segment = all->segments.count - 1;
-    }
-}
-
-/* Adds the segments within one block, and gives the first point past it. */
-static inline const uint32_t *trace_block(tracer *work, vreg value, uint32_t index,
-                                          const uint32_t *point, const uint32_t *end) {
-    const flow_block *block = &work->graph->blocks[index];
-    web *life = &work->all->items[value];
-    bool is_open = work->marks[index].is_live_in == value;
-    uint32_t start = 2 * block->first;
-    uint32_t last = start;
-    for (; point < end && *point < 2 * block[1].first; point++) {
-        *(*point % 2 ? &life->writes : &life->reads) += block->runs;
-        if (*point % 2) {
-            if (is_open) {
-                add_segment(work, value, start, last);
+        for (uint32_t i = 0; i < item->list.count; i++) {
+            if (first[i].role == OPERAND_USE) {
+                note(work, &first[i].value, 2 * position);
             }
-            is_open = true;
-            start = *point;
         }
-        last = *point;
-    }
-    add_segment(work, value, start,
-                work->marks[index].is_live_out == value ? 2 * block[1].first - 1 : last);
-    return point;
-}
-
-static void trace(tracer *work, vreg value, const uint32_t *first, const uint32_t *end) {
-    const uint32_t *blocks = work->all->position_blocks;
-    work->last_segment = 0;
-    work->all->items[value].next_member = value;
-    if (*first % 2 && blocks[*first / 2] == blocks[end[-1] / 2]) {
-        trace_block(work, value, blocks[*first / 2], first, end);
         return;
     }
-    uint32_t depth = 0;
-    work->lowest = UINT32_MAX;
-    work->highest = 0;
-    for (const uint32_t *point = first; point < end; point++) {
-        block_marks *marks = &work->marks[blocks[*point / 2]];
-        touch(work, blocks[*point / 2]);
-        if (*point % 2) {
-            marks->defines = value;
-        } else if (marks->defines != value && marks->is_live_in != value) {
-            marks->is_live_in = value;
-            work->stack[depth++] = blocks[*point / 2];
-        }
+    if (item->result) {
+        note(work, &item->result, 2 * position + 1);
     }
-    walk_back(work, value, depth);
-    work->steps_left -= (work->highest - work->lowest) / 256;
-    for (uint32_t word = work->lowest / 64; word <= work->highest / 64; word++) {
-        for (; work->touched[word]; work->touched[word] &= work->touched[word] - 1) {
-            first =
-                trace_block(work, value, 64 * word + lowest_bit(work->touched[word]), first, end);
+    for (uint32_t i = 0, count = item->uses[2] | item->uses[3] ? RECORD_USES : 2; i < count; i++) {
+        if (item->uses[i]) {
+            note(work, &item->uses[i], 2 * position);
         }
     }
 }
 
-bool find_liveness(webs *all, const machine_function *function, const flow *graph, arena *scratch) {
-    *all = (webs){
-        .items = ARENA_ZEROED(scratch, web, function->traits.count),
-        .first_points = ARENA_ZEROED(scratch, uint32_t, (uint64_t)function->traits.count + 2),
-        .position_blocks = ARENA_ARRAY(scratch, uint32_t, function->record_count),
-    };
-    tracer work = {
-        .all = all,
-        .graph = graph,
-        .memory = scratch->memory,
-        .marks = ARENA_ZEROED(scratch, block_marks, graph->block_count),
-        .touched = ARENA_ZEROED(scratch, uint64_t, graph->block_count / 64 + 1),
-        .stack = ARENA_ARRAY(scratch, uint32_t, graph->block_count),
-        .steps_left = (int64_t)function->record_count * STEPS_PER_RECORD + FREE_STEPS,
-    };
-    if (!all->items || !all->first_points || !all->position_blocks || !work.marks ||
-        !work.touched || !work.stack ||
+static bool list_appearances(webs *all, machine_function *function, const flow *graph,
+                             arena *scratch) {
+    uint64_t most = (uint64_t)function->record_count * (RECORD_USES + 1) + function->operands.count;
+    lister work = {.items = all->items,
+                   .appearances = ARENA_ARRAY(scratch, appearance, most + 1),
+                   .numbers = ARENA_ZEROED(scratch, vreg, function->traits.count),
+                   .old_traits =
+                       arena_copy(scratch, function->traits.items, function->traits.count),
+                   .traits = function->traits.items,
+                   .count = 1,
+                   .appearance_count = 1};
+    if (!work.appearances || !work.numbers || !work.old_traits) {
+        return false;
+    }
+    work.appearances[0] = (appearance){.point = UINT32_MAX};
+    for (uint32_t block = graph->block_count, position = function->record_count; block-- > 0;) {
+        work.runs = graph->blocks[block].runs;
+        for (uint32_t first = graph->blocks[block].first; position > first;) {
+            all->position_blocks[--position] = block;
+            note_record(&work, function, position);
+        }
+    }
+    all->appearances = work.appearances;
+    function->traits.count = work.count;
+    return true;
+}
+
+static inline void add_segment(tracer *work, web *life, uint32_t start, uint32_t end) {
+    webs *all = work->all;
+    if (VECTOR_PUSH(work->memory, &all->segments, (segment){start, end, 0})) {
+        *(life->segments ? &all->segments.items[life->last].next : &life->segments) =
+            all->segments.count - 1;
+        life->last = all->segments.count - 1;
+    }
+}
+
+static inline void make_pending(tracer *work, uint32_t block) {
+    work->pending[block / 64] |= UINT64_C(1) << block % 64;
+}
+
+static void mark_appearances(tracer *work, uint32_t index) {
+    const webs *all = work->all;
+    uint64_t bit = UINT64_C(1) << index;
+    for (const appearance *one = &all->appearances[work->batch[index].next_appearance];
+         one != all->appearances; one = &all->appearances[one->next]) {
+        uint32_t block = all->position_blocks[one->point / 2];
+        block_sets *sets = &work->sets[block];
+        if (one->point % 2) {
+            sets->defined |= bit;
+        } else if (!(sets->appears & bit)) {
+            sets->live_in |= bit;
+            make_pending(work, block);
+        }
+        sets->appears |= bit;
+        work->lowest = min_u32(work->lowest, block);
+        work->highest = max_u32(work->highest, block);
+    }
+}
+
+/* The last pending block goes first, so that most blocks are visited once for each loop level. */
+static void propagate(tracer *work) {
+    const flow *graph = work->graph;
+    for (uint32_t word = work->highest / 64; work->pending[word] || word > work->lowest / 64;) {
+        work->steps_left--;
+        if (!work->pending[word]) {
+            word--;
+            continue;
+        }
+        uint32_t block = 64 * word + highest_bit(work->pending[word]);
+        work->pending[word] &= ~(UINT64_C(1) << block % 64);
+        uint64_t live = work->sets[block].live_in;
+        for (uint32_t i = graph->blocks[block].first_predecessor;
+             i < graph->blocks[block + 1].first_predecessor; i++) {
+            uint32_t before = graph->predecessors[i];
+            block_sets *sets = &work->sets[before];
+            sets->live_out |= live;
+            if (live & ~(sets->defined | sets->live_in)) {
+                sets->live_in |= live & ~sets->defined;
+                make_pending(work, before);
+                word = max_u32(word, before / 64);
+                work->lowest = min_u32(work->lowest, before);
+                work->highest = max_u32(work->highest, before);
+            }
+        }
+    }
+}
+
+/* Takes a member through its appearances before the point `end`. Each definition starts a segment,
+ * since the value before it dies. */
+static inline void pass_appearances(tracer *work, member *one, bool is_open, uint32_t end) {
+    const appearance *appearances = work->all->appearances;
+    for (; appearances[one->next_appearance].point < end;
+         one->next_appearance = appearances[one->next_appearance].next) {
+        uint32_t point = appearances[one->next_appearance].point;
+        if (point % 2) {
+            if (is_open) {
+                add_segment(work, one->life, one->start, one->last);
+            }
+            is_open = true;
+            one->start = point;
+        }
+        one->last = point;
+    }
+}
+
+/* Only what changes from one block to the next costs anything. */
+static void cut_segments(tracer *work) {
+    uint64_t open = 0;
+    for (uint32_t block = work->lowest; block <= work->highest + 1; block++) {
+        block_sets sets = work->sets[block];
+        work->sets[block] = (block_sets){0};
+        uint32_t start = 2 * work->graph->blocks[block].first;
+        for (uint64_t left = open ^ sets.live_in; left; left &= left - 1) {
+            member *one = &work->batch[lowest_bit(left)];
+            if (open & left & -left) {
+                add_segment(work, one->life, one->start, start - 1);
+            }
+            one->start = start;
+        }
+        for (uint64_t left = sets.appears; left; left &= left - 1) {
+            member *one = &work->batch[lowest_bit(left)];
+            pass_appearances(work, one, sets.live_in & left & -left,
+                             2 * work->graph->blocks[block + 1].first);
+            if (!(sets.live_out & left & -left)) {
+                add_segment(work, one->life, one->start, one->last);
+            }
+        }
+        open = sets.live_out;
+    }
+}
+
+static void trace_batch(tracer *work, uint32_t count) {
+    work->lowest = UINT32_MAX;
+    work->highest = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        mark_appearances(work, i);
+    }
+    propagate(work);
+    uint32_t segments = work->all->segments.count;
+    cut_segments(work);
+    work->steps_left -= (work->highest - work->lowest) / 4 + (work->all->segments.count - segments);
+}
+
+static void trace_all(tracer *work, uint32_t value_count) {
+    const webs *all = work->all;
+    uint32_t count = 0;
+    for (web *life = all->items + 1; life < all->items + value_count && work->steps_left > 0;
+         life++) {
+        uint32_t first = all->appearances[life->appearances].point;
+        uint32_t block = all->position_blocks[first / 2];
+        if (first % 2 && block == all->position_blocks[life->last / 2] &&
+            life->writes == work->graph->blocks[block].runs) {
+            add_segment(work, life, first, life->last);
+            continue;
+        }
+        work->batch[count++] = (member){.life = life, .next_appearance = life->appearances};
+        if (count == BATCH_SIZE) {
+            trace_batch(work, count);
+            count = 0;
+        }
+    }
+    if (count) {
+        trace_batch(work, count);
+    }
+}
+
+bool find_liveness(webs *all, machine_function *function, const flow *graph, arena *scratch) {
+    *all = (webs){.items = ARENA_ARRAY(scratch, web, function->traits.count),
+                  .position_blocks = ARENA_ARRAY(scratch, uint32_t, function->record_count)};
+    tracer work;
+    work.all = all;
+    work.graph = graph;
+    work.memory = scratch->memory;
+    work.sets = ARENA_ZEROED(scratch, block_sets, (uint64_t)graph->block_count + 1);
+    work.pending = ARENA_ZEROED(scratch, uint64_t, graph->block_count / 64 + 1);
+    work.steps_left = (int64_t)function->record_count * STEPS_PER_RECORD + FREE_STEPS;
+    if (!all->items || !all->position_blocks || !work.sets || !work.pending ||
         !VECTOR_RESERVE(work.memory, &all->segments, function->record_count + 1) ||
-        !list_points(&work, function, scratch)) {
+        !list_appearances(all, function, graph, scratch)) {
         return false;
     }
     all->segments.items[all->segments.count++] = (segment){UINT32_MAX, UINT32_MAX, 0};
-    for (vreg value = 1; value < function->traits.count && work.steps_left > 0; value++) {
-        if (all->first_points[value] != all->first_points[value + 1]) {
-            trace(&work, value, all->points + all->first_points[value],
-                  all->points + all->first_points[value + 1]);
-        }
-    }
+    trace_all(&work, function->traits.count);
     return work.steps_left > 0 && work.memory->error->code == CGEN_OK;
 }

@@ -6,7 +6,7 @@
 #include "codegen/record.h"
 
 enum {
-    GROUP_POINTS = 16
+    GROUP_POINTS = 8
 };
 
 typedef struct claims {

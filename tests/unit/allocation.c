@@ -152,8 +152,12 @@ static void generate(program *p, uint64_t seed) {
 
 static void allocate(program *p, bool is_global) {
     assert_true(check_remember(&p->before, &p->function, &p->scratch));
-    assert_true((is_global ? allocate_global : allocate_fast)(&p->function, &p->slots, &p->scratch,
-                                                              &p->allocated));
+    flow graph;
+    assert_true(
+        flow_build(&graph, &p->function, p->records, p->function.record_count, &p->scratch));
+    assert_true(is_global
+                    ? allocate_global(&p->function, &graph, &p->slots, &p->scratch, &p->allocated)
+                    : allocate_fast(&p->function, &p->slots, &p->scratch, &p->allocated));
 }
 
 static const char *fault_of(program *p) {
