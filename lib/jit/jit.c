@@ -79,7 +79,10 @@ cgen_jit *cgen_jit_new(const cgen_jit_options *options, cgen_error *error) {
     jit->allocator = memory.allocator;
     jit->flags = chosen.flags;
     jit->process = process;
-    jit_memory_start(&jit->memory, chosen.flags);
+    if (!jit_memory_start(&jit->memory, &memory, chosen.flags)) {
+        cgen_jit_free(jit);
+        return NULL;
+    }
     return jit;
 }
 

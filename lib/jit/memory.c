@@ -428,8 +428,9 @@ static void empty_pool(jit_memory *memory, const heap *records) {
     }
 }
 
-void jit_memory_start(jit_memory *memory, uint64_t flags) {
+bool jit_memory_start(jit_memory *memory, const heap *records, uint64_t flags) {
     *memory = (jit_memory){.generation = 1, .flags = flags};
+    return grow_pool(memory, records) != NULL;
 }
 
 void jit_memory_end(jit_memory *memory, const heap *records) {

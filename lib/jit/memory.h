@@ -44,7 +44,8 @@ typedef struct jit_memory {
     uint64_t flags; /* the JIT's */
 } jit_memory;
 
-void jit_memory_start(jit_memory *memory, uint64_t flags);
+/* Maps the first chunk. False with an error; jit_memory_end() is due either way. */
+bool jit_memory_start(jit_memory *memory, const heap *records, uint64_t flags);
 /* Every allocation has been released by now. */
 void jit_memory_end(jit_memory *memory, const heap *records);
 

@@ -1,6 +1,7 @@
 /* Exceptions and backtraces in a JIT whose units come and go. */
 #include "production/frames.h"
 
+#include "production/peers/catcher.h"
 #include "support/loading.h"
 #include "support/random.h"
 
@@ -10,11 +11,6 @@
 #include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* peers/catcher.cpp */
-void innermost(void);
-int peer_check(void);
-void frames_enter(void);
 
 static _Thread_local cgen_function entered;
 

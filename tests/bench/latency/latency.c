@@ -1,7 +1,7 @@
 /* cgen-latency ROUNDS: builds, compiles, loads, calls and frees `a + b`, in a process of its own.
  *
- * The first time includes making the context and the JIT, and every page fault. The warm time is
- * that of the best of some batches of further rounds, which reuse both. */
+ * All rounds use one context and one JIT, whose making is timed too. The warm time is that of the
+ * best of some batches of rounds. */
 #include "bench/common/clock.h"
 
 #include <cgen/cgen.h>
@@ -48,15 +48,16 @@ int main(int argc, char **argv) {
     double start = clock_elapsed();
     cgen_context *context = cgen_context_new("native", NULL);
     cgen_jit *jit = cgen_jit_new(NULL, NULL);
+    double set_up = clock_elapsed() - start;
     run_once(context, jit);
-    double first = clock_elapsed() - start, warm = 0;
+    double first = clock_elapsed() - start - set_up, warm = 0;
     for (int batch = 0; batch < BATCHES; batch++) {
         start = clock_elapsed();
         run_batch(context, jit, rounds);
         double each = (clock_elapsed() - start) / (double)rounds;
         warm = batch == 0 || each < warm ? each : warm;
     }
-    printf("first_us=%.3f warm_us=%.3f\n", first * 1e3, warm * 1e3);
+    printf("set_up_us=%.3f first_us=%.3f warm_us=%.3f\n", set_up * 1e3, first * 1e3, warm * 1e3);
     cgen_jit_free(jit);
     cgen_context_free(context);
     return 0;
