@@ -32,7 +32,7 @@ bool placement_start(placement *state, machine_function *function, interval *int
     state->slots = slots;
     state->output = output;
     spill_slots_reset(slots, &function->frame);
-    return intervals && placement_grow(state, function->record_count);
+    return intervals && placement_grow(state, function->record_count + MAX_REGISTERS);
 }
 
 void placement_finish(placement *state) {

@@ -9,6 +9,7 @@ if(NOT CGEN_SANITIZE)
     foreach(page IN ITEMS tutorial ir jit debugging)
         cgen_add_test(docs_${page} LABELS docs COMMAND docs_examples ${page}.md)
     endforeach()
+    cgen_add_test(docs_readme LABELS docs COMMAND docs_examples ../README.md)
 endif()
 
 cgen_add_test_program(docs_reference reference.c)
