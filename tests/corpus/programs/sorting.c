@@ -17,7 +17,7 @@ typedef struct record {
 
 typedef struct node {
     struct node *next;
-    long key;
+    int64_t key;
 } node;
 
 static uint64_t noise = 88172645463325252U;
