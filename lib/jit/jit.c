@@ -3,12 +3,16 @@
 
 #include "support/options.h"
 
+#include <sched.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* A page that reads as zeros in the child of a fork. On Linux, that is an unlocked mutex. */
 typedef struct jit_process_page {
     pthread_mutex_t lock;
     bool is_known; /* this process has used the JIT before */
+    /* 0 if the kernel wipes the page. Else the process whose page it is, negated while it wipes. */
+    _Atomic pid_t owner;
 } jit_process_page;
 
 static jit_process_page *map_process_page(cgen_error *error) {
@@ -23,8 +27,24 @@ static jit_process_page *map_process_page(cgen_error *error) {
         munmap(page, sizeof *page);
         return NULL;
     }
-    *page = (jit_process_page){PTHREAD_MUTEX_INITIALIZER, true};
+    /* QEMU's user mode accepts any advice, even one that does not exist, and ignores it. */
+    bool is_ignored = madvise(page, sizeof *page, -1) == 0;
+    *page = (jit_process_page){PTHREAD_MUTEX_INITIALIZER, true, is_ignored ? getpid() : 0};
     return page;
+}
+
+/* Does the kernel's work in a new process. Its other threads wait until that is done. */
+static NEVER_INLINE void wipe_after_fork(jit_process_page *page) {
+    const pid_t self = getpid();
+    for (pid_t owner = page->owner; owner != self; owner = page->owner) {
+        if (owner != -self && atomic_compare_exchange_strong(&page->owner, &owner, -self)) {
+            page->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+            page->is_known = false;
+            page->owner = self;
+        } else {
+            sched_yield();
+        }
+    }
 }
 
 static NEVER_INLINE void leave_parent(cgen_jit *jit, bool is_torn) {
@@ -45,6 +65,9 @@ static NEVER_INLINE void leave_parent(cgen_jit *jit, bool is_torn) {
 }
 
 void jit_lock(cgen_jit *jit) {
+    if (UNLIKELY(atomic_load_explicit(&jit->process->owner, memory_order_relaxed))) {
+        wipe_after_fork(jit->process);
+    }
     pthread_mutex_lock(&jit->process->lock);
     bool was_busy = atomic_exchange(&jit->is_busy, true);
     if (UNLIKELY(!jit->process->is_known)) {
