@@ -173,6 +173,15 @@ static bool assign_lowered_leaf(void *convention, ir_member leaf, bool is_result
     return fits;
 }
 
+/* What LLVM gives to an empty `byval`. */
+static void skip_word(assignment *state) {
+    if (state->words < ARM_ARGUMENT_REGISTERS) {
+        state->words++;
+    } else {
+        state->all.stack_size += WORD;
+    }
+}
+
 static bool assign_lowered_value(assignment *state, ir_member param) {
     cgen_context *context = state->all.context;
     piece whole = piece_of(state, param.type);
@@ -180,7 +189,11 @@ static bool assign_lowered_value(assignment *state, ir_member param) {
         uint32_t stated = ir_stated_alignment(param.offset);
         whole.alignment = !stated ? whole.alignment : stated >= DOUBLEWORD ? DOUBLEWORD : WORD;
         whole.is_by_address = true;
-        return assign_words(state, whole, state->all.stack_size == 0);
+        assign_words(state, whole, state->all.stack_size == 0);
+        if (whole.size == 0) {
+            skip_word(state);
+        }
+        return true;
     }
     uint32_t member_size = float_member_size(state, whole.type);
     if (member_size >= WORD) {
