@@ -76,7 +76,8 @@ CGEN_API cgen_unit *cgen_jit_load(cgen_jit *jit, const cgen_code *code,
  * destructors run and its memory is reused; no thread may then be running its code. */
 CGEN_API void cgen_unit_free(cgen_unit *unit);
 
-/** The function that `unit` defines as `name`, even a local one, or NULL. */
+/** The function that `unit` defines as `name`, or NULL. It may be a local one, but level 2 leaves
+ * out those that nothing refers to any more. */
 CGEN_API cgen_function cgen_unit_function(const cgen_unit *unit, const char *name);
 /** The data that `unit` defines as `name`, even local data, or NULL. Thread-local data is the
  * calling thread's copy, or NULL when memory is out. */

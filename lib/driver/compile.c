@@ -1,6 +1,7 @@
 /* cgen_compile(): checks the module, runs the passes on each function, and hands the result to a
  * back end. Whatever the compilation adds to the module is taken away again. */
 #include "codegen/codegen.h"
+#include "codegen/machine.h"
 #include "codegen/module_layout.h"
 #include "passes/manager.h"
 #include "support/options.h"
@@ -12,21 +13,27 @@ typedef bool back_end_function(void *back_end, const ir_function *function);
 /* The part that every back end shares. Passes may add functions, which the loop then reaches. */
 static bool compile_functions(pass_manager *passes, back_end_function *generate, void *back_end) {
     const cgen_module *module = passes->module;
+    if (!pass_manager_optimize(passes)) {
+        return false;
+    }
     for (uint32_t i = 1; i < module->symbols.count; i++) {
         const ir_symbol *symbol = &module->symbols.items[i];
         if (symbol->kind != IR_SYMBOL_FUNCTION || symbol->state != IR_DEFINED ||
-            ir_is_import(symbol)) {
+            ir_is_import(symbol) || !pass_manager_body(passes, i)) {
             continue;
         }
-        const ir_function *legal = pass_manager_run(passes, symbol->function);
+        const ir_function *legal = pass_manager_run(passes, pass_manager_body(passes, i));
         if (!legal) {
             return false;
         }
-        uint64_t began = pass_codegen_begin(passes);
+        uint64_t began = pass_begin(passes);
         if (!generate(back_end, legal)) {
             return false;
         }
         pass_codegen_end(passes, legal, began);
+        if (passes->bodies) {
+            pass_manager_release(passes, i);
+        }
     }
     return true;
 }
@@ -38,9 +45,9 @@ typedef struct machine_back_end {
 } machine_back_end;
 
 static bool generate_machine_code(void *back_end, const ir_function *function) {
-    machine_back_end *machine = back_end;
-    uint32_t section = module_layout_section(&machine->layout, function->symbol);
-    return section != CODE_NONE && codegen_function(machine->generator, function, section);
+    machine_back_end *state = back_end;
+    uint32_t section = module_layout_section(&state->layout, function->symbol);
+    return section != CODE_NONE && codegen_function(state->generator, function, section);
 }
 
 static cgen_code *compile_for_machine(pass_manager *passes) {
@@ -48,34 +55,35 @@ static cgen_code *compile_for_machine(pass_manager *passes) {
     const cgen_context *context = module->context;
     const target_entry *entry = context->registry_entry;
     const code_target target = {entry->name, entry->format, context->features, entry->detect_host};
-    machine_back_end machine;
+    passes->index_scales = entry->machine->index_scales;
+    passes->sign_extends_u32 = entry->machine->sign_extends_u32;
+    machine_back_end state;
     cgen_code *code = NULL;
-    code_builder_start(&machine.code, &context->memory, &target);
+    code_builder_start(&state.code, &context->memory, &target);
     if (!(passes->options->flags & CGEN_COMPILE_NO_UNWIND_TABLES)) {
-        machine.code.unwinding = (code_unwinding)entry->unwinding;
+        state.code.unwinding = (code_unwinding)entry->unwinding;
     }
-    machine.code.is_debugged = module->debug != NULL;
-    dwarf_writer *dwarf = module->debug ? dwarf_new(module, &machine.code) : NULL;
-    machine.generator =
-        module_layout_start(&machine.layout, module, &machine.code) && !ir_failed(context)
-            ? codegen_new(module, entry->machine, passes->options, &machine.code, dwarf)
-            : NULL;
-    if (machine.generator) {
-        bool has_functions = compile_functions(passes, generate_machine_code, &machine);
+    state.code.is_debugged = module->debug != NULL;
+    dwarf_writer *dwarf = module->debug ? dwarf_new(module, &state.code) : NULL;
+    state.generator = module_layout_start(&state.layout, module, &state.code) && !ir_failed(context)
+                          ? codegen_new(module, entry->machine, passes->options, &state.code, dwarf)
+                          : NULL;
+    if (state.generator) {
+        bool has_functions = compile_functions(passes, generate_machine_code, &state);
         /* Freed first, so that the data can reuse its memory. */
-        codegen_free(machine.generator);
-        if (has_functions && module_layout_finish(&machine.layout)) {
+        codegen_free(state.generator);
+        if (has_functions && module_layout_finish(&state.layout)) {
             if (dwarf) {
                 dwarf_finish(dwarf);
             }
-            code = code_finish(&machine.code);
+            code = code_finish(&state.code);
         }
     }
     if (dwarf) {
         dwarf_free(dwarf);
     }
-    module_layout_end(&machine.layout);
-    code_builder_end(&machine.code);
+    module_layout_end(&state.layout);
+    code_builder_end(&state.code);
     return code;
 }
 

@@ -42,8 +42,7 @@ static bool can_fold(const ir_builder *builder, const ir_instruction *it) {
            (operation->c != IR_FIELD_VALUE || is_constant(builder, it->c));
 }
 
-/* The predicate that gives the same answer with the operands swapped. */
-static uint32_t mirrored(uint32_t predicate) {
+uint32_t ir_mirrored(uint32_t predicate) {
     static const uint8_t mirrors[] = {
         CGEN_EQ,  CGEN_NE,      CGEN_SGT,       CGEN_SLE,           CGEN_SLT,      CGEN_SGE,
         CGEN_UGT, CGEN_ULE,     CGEN_ULT,       CGEN_UGE,           CGEN_FEQ,      CGEN_FNE,
@@ -58,7 +57,7 @@ static void move_constant_right(const ir_builder *builder, ir_instruction *it) {
         ir_ref constant = it->a;
         it->a = it->b;
         it->b = constant;
-        it->c = compares ? mirrored(it->c) : it->c;
+        it->c = compares ? ir_mirrored(it->c) : it->c;
     }
 }
 

@@ -7,6 +7,9 @@
 /* Gives a value equal to `instruction`, or gives 0 and perhaps rewrites it into a better form. */
 ir_ref ir_simplify(ir_builder *builder, ir_instruction *instruction);
 
+/* The predicate that gives the same answer with the operands swapped. */
+uint32_t ir_mirrored(uint32_t predicate);
+
 /* True for every constant, and for no other value but value 0. */
 static ALWAYS_INLINE bool ir_is_constant(const ir_instruction *value) {
     return value->opcode <= IR_IMAGE;

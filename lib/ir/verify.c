@@ -182,8 +182,8 @@ static bool check_references(const verifier *self) {
 static bool check_call(const verifier *self) {
     uint32_t flags = ir_call_flags(current(self));
     return verifier_require(self,
-                            (flags & ~(uint32_t)(IR_CALL_PARTS | IR_CALL_RETURNS_TWICE |
-                                                 IR_CALL_TAIL_FLAGS)) == 0,
+                            (flags & ~(uint32_t)(IR_CALL_PARTS | IR_CALL_COLD |
+                                                 IR_CALL_RETURNS_TWICE | IR_CALL_TAIL_FLAGS)) == 0,
                             "it has an unknown call flag") &&
            verifier_require(self,
                             !(flags & IR_CALL_TAIL) ||

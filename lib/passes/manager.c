@@ -9,32 +9,37 @@
 
 typedef struct pass_row {
     const char *name;
-    pass_function *run; /* NULL for code generation, which the driver runs */
-    bool is_optional;
-    uint8_t lowest_level;
-    uint32_t wake_flags; /* the function flags that call for it; 0 for every function */
+    pass_function *run;  /* NULL for the rows that the optimizer or the driver runs */
+    uint32_t wake_flags; /* the function flags that call for it */
 } pass_row;
 
 /* Legalize leaves integers of any width behind, so lower-int comes after it. Neither leaves work
- * for an earlier row, so one sweep of each is enough. */
-static const pass_row pipeline[] = {
-    {.name = "simplify", .run = pass_simplify, .is_optional = true, .lowest_level = 2},
-    {.name = "legalize", .run = pass_legalize, .wake_flags = IR_NEEDS_LEGALIZE},
-    {.name = "lower-int", .run = pass_lower_int, .wake_flags = IR_NEEDS_LOWER_INT},
-    {.name = "codegen"},
+ * for an earlier row, so one sweep of each is enough. optimize/pipeline.c repeats some rows. */
+static const pass_row pipeline[PASS_ROW_COUNT] = {
+    [PASS_INLINE] = {.name = "inline"},
+    [PASS_PROMOTE] = {.name = "promote"},
+    [PASS_SIMPLIFY] = {.name = "simplify"},
+    [PASS_THREAD] = {.name = "thread"},
+    [PASS_IF_CONVERT] = {.name = "if-convert"},
+    [PASS_ROTATE] = {.name = "rotate"},
+    [PASS_UNROLL] = {.name = "unroll"},
+    [PASS_HOIST] = {.name = "hoist"},
+    [PASS_INDUCTION] = {.name = "induction"},
+    [PASS_DEAD_STORES] = {.name = "dead-stores"},
+    [PASS_SIBLING_CALLS] = {.name = "sibling-calls"},
+    [PASS_PLACE] = {.name = "place"},
+    [PASS_REMOVE_UNUSED] = {.name = "remove-unused"},
+    [PASS_LEGALIZE] = {"legalize", pass_legalize, IR_NEEDS_LEGALIZE},
+    [PASS_LOWER_INT] = {"lower-int", pass_lower_int, IR_NEEDS_LOWER_INT},
+    [PASS_CODEGEN] = {.name = "codegen"},
 };
 
-enum {
-    ROW_COUNT = COUNT_OF(pipeline),
-    CODEGEN_ROW = ROW_COUNT - 1
-};
-
-_Static_assert(ROW_COUNT <= 32, "sets of rows are 32-bit masks");
+_Static_assert(PASS_ROW_COUNT <= 32, "sets of rows are 32-bit masks");
 
 typedef struct pass_settings {
     uint32_t switched;    /* the rows that cgen_pass_enable() has named */
     uint32_t switched_on; /* those of them that are on */
-    uint64_t nanoseconds[ROW_COUNT];
+    uint64_t nanoseconds[PASS_ROW_COUNT];
 } pass_settings;
 
 struct cgen_pass_run {
@@ -55,7 +60,7 @@ static bool is_on(const pass_settings *settings, uint32_t row, uint64_t level) {
     if (settings && settings->switched >> row & 1) {
         return (settings->switched_on >> row & 1) != 0;
     }
-    return level >= pipeline[row].lowest_level;
+    return level != 0 || row >= PASS_LEGALIZE;
 }
 
 static bool is_checking(const pass_manager *manager) {
@@ -71,11 +76,10 @@ bool pass_manager_start(pass_manager *manager, cgen_module *module,
     *manager = (pass_manager){
         .module = module, .options = options, .first_added_symbol = module->symbols.count};
     manager->sees_everything = is_checking(manager);
-    for (uint32_t row = 0; row < CODEGEN_ROW; row++) {
+    for (uint32_t row = 0; row < PASS_CODEGEN; row++) {
         if (is_on(module->context->passes, row, options->level)) {
             manager->enabled |= 1U << row;
             manager->wake_flags |= pipeline[row].wake_flags;
-            manager->sees_everything |= pipeline[row].wake_flags == 0;
         }
     }
     if (is_timing(manager)) {
@@ -93,11 +97,40 @@ static void keep_latest(pass_manager *manager, ir_function *function) {
     manager->latest = function;
 }
 
+void pass_manager_release(pass_manager *manager, uint32_t symbol) {
+    if (manager->bodies && symbol < manager->first_added_symbol) {
+        if (manager->bodies[symbol] != manager->module->symbols.items[symbol].function) {
+            heap_free(&manager->module->context->memory, (void *)manager->bodies[symbol]);
+        }
+        manager->bodies[symbol] = NULL;
+    }
+}
+
+bool pass_manager_optimize(pass_manager *manager) {
+    cgen_module *module = manager->module;
+    if (!(manager->enabled & low_mask(PASS_LEGALIZE))) {
+        return true;
+    }
+    for (uint32_t i = 1; is_checking(manager) && i < module->symbols.count; i++) {
+        const ir_function *function = module->symbols.items[i].function;
+        if (function && !ir_verify(module, function)) {
+            return false;
+        }
+    }
+    manager->bodies = (const ir_function **)heap_allocate_zeroed(
+        &module->context->memory, module->symbols.count * sizeof *manager->bodies);
+    return manager->bodies && pass_optimize_module(manager);
+}
+
 void pass_manager_end(pass_manager *manager) {
+    for (uint32_t i = 1; manager->bodies && i < manager->first_added_symbol; i++) {
+        pass_manager_release(manager, i);
+    }
+    heap_free(&manager->module->context->memory, (void *)manager->bodies);
     keep_latest(manager, NULL);
 }
 
-static uint64_t read_clock(const pass_manager *manager) {
+uint64_t pass_begin(const pass_manager *manager) {
     struct timespec now = {0};
     if (is_timing(manager)) {
         clock_gettime(CLOCK_MONOTONIC, &now);
@@ -105,21 +138,17 @@ static uint64_t read_clock(const pass_manager *manager) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static void report_run(pass_manager *manager, uint32_t row, const ir_function *function,
-                       uint64_t began) {
-    cgen_context *context = manager->module->context;
+void pass_count_time(const pass_manager *manager, pass_row_index row, uint64_t began) {
     if (is_timing(manager)) {
-        context->passes->nanoseconds[row] += read_clock(manager) - began;
-    }
-    if (manager->options->after_pass && !ir_failed(context)) {
-        cgen_pass_run run = {pipeline[row].name, manager->module, function};
-        manager->options->after_pass(manager->options->user, &run);
+        manager->module->context->passes->nanoseconds[row] += pass_begin(manager) - began;
     }
 }
 
-static bool has_work(const pass_manager *manager, uint32_t row, const ir_function *function) {
-    uint32_t wake_flags = pipeline[row].wake_flags;
-    return manager->enabled >> row & 1 && (wake_flags == 0 || function->flags & wake_flags);
+static void call_back(const pass_manager *manager, uint32_t row, const ir_function *function) {
+    if (manager->options->after_pass && !ir_failed(manager->module->context)) {
+        cgen_pass_run run = {pipeline[row].name, manager->module, function};
+        manager->options->after_pass(manager->options->user, &run);
+    }
 }
 
 /* Says which pass made the function that the verifier has just refused. */
@@ -131,44 +160,45 @@ static void blame(cgen_context *context, uint32_t row) {
     }
 }
 
+bool pass_show(pass_manager *manager, pass_row_index row, const ir_function *function) {
+    call_back(manager, row, function);
+    if (is_checking(manager) && !ir_verify(manager->module, function)) {
+        blame(manager->module->context, row);
+    }
+    return !ir_failed(manager->module->context);
+}
+
 const ir_function *pass_manager_run_slow(pass_manager *manager, const ir_function *function) {
     cgen_module *module = manager->module;
     if (is_checking(manager) && !ir_verify(module, function)) {
         return NULL;
     }
-    for (uint32_t row = 0; row < CODEGEN_ROW; row++) {
-        if (!has_work(manager, row, function)) {
+    for (pass_row_index row = PASS_LEGALIZE; row < PASS_CODEGEN; row++) {
+        if (!(function->flags & pipeline[row].wake_flags)) {
             continue;
         }
-        uint64_t began = read_clock(manager);
+        uint64_t began = pass_begin(manager);
         keep_latest(manager, pipeline[row].run(manager, function));
         function = manager->latest;
-        if (!function) {
-            return NULL;
-        }
-        report_run(manager, row, function, began);
-        if (is_checking(manager) && !ir_verify(module, function)) {
-            blame(module->context, row);
+        pass_count_time(manager, row, began);
+        if (!function || !pass_show(manager, row, function)) {
             return NULL;
         }
     }
     return is_checking(manager) && !ir_verify_legal(module, function) ? NULL : function;
 }
 
-uint64_t pass_codegen_begin(const pass_manager *manager) {
-    return read_clock(manager);
-}
-
 void pass_codegen_end(pass_manager *manager, const ir_function *function, uint64_t began) {
-    report_run(manager, CODEGEN_ROW, function, began);
+    pass_count_time(manager, PASS_CODEGEN, began);
+    call_back(manager, PASS_CODEGEN, function);
 }
 
 const char *cgen_pass_name(const cgen_context *context, size_t index) {
-    return ir_context_is_ready(context) && index < ROW_COUNT ? pipeline[index].name : NULL;
+    return ir_context_is_ready(context) && index < PASS_ROW_COUNT ? pipeline[index].name : NULL;
 }
 
 bool cgen_pass_is_optional(const cgen_context *context, size_t index) {
-    return ir_context_is_ready(context) && index < ROW_COUNT && pipeline[index].is_optional;
+    return ir_context_is_ready(context) && index < PASS_LEGALIZE;
 }
 
 void cgen_pass_enable(cgen_context *context, const char *name, bool enabled) {
@@ -176,12 +206,12 @@ void cgen_pass_enable(cgen_context *context, const char *name, bool enabled) {
         return;
     }
     uint32_t row = 0;
-    while (row < ROW_COUNT && (!name || strcmp(name, pipeline[row].name) != 0)) {
+    while (row < PASS_ROW_COUNT && (!name || strcmp(name, pipeline[row].name) != 0)) {
         row++;
     }
-    if (row == ROW_COUNT || !pipeline[row].is_optional) {
+    if (row >= PASS_LEGALIZE) {
         error_set(&context->error, CGEN_ERROR_ARGUMENT, "cgen_pass_enable: \"%.64s\" is %s",
-                  name ? name : "", row == ROW_COUNT ? "not a pass" : "not optional");
+                  name ? name : "", row == PASS_ROW_COUNT ? "not a pass" : "not optional");
         return;
     }
     pass_settings *settings = settings_of(context);
@@ -192,7 +222,7 @@ void cgen_pass_enable(cgen_context *context, const char *name, bool enabled) {
 }
 
 uint64_t cgen_pass_nanoseconds(const cgen_context *context, size_t index) {
-    bool is_known = ir_context_is_ready(context) && context->passes && index < ROW_COUNT;
+    bool is_known = ir_context_is_ready(context) && context->passes && index < PASS_ROW_COUNT;
     return is_known ? context->passes->nanoseconds[index] : 0;
 }
 

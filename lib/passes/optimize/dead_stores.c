@@ -1,0 +1,87 @@
+/* Removes a plain store when, later in its block and before anything could read it, its bytes are
+ * all written again or its slot ends with the function. */
+#include "passes/optimize/memory.h"
+#include "passes/optimize/passes.h"
+
+enum {
+    MAX_WATCHED = 8
+};
+
+/* What is known to be dead at some point of a block, going backward. */
+typedef struct sweep {
+    graph *self;
+    uint32_t count;
+    bool are_slots_dead;
+    location places[MAX_WATCHED];
+} sweep;
+
+static bool is_in_slot(const graph *self, const location *place) {
+    return place->origin >= ORIGIN_LOCAL && graph_opcode(self, place->object) == IR_SLOT;
+}
+
+static bool is_dead(const sweep *work, const location *place) {
+    for (const location *later = work->places; later < work->places + work->count; later++) {
+        if (later->base == place->base && later->offset <= place->offset &&
+            place->offset + place->size <= later->offset + later->size) {
+            return true;
+        }
+    }
+    return work->are_slots_dead && is_in_slot(work->self, place);
+}
+
+static void note_read(sweep *work, ir_ref load) {
+    location place;
+    memory_locate_access(work->self, load, &place);
+    /* An earlier store may have other tags than the later one that hides it. */
+    place.tags = 0;
+    work->are_slots_dead &= place.origin == ORIGIN_ARGUMENT || place.origin == ORIGIN_GLOBAL;
+    for (uint32_t i = work->count; i-- > 0;) {
+        if (memory_may_overlap(&work->places[i], &place)) {
+            work->places[i] = work->places[--work->count];
+        }
+    }
+}
+
+static void note_write(sweep *work, ir_ref write) {
+    location place;
+    memory_locate_access(work->self, write, &place);
+    if (is_dead(work, &place)) {
+        graph_unlink(work->self, write);
+        work->self->needs |= NEEDS_PRUNING;
+    } else if (work->count < MAX_WATCHED && place.size != MEMORY_UNBOUNDED) {
+        work->places[work->count++] = place;
+    }
+}
+
+static void visit_block(graph *self, ir_ref last) {
+    sweep work;
+    work.self = self;
+    work.count = 0;
+    work.are_slots_dead = self->slots.count && graph_opcode(self, last) == IR_RETURN;
+    for (ir_ref at = self->nodes[last].previous; at; at = self->nodes[at].previous) {
+        const ir_instruction *it = graph_at(self, at);
+        if (it->opcode < IR_ALLOCA) {
+            continue;
+        }
+        bool is_plain = !(it->c & IR_VOLATILE);
+        if (is_plain && (it->opcode == IR_STORE || it->opcode == IR_MEMSET)) {
+            note_write(&work, at);
+        } else if (is_plain && it->opcode == IR_LOAD) {
+            if (work.count || work.are_slots_dead) {
+                note_read(&work, at);
+            }
+        } else {
+            work.count = 0;
+            work.are_slots_dead = false;
+        }
+    }
+}
+
+void optimize_dead_stores(graph *self) {
+    graph_prune(self);
+    for (uint32_t block = 0; block < self->blocks.count; block++) {
+        if (graph_block_at(self, block)->last) {
+            visit_block(self, graph_block_at(self, block)->last);
+        }
+    }
+}

@@ -1,0 +1,239 @@
+/* The storage and the values of graph.h. The arrays are kept from one function to the next. */
+#include "passes/optimize/graph.h"
+
+#include "ir/legality.h"
+
+#include <string.h>
+
+enum {
+    FIRST_LEAF_TABLE_SIZE = 64,
+    FIRST_SCRATCH_CAPACITY = 32
+};
+
+void graph_give_up(graph *self) {
+    longjmp(self->escape, 1);
+}
+
+void *graph_allocate(graph *self, uint64_t count, size_t size) {
+    void *block = arena_allocate_zeroed(&self->context->scratch, count * size);
+    graph_require(self, block != NULL);
+    return block;
+}
+
+void graph_grow_vector(graph *self, void *items, uint32_t *capacity, size_t item_size) {
+    uint64_t wanted = *capacity ? (uint64_t)*capacity * 2 : FIRST_SCRATCH_CAPACITY;
+    void *old;
+    void *grown = arena_allocate(&self->context->scratch, wanted * item_size);
+    graph_require(self, grown && wanted <= UINT32_MAX);
+    memcpy((void *)&old, items, sizeof old);
+    if (*capacity) {
+        memcpy(grown, old, *capacity * item_size);
+    }
+    memcpy(items, (const void *)&grown, sizeof grown);
+    *capacity = (uint32_t)wanted;
+}
+
+static void empty_leaf_table(graph *self, uint32_t size) {
+    self->leaf_table.count = 0;
+    graph_require(self, VECTOR_RESERVE(&self->context->memory, &self->leaf_table, size));
+    memset(self->leaf_table.items, 0, size * sizeof(ir_ref));
+    self->leaf_mask = size - 1;
+}
+
+void graph_grow_nodes(graph *self) {
+    graph_require(self, ir_make_room(self->builder));
+    uint32_t capacity = self->builder->instructions.capacity;
+    if (capacity > self->node_room) {
+        graph_require(self, vector_grow(&self->context->memory, (void *)&self->nodes,
+                                        &self->node_room, capacity, sizeof *self->nodes));
+    }
+    self->node_capacity = capacity;
+}
+
+void graph_start(graph *self, ir_builder *builder) {
+    self->context = builder->context;
+    self->builder = builder;
+    self->blocks.count = self->edges.count = self->inputs.count = self->slots.count = 0;
+    self->calls.count = self->size = self->frame = 0;
+    self->has_loops = self->is_irreducible = false;
+    self->needs = NEEDS_SIMPLIFYING | NEEDS_PRUNING | NEEDS_ANALYSIS;
+    self->fuel = 0;
+    graph_grow_nodes(self);
+    self->node_count = 1;
+    self->nodes[0] = (graph_node){0};
+    empty_leaf_table(self, FIRST_LEAF_TABLE_SIZE);
+    GRAPH_KEEP(self, edges, (graph_edge){0});
+    GRAPH_KEEP(self, inputs, (graph_input){0});
+    graph_new_block(self);
+}
+
+void graph_free(graph *self) {
+    void *blocks[] = {self->nodes,        self->blocks.items,    self->edges.items,
+                      self->inputs.items, self->order.items,     self->slots.items,
+                      self->calls.items,  self->leaf_table.items};
+    for (size_t i = 0; self->context && i < COUNT_OF(blocks); i++) {
+        heap_free(&self->context->memory, blocks[i]);
+    }
+}
+
+ir_ref graph_resolve_slow(graph *self, ir_ref value) {
+    graph_node *nodes = self->nodes;
+    ir_ref next = nodes[value].replacement;
+    while (nodes[next].replacement) {
+        nodes[value].replacement = nodes[next].replacement;
+        value = next;
+        next = nodes[next].replacement;
+    }
+    return next;
+}
+
+void graph_insert(graph *self, ir_ref value, ir_ref position) {
+    uint32_t block = graph_block_of(self, position);
+    ir_ref previous = self->nodes[position].previous;
+    self->builder->origins[value].block = block;
+    self->nodes[value].next = position;
+    self->nodes[value].previous = previous;
+    self->nodes[position].previous = value;
+    *(previous ? &self->nodes[previous].next : &graph_block_at(self, block)->first) = value;
+}
+
+ir_ref graph_emit(graph *self, ir_ref position, ir_instruction instruction) {
+    ir_builder *builder = self->builder;
+    builder->flags |= ir_work_for(self->context, builder->instructions.items, &instruction);
+    ir_ref made = graph_make(self, instruction, builder->origins[position]);
+    graph_insert(self, made, position);
+    return made;
+}
+
+ir_ref graph_clone(graph *self, ir_ref original, uint32_t block) {
+    ir_instruction it = *graph_at(self, original);
+    if (ir_operations[it.opcode].b == IR_FIELD_LIST) {
+        uint32_t count = graph_list(self, &it).count, list = graph_new_list(self, count);
+        memcpy(&self->builder->lists.items[list + 1], graph_list(self, &it).items,
+               count * sizeof(ir_ref));
+        it.b = list;
+    }
+    ir_ref made =
+        graph_make(self, it, (ir_origin){block, self->builder->origins[original].location});
+    self->nodes[made].uses = self->nodes[original].uses;
+    self->nodes[made].flags = self->nodes[original].flags & NODE_WAS_DIRECT;
+    self->nodes[made].zeros = self->nodes[original].zeros;
+    graph_map_operands(self, made, self, graph_marked_or_itself);
+    return made;
+}
+
+/* The entry that holds a leaf equal to `leaf`, or the empty one where it belongs. */
+static ALWAYS_INLINE ir_ref *find_leaf(const graph *self, const ir_instruction *leaf) {
+    uint64_t hash = (ir_constant_bits(leaf) + ((uint64_t)leaf->type << 27) + (leaf->b >> 8)) *
+                    UINT64_C(0x9E3779B97F4A7C15);
+    for (uint32_t at = (uint32_t)(hash >> 40 ^ hash >> 26);; at++) {
+        ir_ref *entry = &self->leaf_table.items[at & self->leaf_mask];
+        const ir_instruction *held = graph_at(self, *entry);
+        if (!*entry || (held->a == leaf->a && held->b == leaf->b && held->type == leaf->type &&
+                        held->opcode == leaf->opcode)) {
+            return entry;
+        }
+    }
+}
+
+static void grow_leaf_table(graph *self) {
+    uint32_t size = self->leaf_mask + 1, count = self->leaf_table.count;
+    const ir_ref *old =
+        arena_copy(&self->context->scratch, self->leaf_table.items, size * sizeof(ir_ref));
+    graph_require(self, old != NULL);
+    empty_leaf_table(self, 4 * size);
+    self->leaf_table.count = count;
+    for (uint32_t i = 0; i < size; i++) {
+        if (old[i]) {
+            *find_leaf(self, graph_at(self, old[i])) = old[i];
+        }
+    }
+}
+
+static void enter_leaf(graph *self, ir_ref *entry, ir_ref leaf) {
+    const ir_instruction *it = graph_at(self, leaf);
+    self->nodes[leaf].zeros = it->opcode == IR_CONST ? ~ir_constant_bits(it) : 0;
+    *entry = leaf;
+    if (++self->leaf_table.count > self->leaf_mask / 2) {
+        grow_leaf_table(self);
+    }
+}
+
+ir_ref graph_leaf(graph *self, ir_instruction leaf) {
+    ir_ref *entry = find_leaf(self, &leaf);
+    if (*entry) {
+        return *entry;
+    }
+    ir_ref made = graph_make(self, leaf, (ir_origin){0, 0});
+    enter_leaf(self, entry, made);
+    return made;
+}
+
+ir_ref graph_const(graph *self, ir_type_id type, uint64_t bits) {
+    bits &= low_mask(graph_bits(self, type));
+    return graph_leaf(self,
+                      (ir_instruction){IR_CONST, type, (uint32_t)bits, (uint32_t)(bits >> 32), 0});
+}
+
+ir_ref graph_zero(graph *self, ir_type_id type) {
+    return graph_adopt(self, 0, ir_zero(self->builder, type));
+}
+
+void graph_note_slot(graph *self, ir_ref slot) {
+    GRAPH_KEEP(self, slots, slot);
+    self->needs |= NEEDS_PROMOTION;
+}
+
+void graph_note_call(graph *self, ir_ref call) {
+    GRAPH_KEEP(self, calls, call);
+    self->needs |= NEEDS_INLINING;
+}
+
+static void adopt_leaf(graph *self, ir_ref leaf) {
+    ir_opcode opcode = graph_opcode(self, leaf);
+    if (opcode == IR_SLOT || opcode == IR_VARIABLE) {
+        graph_note_slot(self, leaf);
+    } else if (opcode == IR_CONST || opcode == IR_ZERO || opcode == IR_SYMBOL) {
+        ir_ref *entry = find_leaf(self, graph_at(self, leaf));
+        if (*entry) {
+            self->nodes[leaf].replacement = *entry;
+        } else {
+            enter_leaf(self, entry, leaf);
+        }
+    }
+}
+
+ir_ref graph_adopt(graph *self, ir_ref position, ir_ref value) {
+    ir_builder *builder = self->builder;
+    graph_require(self, !ir_failed(self->context));
+    if (builder->instructions.count > self->node_capacity) {
+        graph_grow_nodes(self);
+    }
+    for (; self->node_count < builder->instructions.count; self->node_count++) {
+        ir_ref made = self->node_count;
+        self->nodes[made] = (graph_node){.uses = made != value};
+        if (graph_is_leaf(self, made)) {
+            adopt_leaf(self, made);
+        } else {
+            builder->origins[made].location = builder->origins[position].location;
+            graph_insert(self, made, position);
+        }
+    }
+    builder->bypassed.count = 0;
+    return graph_resolve(self, value);
+}
+
+uint32_t graph_new_list(graph *self, uint32_t count) {
+    ir_builder *builder = self->builder;
+    graph_require(self, IR_RESERVE(builder, lists, (uint64_t)count + 1));
+    uint32_t list = builder->lists.count;
+    builder->lists.items[list] = count;
+    builder->lists.count += count + 1;
+    return list;
+}
+
+void graph_clear_marks(graph *self) {
+    for (graph_node *node = self->nodes, *end = node + self->node_count; node != end; node++) {
+        node->mark = 0;
+    }
+}

@@ -1,0 +1,23 @@
+/* The optimizer's passes. Each prunes and analyses the graph first if it relies on that, and notes
+ * in `needs` what it leaves for others. None is ever needed for correctness. */
+#ifndef PASSES_OPTIMIZE_PASSES_H
+#define PASSES_OPTIMIZE_PASSES_H
+
+#include "passes/optimize/program.h"
+
+typedef void graph_pass(graph *self);
+
+graph_pass optimize_inline, optimize_promote, optimize_simplify, optimize_thread,
+    optimize_if_convert, optimize_rotate, optimize_unroll, optimize_hoist, optimize_induction,
+    optimize_dead_stores, optimize_sibling_calls, optimize_place;
+
+/* Runs those that are on. Gives NULL on failure, which is no error if the function only took too
+ * much work. */
+ir_function *optimize_function(program *whole, graph *self, const ir_function *source);
+
+/* Whether `callee`, which nothing refers to but one call in `caller`, had better go into that as it
+ * stands, without being optimized first. `host` is the function that `caller` goes into, or itself.
+ */
+bool inline_absorbs(const program *whole, uint32_t host, uint32_t caller, uint32_t callee);
+
+#endif

@@ -1,0 +1,304 @@
+/* Optimizes a module: measures its functions, takes them callees first, and finds those that are
+ * still needed afterwards. */
+#include "passes/optimize/passes.h"
+
+enum {
+    MAX_SCALAR_SLOT = 16,
+    MANY_REFERENCES = 1 << 30
+};
+
+static bool is_pinned_to_frame(const ir_instruction *it) {
+    switch (it->opcode) {
+    case IR_ALLOCA:
+    case IR_STACK_SAVE:
+    case IR_STACK_RESTORE:
+    case IR_FRAME_ADDRESS:
+    case IR_RETURN_ADDRESS:
+    case IR_VA_START:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static uint32_t declared_traits(uint32_t flags) {
+    return (flags & (CGEN_PURE | CGEN_NO_MEMORY) ? TRAIT_NO_WRITES | TRAIT_REMOVABLE : 0) |
+           (flags & CGEN_NO_MEMORY ? TRAIT_NO_READS : 0) |
+           (flags & CGEN_NO_RETURN ? TRAIT_NO_RETURN : 0) | (flags & CGEN_COLD ? TRAIT_COLD : 0) |
+           (flags & CGEN_FRESH_RESULT ? TRAIT_FRESH_RESULT : 0);
+}
+
+typedef struct survey {
+    uint32_t size, traits;
+    bool is_pinned_to_frame;
+    bool jumps_away; /* by a guaranteed tail call or a computed goto */
+} survey;
+
+static ALWAYS_INLINE void survey_call(program *whole, const ir_function *body, ir_ref call,
+                                      bool is_source, survey *found) {
+    const ir_instruction *it = &body->instructions[call];
+    found->size += 2 + ir_list(body, it).count;
+    found->traits &= program_traits(whole, body->instructions, it) | TRAIT_NO_RETURN;
+    found->jumps_away |= (ir_call_flags(it) & IR_CALL_TAIL) != 0;
+    if (is_source) {
+        whole->functions[program_callee(body->instructions, it)].call = call;
+    }
+}
+
+static ALWAYS_INLINE void survey_access(const ir_function *body, const ir_instruction *it,
+                                        survey *found) {
+    if (it->c & IR_VOLATILE) {
+        found->traits &= TRAIT_NO_RETURN;
+    } else if (body->instructions[it->a].opcode == IR_SLOT) {
+        return;
+    }
+    found->size++;
+    found->traits &= it->opcode == IR_LOAD ? ~(uint32_t)TRAIT_NO_READS : TRAIT_NO_RETURN;
+}
+
+static ALWAYS_INLINE survey survey_body(program *whole, const ir_function *body, bool is_source) {
+    survey found = {.traits = TRAIT_NO_WRITES | TRAIT_NO_READS | TRAIT_REMOVABLE | TRAIT_NO_RETURN};
+    for (ir_ref at = ir_leaf_count(body); at < body->instruction_count; at++) {
+        const ir_instruction *it = &body->instructions[at];
+        switch (it->opcode) {
+        case IR_PHI:
+        case IR_GET:
+        case IR_SET:
+        case IR_JUMP:
+        case IR_UNREACHABLE:
+            break;
+        case IR_LOAD:
+        case IR_STORE:
+            survey_access(body, it, &found);
+            break;
+        case IR_CALL:
+            survey_call(whole, body, at, is_source, &found);
+            break;
+        case IR_GOTO:
+            found.jumps_away = true;
+            break;
+        case IR_RETURN:
+            found.traits &= ~(uint32_t)TRAIT_NO_RETURN;
+            break;
+        case IR_SWITCH:
+            found.size += ir_list(body, it).count;
+            /* fall through */
+        case IR_BRANCH:
+            found.size++;
+            break;
+        default:
+            found.size += !graph_is_free(it->opcode);
+            found.traits &= ir_has_effect(it->opcode, IR_EFFECT) ? TRAIT_NO_RETURN : UINT32_MAX;
+            found.is_pinned_to_frame |= is_pinned_to_frame(it);
+        }
+    }
+    return found;
+}
+
+static uint32_t frame_of(const ir_function *body) {
+    uint64_t bytes = 0;
+    for (ir_ref leaf = 1; body->flags & IR_HAS_SLOTS && leaf < ir_leaf_count(body); leaf++) {
+        const ir_instruction *it = &body->instructions[leaf];
+        bytes += it->opcode == IR_SLOT && it->a > MAX_SCALAR_SLOT ? it->a : 0;
+    }
+    return bytes < INT32_MAX ? (uint32_t)bytes : INT32_MAX;
+}
+
+static bool has_cycles(const ir_function *body) {
+    for (uint32_t block = 1; block < body->block_count; block++) {
+        ir_span sources = ir_predecessors(body, block);
+        if (sources.items[sources.count - 1] >= block) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void measure(program *whole, uint32_t symbol) {
+    program_function *it = &whole->functions[symbol];
+    const ir_function *body = it->body;
+    uint32_t flags = whole->module->symbols.items[symbol].flags;
+    survey found =
+        it->is_optimized ? survey_body(whole, body, false) : survey_body(whole, body, true);
+    it->size = found.size;
+    it->frame = frame_of(body);
+    it->is_pinned_to_frame = found.is_pinned_to_frame;
+    it->can_be_inlined = !found.is_pinned_to_frame && !found.jumps_away && !body->label_count &&
+                         !(body->flags & IR_HAS_RETURNS_TWICE) &&
+                         !(flags & (CGEN_NEVER_INLINE | CGEN_RETURNS_TWICE | CGEN_WEAK));
+    if (!it->is_optimized || (flags & CGEN_WEAK)) {
+        return;
+    }
+    if (found.traits & TRAIT_REMOVABLE && (found.traits & TRAIT_NO_RETURN || has_cycles(body))) {
+        found.traits &= ~(uint32_t)TRAIT_REMOVABLE;
+    }
+    it->traits |= (uint8_t)found.traits;
+}
+
+static void make_root(program *whole, uint32_t symbol) {
+    whole->functions[symbol].is_root = true;
+    whole->functions[symbol].references = MANY_REFERENCES;
+}
+
+static void count_references(program *whole, const ir_function *body) {
+    for (ir_ref leaf = 1; leaf < ir_leaf_count(body); leaf++) {
+        if (body->instructions[leaf].opcode == IR_SYMBOL) {
+            uint32_t *count = &whole->functions[body->instructions[leaf].a].references;
+            *count = min_u32(*count + body->use_counts[leaf], MANY_REFERENCES);
+        }
+    }
+}
+
+/* All data is kept, and with it the functions that it refers to. */
+static void survey_symbol(program *whole, uint32_t index) {
+    const ir_symbol *symbol = &whole->module->symbols.items[index];
+    for (const ir_data_reference *it = symbol->references; it; it = it->next) {
+        make_root(whole, it->target);
+        make_root(whole, it->base);
+    }
+    if (symbol->kind == IR_SYMBOL_LABEL || symbol->state == IR_ALIAS) {
+        make_root(whole, symbol->target);
+    }
+    whole->functions[index].traits = (uint8_t)declared_traits(symbol->flags);
+    if (symbol->kind != IR_SYMBOL_FUNCTION || symbol->state != IR_DEFINED || ir_is_import(symbol)) {
+        return;
+    }
+    if (symbol->flags & (CGEN_EXPORT | CGEN_HIDDEN | CGEN_WEAK) || symbol->section ||
+        symbol->comdat || !pass_is_on(whole->manager, PASS_REMOVE_UNUSED)) {
+        make_root(whole, index);
+    }
+    whole->functions[index].body = symbol->function;
+    count_references(whole, symbol->function);
+    measure(whole, index);
+}
+
+static bool optimize(program *whole, graph *self, uint32_t symbol) {
+    program_function *it = &whole->functions[symbol];
+    if (it->is_optimized) {
+        return true;
+    }
+    /* A second return would find values where the first one left none. */
+    const ir_function *body =
+        it->body->flags & IR_HAS_RETURNS_TWICE ? NULL : optimize_function(whole, self, it->body);
+    it->is_optimized = true;
+    it->is_absorbed = it->can_be_inlined = false;
+    if (body) {
+        it->body = body;
+        measure(whole, symbol);
+    }
+    return !ir_failed(self->context);
+}
+
+typedef struct visit {
+    uint32_t symbol, host;
+    ir_ref leaf; /* the last one that was followed */
+} visit;
+
+/* The next function that the visited one refers to and the search has not reached, or 0. */
+static uint32_t next_reference(const program *whole, visit *at) {
+    const ir_function *body = whole->functions[at->symbol].body;
+    while (++at->leaf < ir_leaf_count(body)) {
+        const ir_instruction *leaf = &body->instructions[at->leaf];
+        if (leaf->opcode == IR_SYMBOL && body->use_counts[at->leaf] &&
+            whole->functions[leaf->a].body && !whole->functions[leaf->a].is_reached) {
+            return leaf->a;
+        }
+    }
+    return 0;
+}
+
+static visit enter(program *whole, const visit *from, uint32_t symbol) {
+    program_function *it = &whole->functions[symbol], *host = &whole->functions[from->host];
+    it->is_reached = true;
+    it->is_absorbed = it->references == 1 && it->call && pass_is_on(whole->manager, PASS_INLINE) &&
+                      inline_absorbs(whole, from->host, from->symbol, symbol);
+    if (it->is_absorbed) {
+        host->hosted_size += it->size;
+        host->hosted_frame += it->frame;
+    }
+    return (visit){symbol, it->is_absorbed ? from->host : symbol, 0};
+}
+
+static bool optimize_from(program *whole, graph *self, uint32_t root, visit *stack) {
+    uint32_t height = 1;
+    whole->functions[root].is_reached = true;
+    stack[0] = (visit){root, root, 0};
+    while (height) {
+        visit *top = &stack[height - 1];
+        uint32_t next = next_reference(whole, top);
+        if (next) {
+            stack[height++] = enter(whole, top, next);
+        } else if (height--, top->host == top->symbol && !optimize(whole, self, top->symbol)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A function that was to be absorbed, but is still called, is optimized now. */
+static bool keep_from(program *whole, graph *self, uint32_t root, visit *stack) {
+    uint32_t height = 0;
+    for (uint32_t next = root; next || height;) {
+        if (next) {
+            whole->functions[next].is_reached = true;
+            stack[height++] = (visit){next, next, 0};
+            if (!optimize(whole, self, next)) {
+                return false;
+            }
+        }
+        next = next_reference(whole, &stack[height - 1]);
+        height -= next == 0;
+    }
+    return true;
+}
+
+static bool search(program *whole, graph *self, visit *stack,
+                   bool (*from)(program *, graph *, uint32_t, visit *)) {
+    uint32_t count = whole->module->symbols.count;
+    for (uint32_t i = 1; i < count; i++) {
+        whole->functions[i].is_reached = false;
+    }
+    for (uint32_t i = 1; i < count; i++) {
+        const program_function *it = &whole->functions[i];
+        if (it->body && it->is_root && !it->is_reached && !from(whole, self, i, stack)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Hands the bodies that are needed to the manager, and frees the others. */
+static void hand_over(const program *whole) {
+    for (uint32_t i = 1; i < whole->module->symbols.count; i++) {
+        const program_function *it = &whole->functions[i];
+        whole->manager->bodies[i] = it->body;
+        if (!it->is_reached) {
+            pass_manager_release(whole->manager, i);
+        }
+    }
+}
+
+bool pass_optimize_module(pass_manager *manager) {
+    cgen_module *module = manager->module;
+    arena *scratch = &module->context->scratch;
+    arena_mark mark = arena_save(scratch);
+    program whole = {manager, module,
+                     ARENA_ZEROED(scratch, program_function, module->symbols.count)};
+    visit *stack = ARENA_ARRAY(scratch, visit, module->symbols.count);
+    if (whole.functions && stack) {
+        graph self = {.context = module->context, .program = &whole};
+        for (uint32_t i = 1; i < module->symbols.count; i++) {
+            survey_symbol(&whole, i);
+        }
+        for (uint32_t i = 0; i < module->initializers.count; i++) {
+            make_root(&whole, module->initializers.items[i].function);
+        }
+        if (search(&whole, &self, stack, optimize_from)) {
+            search(&whole, &self, stack, keep_from);
+        }
+        graph_free(&self);
+        hand_over(&whole);
+    }
+    arena_restore(scratch, mark);
+    return !ir_failed(module->context);
+}

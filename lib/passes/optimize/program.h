@@ -1,0 +1,59 @@
+/* What the optimizer knows of the whole module.
+ *
+ * Functions are optimized in one fixed order, callees first. Each reads nothing of the others but
+ * their sources and the finished results of those before it, and writes only its own record. */
+#ifndef PASSES_OPTIMIZE_PROGRAM_H
+#define PASSES_OPTIMIZE_PROGRAM_H
+
+#include "passes/manager.h"
+#include "passes/optimize/graph.h"
+
+/* What a function is known to do, as it was declared or as its body shows. */
+enum function_trait {
+    TRAIT_NO_WRITES = 1 << 0, /* to memory that its caller can see */
+    TRAIT_NO_READS = 1 << 1,
+    TRAIT_REMOVABLE = 1 << 2, /* it writes nothing, and returns */
+    TRAIT_NO_RETURN = 1 << 3,
+    TRAIT_COLD = 1 << 4,
+    TRAIT_FRESH_RESULT = 1 << 5
+};
+
+typedef struct program_function {
+    const ir_function *body; /* its source, until it `is_optimized`; NULL if there is none */
+    uint32_t size;           /* roughly, in machine instructions */
+    uint32_t frame;          /* the bytes of those slots that are likely to stay in memory */
+    uint32_t references;     /* in the sources; a root has at least two */
+    ir_ref call;             /* one direct call of it, in the source of some function */
+    uint32_t hosted_size, hosted_frame; /* of the functions that it absorbs */
+    uint8_t traits;
+    bool can_be_inlined;
+    bool is_pinned_to_frame; /* its source uses the frame other than through slots */
+    bool is_root, is_absorbed, is_optimized, is_reached;
+} program_function;
+
+typedef struct program {
+    pass_manager *manager;
+    cgen_module *module;
+    program_function *functions; /* by symbol */
+} program;
+
+/* The function that `call` names, or 0. */
+static inline uint32_t program_callee(const ir_instruction *instructions,
+                                      const ir_instruction *call) {
+    const ir_instruction *callee = &instructions[call->a];
+    return callee->opcode == IR_SYMBOL && callee->b == 0 ? callee->a : 0;
+}
+
+/* A guaranteed tail call has none, so that it stays as it is. */
+static inline uint32_t program_traits(const program *whole, const ir_instruction *instructions,
+                                      const ir_instruction *call) {
+    return ir_call_flags(call) & IR_CALL_TAIL
+               ? 0
+               : whole->functions[program_callee(instructions, call)].traits;
+}
+
+static inline uint32_t program_call_traits(const graph *self, const ir_instruction *call) {
+    return program_traits(self->program, self->builder->instructions.items, call);
+}
+
+#endif
