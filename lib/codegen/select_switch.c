@@ -215,10 +215,26 @@ static uint32_t open_detours(selector *select, ir_span successors, detour *detou
     return count;
 }
 
+static uint32_t successor_for(const selector *select, ir_span cases, uint64_t value) {
+    for (uint32_t i = 0; i < cases.count; i++) {
+        if (ir_constant_bits(select_at(select, cases.items[i])) == value) {
+            return i + 1;
+        }
+    }
+    return 0;
+}
+
 void select_switch(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
     ir_span successors = ir_successors(select->function, select->block);
     ir_span cases = ir_list(select->function, instruction);
+    const ir_instruction *chooser = select_at(select, instruction->a);
+    if (chooser->opcode == IR_CONST) {
+        select_edge(select,
+                    successors.items[successor_for(select, cases, ir_constant_bits(chooser))],
+                    true);
+        return;
+    }
     arena *scratch = &select->context->scratch;
     case_range *ranges = ARENA_ARRAY(scratch, case_range, cases.count);
     cluster *clusters = ARENA_ARRAY(scratch, cluster, cases.count);
@@ -227,7 +243,7 @@ void select_switch(selector *select, const ir_instruction *instruction, vreg res
         return;
     }
     uint32_t detour_count = open_detours(select, successors, detours);
-    bool is_signed = select_at(select, instruction->a)->type == select->signed_type;
+    bool is_signed = chooser->type == select->signed_type;
     dispatch work = {select, select_extended(select, instruction->a, is_signed),
                      select->destinations[successors.items[0]]};
     uint32_t range_count = 0;

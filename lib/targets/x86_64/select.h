@@ -78,7 +78,7 @@ record *x86_on_accumulator(selector *select, ir_type_id type, uint32_t digit, vr
 void x86_choose(selector *select, ir_type_id type, vreg result, x86_condition condition, vreg left,
                 vreg right, vreg if_true, vreg if_false);
 
-/* result = the u64 `value` is negative ? if_true : if_false */
+/* result = `value` is negative ? if_true : if_false. It is a u64, unless `type` is u32. */
 void x86_choose_by_sign(selector *select, ir_type_id type, vreg result, vreg value, vreg if_true,
                         vreg if_false);
 

@@ -311,7 +311,7 @@ void x86_choose(selector *select, ir_type_id type, vreg result, x86_condition co
 void x86_choose_by_sign(selector *select, ir_type_id type, vreg result, vreg value, vreg if_true,
                         vreg if_false) {
     x86_flag_test test = {.rm = x86_direct(value), .condition = X86_S};
-    against_immediate(IR_U64, 0, &test);
+    against_immediate(type == IR_U32 ? IR_U32 : IR_U64, 0, &test);
     emit_choice(select, type, result, &test, if_true, if_false);
 }
 

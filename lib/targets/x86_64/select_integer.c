@@ -230,9 +230,37 @@ static vreg promoted_use(selector *select, ir_ref value, bool is_signed) {
                                                    : select_use(select, value);
 }
 
+/* Pointer differences make this frequent, and the optimizer does not run in the fast tier. */
+static bool divide_by_shift(selector *select, const ir_instruction *instruction, vreg result) {
+    int32_t divisor;
+    if (!x86_immediate(select, instruction->b, &divisor) || divisor < 2 ||
+        !is_power_of_two((uint32_t)divisor)) {
+        return false;
+    }
+    ir_type_id type = x86_promoted(instruction->type);
+    vreg value = promoted_use(select, instruction->a, true);
+    vreg biased = select_temporary(select, type);
+    vreg toward_zero = select_temporary(select, type);
+    x86_alu_immediate(select, type, biased, X86_ADD, value, divisor - 1);
+    x86_choose_by_sign(select, type, toward_zero, value, biased, value);
+    if (instruction->opcode == IR_SDIV) {
+        x86_in_place(select, type, result, x86_whole(X86_SHIFT_IMMEDIATE, type), X86_SAR,
+                     toward_zero, (int32_t)lowest_bit((uint32_t)divisor));
+        return true;
+    }
+    address multiple = x86_direct(select_temporary(select, type));
+    x86_alu_immediate(select, type, multiple.base, X86_AND, toward_zero, -divisor);
+    x86_binary(select, type, result, x86_whole(X86_ALU_FROM_RM + 8 * X86_SUB, type), value,
+               &multiple);
+    return true;
+}
+
 void x86_select_divide(selector *select, const ir_instruction *instruction, vreg result) {
     bool is_signed = instruction->opcode == IR_SDIV || instruction->opcode == IR_SREM;
     bool is_quotient = instruction->opcode == IR_SDIV || instruction->opcode == IR_UDIV;
+    if (is_signed && divide_by_shift(select, instruction, result)) {
+        return;
+    }
     vreg left = promoted_use(select, instruction->a, is_signed);
     vreg right = promoted_use(select, instruction->b, is_signed);
     x86_on_accumulator(select, instruction->type, is_signed ? X86_IDIV : X86_DIV, left, right,
