@@ -225,6 +225,22 @@ static void any_allocation_may_fail(void **state) {
     }
 }
 
+#ifdef UNDER_QEMU
+/* The emulator cannot duplicate an anonymous mapping. */
+static void the_perf_map_is_refused(void **state) {
+    (void)state;
+    cgen_error error;
+    cgen_jit *jit = cgen_jit_new(
+        &(cgen_jit_options){sizeof(cgen_jit_options), .flags = CGEN_JIT_PERF_MAP}, &error);
+    fixture f = fixture_new("native");
+    linkage_constant(&f, "five", 0, 5);
+    cgen_code *code = linkage_compile(&f);
+    assert_true(!jit || !cgen_jit_load(jit, code, NULL, &error));
+    assert_contains(error.message, "mremap");
+    cgen_code_free(code);
+    cgen_jit_free(jit);
+}
+#else
 static void the_perf_map_lists_functions(void **state) {
     (void)state;
     char path[32], line[64];
@@ -234,7 +250,8 @@ static void the_perf_map_lists_functions(void **state) {
     fixture f = fixture_new("native");
     linkage_constant(&f, "two\nlines", 0, 5);
     cgen_code *code = linkage_compile(&f);
-    cgen_unit *unit = cgen_jit_load(jit, code, NULL, NULL);
+    cgen_error error;
+    cgen_unit *unit = cgen_jit_load(jit, code, NULL, &error);
     assert_int_equal(unit_call(unit, "two\nlines"), 5);
     uintptr_t address = (uintptr_t)cgen_unit_function(unit, "two\nlines");
     assert_string_equal(read_mappings(address).permissions, "r-xs");
@@ -245,7 +262,6 @@ static void the_perf_map_lists_functions(void **state) {
     assert_contains(map, line);
     free(map);
 
-    cgen_error error;
     assert_int_equal(symlink("/dev/null", path), 0);
     unit = cgen_jit_load(jit, code, NULL, &error);
     assert_int_equal(unlink(path), 0);
@@ -254,6 +270,7 @@ static void the_perf_map_lists_functions(void **state) {
     cgen_code_free(code);
     cgen_jit_free(jit);
 }
+#endif
 
 /* An argument is a wildcard that chooses tests. */
 int main(int argc, char **argv) {
@@ -265,7 +282,11 @@ int main(int argc, char **argv) {
         JIT_TEST(threads_compile_once_and_call_through_swaps, jit_setup),
         JIT_TEST(misuse_is_an_error_of_the_context, jit_setup),
         cmocka_unit_test(any_allocation_may_fail),
+#ifdef UNDER_QEMU
+        cmocka_unit_test(the_perf_map_is_refused),
+#else
         cmocka_unit_test(the_perf_map_lists_functions),
+#endif
     };
     cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
     return cmocka_run_group_tests(tests, NULL, NULL);
