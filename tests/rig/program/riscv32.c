@@ -24,10 +24,12 @@ extern const uint32_t rig_output_size;
 
 static unsigned (*volatile racing)(unsigned side);
 
-/* The period varies, so that the interrupt strikes at every instruction of the other side. */
+/* The period varies, so that the interrupt strikes at every instruction of the other side. Now and
+ * then it is long, or a retry loop around soft floats would never get through. */
 static void set_timer(void) {
     static uint32_t ticks;
-    TIME_LIMIT[0] = TIME + 8 + ticks++ % 13;
+    TIME_LIMIT[0] = TIME + 8 + ticks % 13 + (ticks % 16 ? 0 : 64);
+    ticks++;
     TIME_LIMIT[1] = 0;
 }
 
