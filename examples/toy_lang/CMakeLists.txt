@@ -5,7 +5,7 @@ string(REGEX REPLACE "(..)" "0x\\1," prelude "${prelude}")
 file(CONFIGURE OUTPUT prelude.inc CONTENT "${prelude}\n")
 
 add_executable(cgen-toy main.c
-    builtins.c check_expression.c check_statement.c check_type.c compiler.c debug.c evaluate.c
+    bare.c builtins.c check_expression.c check_statement.c check_type.c compiler.c debug.c evaluate.c
     generate_expression.c generate_statement.c lexer.c literals.c operators.c parser.c print.c
     program.c types.c)
 target_include_directories(cgen-toy PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -20,7 +20,10 @@ typedef enum BuiltinKind {
     BUILTIN_ATOMIC_STORE,
     BUILTIN_ATOMIC_RMW,
     BUILTIN_CMPXCHG,
-    BUILTIN_FENCE
+    BUILTIN_FENCE,
+    BUILTIN_READ_REGISTER,
+    BUILTIN_WRITE_REGISTER,
+    BUILTIN_WAIT
 } BuiltinKind;
 
 /* Most builtins work on one type, T, which is also that of their result. It may be written as an
@@ -37,7 +40,8 @@ typedef enum Parameter {
     ANYTHING,
     ORDERING, /* from here on, tags such as `.add` */
     UPDATE,
-    REDUCTION
+    REDUCTION,
+    REGISTER /* a string or a number */
 } Parameter;
 
 static const struct Builtin {
@@ -72,6 +76,9 @@ static const struct Builtin {
     {"@atomicRmw", BUILTIN_ATOMIC_RMW, 4, {TARGET, UPDATE, VALUE, ORDERING}, NULL},
     {"@cmpxchg", BUILTIN_CMPXCHG, 5, {TARGET, VALUE, VALUE, ORDERING, ORDERING}, NULL},
     {"@fence", BUILTIN_FENCE, 1, {ORDERING}, "void"},
+    {"@readRegister", BUILTIN_READ_REGISTER, 1, {REGISTER}, "usize"},
+    {"@writeRegister", BUILTIN_WRITE_REGISTER, 2, {REGISTER, VALUE}, "usize"},
+    {"@waitForInterrupt", BUILTIN_WAIT, 0, {0}, "void"},
 };
 
 static const struct Tag {
@@ -117,6 +124,22 @@ static void check_tag(Checker *c, Expression *e, Parameter parameter, Type *type
         known = format_text(c->compiler, "%s .%s", known, tag->name);
     }
     fail(e->position, "expected one of%s", known);
+}
+
+uint32_t small_literal(const Expression *e, const char *alternative) {
+    const Literal *number = &e->literal;
+    REQUIRE(e->kind == EXPRESSION_INTEGER && !number->is_negative &&
+                (number->length == 0 || (number->length == 1 && number->words[0] <= UINT16_MAX)),
+            e->position, "expected a literal from 0 to 65535, or %s", alternative);
+    return number->length ? (uint32_t)number->words[0] : 0;
+}
+
+/* Sets `e->index` to the number of the special register `e`. */
+static void check_register(Checker *c, Expression *e) {
+    e->index = e->kind == EXPRESSION_STRING
+                   ? cgen_register_number(c->compiler->context, e->literal.bytes)
+                   : small_literal(e, "a register's name in quotes");
+    fail_if_refused(e->position);
 }
 
 static bool can_cast(const Type *from, const Type *to) {
@@ -201,7 +224,7 @@ static Type *arrange_arguments(Checker *c, Expression *e) {
         e->count--;
         return check_value_type(c, first);
     } else {
-        size_t count = builtin->count ? builtin->count : 1;
+        size_t count = builtin->count || builtin->type ? builtin->count : 1;
         REQUIRE(e->count == count, e->position, "expected %zu argument%s, found %zu", count,
                 count == 1 ? "" : "s", e->count);
     }
@@ -219,7 +242,9 @@ static Type *check_arguments(Checker *c, Expression *e, Type *hint) {
             "expected %s, found %s", written->name, type->name);
     i = 0;
     for (Expression *item = e->items; item; item = item->next, i++) {
-        if (parameter_of(e, i) >= ORDERING) {
+        if (parameter_of(e, i) == REGISTER) {
+            check_register(c, item);
+        } else if (parameter_of(e, i) >= ORDERING) {
             check_tag(c, item, parameter_of(e, i), type);
         }
     }
@@ -244,6 +269,7 @@ Type *check_builtin(Checker *c, Expression *e, Type *hint) {
     case BUILTIN_REDUCE:
         return type->element;
     case BUILTIN_ATOMIC_STORE:
+    case BUILTIN_WRITE_REGISTER:
         return c->compiler->void_type;
     default:
         return type;
@@ -314,6 +340,14 @@ cgen_value generate_builtin(Generator *g, const Expression *e) {
         return cgen_select(g->b, value[0], value[1], value[2]);
     case BUILTIN_FENCE:
         cgen_fence(g->b, tag[0], 0);
+        return (cgen_value){0};
+    case BUILTIN_READ_REGISTER:
+        return cgen_read_register(g->b, tag[0]);
+    case BUILTIN_WRITE_REGISTER:
+        cgen_write_register(g->b, tag[0], value[1]);
+        return (cgen_value){0};
+    case BUILTIN_WAIT:
+        cgen_wait_for_interrupt(g->b);
         return (cgen_value){0};
     default:
         return generate_atomic(g, e, value, tag);

@@ -80,6 +80,8 @@ void check_function(Checker *c, Declaration *function);
 
 /* builtins.c */
 
+/* The value of `e`, which must be a small integer literal. The error also offers `alternative`. */
+uint32_t small_literal(const Expression *e, const char *alternative);
 Type *check_builtin(Checker *c, Expression *e, Type *hint);
 
 #endif

@@ -1,11 +1,12 @@
 /* cgen-toy: has the compiler build a module, then evaluates it, runs it, or writes an object. */
-#include "compiler.h"
+#include "bare.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -27,13 +28,24 @@ static const char usage[] =
     "  --check         verify the IR after every pass\n"
     "  --list-targets  print the targets and their features\n"
     "  --help          print this text\n"
-    "  --version       print the version of cgen\n";
+    "  --version       print the version of cgen\n"
+    "\n"
+    "For a target without an operating system:\n"
+    "  --bare          build writes a bootable ELF image for QEMU; run boots it there\n"
+    "  --bare=chip     build writes one for real hardware, which needs regions and a putchar\n"
+    "  --flat          write a flat binary instead\n"
+    "  --region=NAME,ADDRESS,LENGTH[,code][,constants][,data][,read-only]\n"
+    "                  a range of memory, and what goes there\n"
+    "  --place=SECTION=REGION      send a named section to a region\n"
+    "  --stack=BYTES               of each core; the default is all free memory\n"
+    "  --register=NAME=VALUE|none  write a special register at reset, or leave it alone\n";
 
 typedef struct Job {
     const char *command, *input, *output, *target;
     bool dumps_ir, is_debugged;
     const char *dump_after; /* the name of a pass, "all", or NULL */
     cgen_compile_options options;
+    Bare bare;
     double step_start;
     Compiler compiler;
     cgen_jit *jit; /* never freed: threads or atexit() may still need the program's code */
@@ -75,6 +87,13 @@ static void list_targets(void) {
 }
 
 static void apply_option(Job *job, int letter) {
+    if (letter >= OPTION_BARE) {
+        const char *form = apply_bare_option(&job->bare, letter, optarg);
+        if (form) {
+            die("expected %s", form);
+        }
+        return;
+    }
     switch (letter) {
     case 'o':
         job->output = optarg;
@@ -114,11 +133,20 @@ static void apply_option(Job *job, int letter) {
 }
 
 static void read_command_line(Job *job, int argc, char **argv) {
-    static const struct option options[] = {
-        {"target", required_argument, NULL, 'T'}, {"dump-ir", optional_argument, NULL, 'd'},
-        {"time", no_argument, NULL, 't'},         {"check", no_argument, NULL, 'c'},
-        {"list-targets", no_argument, NULL, 'l'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},      {0}};
+    static const struct option options[] = {{"target", required_argument, NULL, 'T'},
+                                            {"dump-ir", optional_argument, NULL, 'd'},
+                                            {"time", no_argument, NULL, 't'},
+                                            {"check", no_argument, NULL, 'c'},
+                                            {"list-targets", no_argument, NULL, 'l'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {"version", no_argument, NULL, 'v'},
+                                            {"bare", optional_argument, NULL, OPTION_BARE},
+                                            {"flat", no_argument, NULL, OPTION_FLAT},
+                                            {"region", required_argument, NULL, OPTION_REGION},
+                                            {"place", required_argument, NULL, OPTION_PLACE},
+                                            {"stack", required_argument, NULL, OPTION_STACK},
+                                            {"register", required_argument, NULL, OPTION_REGISTER},
+                                            {0}};
     for (int letter; (letter = getopt_long(argc, argv, "o:O:gh", options, NULL)) != -1;) {
         apply_option(job, letter);
     }
@@ -131,6 +159,13 @@ static void read_command_line(Job *job, int argc, char **argv) {
     }
     if (job->output && !equals(command, "build")) {
         die("only build writes a file, so -o does not go with %s", command);
+    }
+    if (job->bare.has_options && (!job->bare.is_wanted || equals(command, "eval"))) {
+        die("the options of an image go with build --bare or run --bare");
+    }
+    if (job->bare.is_wanted && equals(command, "run") &&
+        job->bare.options.flags != CGEN_IMAGE_EMULATED) {
+        die("run boots an ELF image in QEMU, so it takes neither --flat nor --bare=chip");
     }
     job->input = argv[optind + 1];
 }
@@ -221,7 +256,8 @@ static void catch_faults(void) {
 static int run(Job *job) {
     cgen_code *code = compile(job);
     cgen_error error;
-    cgen_jit_options options = {.size = sizeof options, .flags = job->is_debugged ? CGEN_JIT_GDB : 0};
+    cgen_jit_options options = {.size = sizeof options,
+                                .flags = job->is_debugged ? CGEN_JIT_GDB : 0};
     job->jit = cgen_jit_new(&options, &error);
     cgen_unit *unit = job->jit ? cgen_jit_load(job->jit, code, NULL, &error) : NULL;
     cgen_code_free(code);
@@ -243,10 +279,12 @@ static int evaluate(Job *job) {
     return status;
 }
 
-/* By default dir/name.toy gives name.o. */
+/* By default dir/name.toy gives name.o, name.elf or name.bin. */
 static const char *output_path(const Job *job, char buffer[FILENAME_MAX]) {
+    const char *flat = job->bare.options.flags & CGEN_IMAGE_FLAT ? "bin" : "elf";
     const char *name = basename(job->input), *dot = strrchr(name, '.');
-    snprintf(buffer, FILENAME_MAX, "%.*s.o", dot ? (int)(dot - name) : FILENAME_MAX, name);
+    snprintf(buffer, FILENAME_MAX, "%.*s.%s", dot ? (int)(dot - name) : FILENAME_MAX, name,
+             job->bare.is_wanted ? flat : "o");
     const char *path = job->output ? job->output : buffer;
     struct stat a, b;
     if (!stat(path, &a) && !stat(job->input, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino) {
@@ -255,16 +293,37 @@ static const char *output_path(const Job *job, char buffer[FILENAME_MAX]) {
     return path;
 }
 
-static int build(Job *job) {
-    char buffer[FILENAME_MAX];
-    const char *path = output_path(job, buffer);
+static void save(Job *job, const char *path) {
     cgen_code *code = compile(job);
     cgen_error error;
-    cgen_code_save_object(code, path, 0, &error);
+    if (job->bare.is_wanted) {
+        cgen_save_image(&(const cgen_code *){code}, 1, &job->bare.options, path, &error);
+    } else {
+        cgen_code_save_object(code, path, 0, &error);
+    }
     cgen_code_free(code);
     die_if_failed(&error);
     end_step(job, "write");
+}
+
+static int build(Job *job) {
+    char buffer[FILENAME_MAX];
+    save(job, output_path(job, buffer));
     return EXIT_SUCCESS;
+}
+
+/* The image is a file in memory, which the emulator inherits, so nothing is left to clean up. */
+static _Noreturn void boot(Job *job) {
+    const char *command = cgen_emulator_command(job->compiler.context);
+    int file = memfd_create("image", 0);
+    if (file < 0) {
+        die("cannot make a file for the image: %s", strerror(errno));
+    }
+    char path[32];
+    snprintf(path, sizeof path, "/dev/fd/%d", file);
+    save(job, path);
+    become_emulator(command, path);
+    die("cannot start %.*s: %s", (int)strcspn(command, " "), command, strerror(errno));
 }
 
 int main(int argc, char **argv) {
@@ -274,10 +333,15 @@ int main(int argc, char **argv) {
     cgen_context *context = cgen_context_new(job.target, NULL);
     die_if_failed(cgen_context_error(context));
     check_dumped_pass(&job, context);
+    if (job.bare.is_wanted && !cgen_emulator_command(context)) {
+        die("--bare needs a --target without an operating system, and %s has one",
+            cgen_context_target(context));
+    }
 
     char *text = NULL;
     size_t size = read_text(job.input, &text);
-    if (!compile_program(&job.compiler, context, job.input, size ? text : "", size, job.is_debugged)) {
+    if (!compile_program(&job.compiler, context, job.input, size ? text : "", size,
+                         job.is_debugged)) {
         die_of_source_error(&job);
     }
     end_step(&job, "front end");
@@ -286,8 +350,11 @@ int main(int argc, char **argv) {
     }
 
     bool builds = equals(job.command, "build");
-    if (!builds && !cgen_module_find(job.compiler.module, "main").id) {
+    if ((!builds || job.bare.is_wanted) && !cgen_module_find(job.compiler.module, "main").id) {
         die("'%s' has no function 'main'", job.input);
+    }
+    if (!builds && job.bare.is_wanted) {
+        boot(&job);
     }
     int status = builds ? build(&job) : equals(job.command, "run") ? run(&job) : evaluate(&job);
     if (fflush(stdout) != 0) {

@@ -485,6 +485,8 @@ static Declaration *parse_function(Parser *p, bool is_extern) {
 }
 
 static Declaration *parse_global(Parser *p) {
+    Expression *section = accept(p, "linksection") ? parse_between(p, "(", ")") : NULL;
+    Expression *interrupt = accept(p, "interrupt") ? parse_between(p, "(", ")") : NULL;
     accept(p, "pub");
     bool is_extern = accept(p, "extern");
     uint64_t flags = !is_extern && accept(p, "export") ? CGEN_EXPORT : 0;
@@ -493,6 +495,8 @@ static Declaration *parse_global(Parser *p) {
     Declaration *d = is_variable ? parse_variable(p) : parse_function(p, is_extern);
     d->is_extern = is_extern;
     d->symbol_flags = flags;
+    d->section = section;
+    d->interrupt = interrupt;
     return d;
 }
 

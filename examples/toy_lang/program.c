@@ -92,6 +92,21 @@ static cgen_symbol declare_symbol(Compiler *compiler, const Declaration *d) {
     return cgen_declare_data(compiler->module, name, flags);
 }
 
+static void apply_attributes(Compiler *compiler, const Declaration *d) {
+    const Expression *section = d->section, *interrupt = d->interrupt;
+    REQUIRE((!section && !interrupt) || (d->symbol.id && !d->is_extern), d->position,
+            "'%s' must be a function or data that is defined here", d->name);
+    if (section) {
+        REQUIRE(section->kind == EXPRESSION_STRING, section->position, "expected a string literal");
+        cgen_set_section(compiler->module, d->symbol, section->literal.bytes);
+    }
+    if (interrupt) {
+        bool is_fault = interrupt->kind == EXPRESSION_TAG && equals(interrupt->name, "fault");
+        cgen_set_interrupt_handler(compiler->module, d->symbol,
+                                   is_fault ? CGEN_FAULT : small_literal(interrupt, ".fault"));
+    }
+}
+
 /* The two steps */
 
 /* Returns false if the step is done already. */
@@ -114,6 +129,7 @@ void resolve_global(Declaration *global) {
     if (global->kind != DECLARATION_TYPE && global->kind != DECLARATION_NUMBER) {
         global->symbol = declare_symbol(checker.compiler, global);
     }
+    apply_attributes(checker.compiler, global);
     leave(global->position);
     global->resolving = DONE;
 }
@@ -178,8 +194,9 @@ static void compile_sources(Compiler *compiler, void *unused) {
 
 bool compile_program(Compiler *compiler, cgen_context *context, const char *path, const char *text,
                      size_t size, bool is_debugged) {
-    *compiler = (Compiler){.context = context,
-.is_debugged = is_debugged,
+    *compiler =
+        (Compiler){.context = context,
+                   .is_debugged = is_debugged,
                    .module = cgen_module_new(context, path),
                    .program = {compiler, path, text, .size = size},
                    .prelude = {compiler, "<prelude>", prelude_text, .size = strlen(prelude_text)}};

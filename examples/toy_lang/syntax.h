@@ -185,6 +185,7 @@ struct Declaration {
     Declaration *next;
     bool is_extern;
     uint64_t symbol_flags;
+    Expression *section, *interrupt; /* of a global, as written; or NULL */
 
     Type *type;
     Progress resolving, defining;

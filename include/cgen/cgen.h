@@ -15,6 +15,7 @@
 #include <cgen/context.h>
 #include <cgen/debug.h>
 #include <cgen/eval.h>
+#include <cgen/firmware.h>
 #include <cgen/hints.h>
 #include <cgen/jit.h>
 #include <cgen/memory.h>

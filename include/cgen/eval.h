@@ -52,7 +52,7 @@ typedef enum cgen_eval_status {
     CGEN_EVAL_OVERLAP = 13,          /**< The ranges of a cgen_memcpy() partly overlapped. */
     CGEN_EVAL_BAD_CALL = 14,         /**< A callee or a variadic argument had the wrong type. */
     CGEN_EVAL_BAD_ADDRESS = 15,      /**< A goto, stack restore or release got a wrong address. */
-    CGEN_EVAL_UNDEFINED = 16,        /**< No definition or callback supplied a symbol. */
+    CGEN_EVAL_UNDEFINED = 16,        /**< A symbol or a special register is missing. */
     CGEN_EVAL_OUT_OF_FUEL = 17,      /**< The fuel ran out. */
     CGEN_EVAL_MEMORY_LIMIT = 18,     /**< The limit on memory or on nesting was passed. */
     CGEN_EVAL_STOPPED = 19,          /**< A callback called cgen_eval_stop(). */

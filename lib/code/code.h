@@ -14,6 +14,7 @@
 
 #include <cgen/code.h>
 #include <cgen/module.h>
+#include <string.h>
 
 #define CODE_NONE UINT32_MAX
 /* The most bytes that a section may hold, and the most zeros. */
@@ -103,6 +104,12 @@ static inline bool code_is_initializers(cgen_section_kind kind) {
 /* What comes before a section's name in the name of its relocation section. */
 static inline const char *code_relocation_prefix(const code_format *format) {
     return format->has_addends ? ".rela" : ".rel";
+}
+
+/* Whether `name` is `stem`, or `stem` then a dot and more. */
+static inline bool code_has_stem(const char *name, const char *stem) {
+    size_t length = strlen(stem);
+    return strncmp(name, stem, length) == 0 && (name[length] == '\0' || name[length] == '.');
 }
 
 /* A name for messages: escaped, and cut to fit. */

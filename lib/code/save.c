@@ -2,6 +2,7 @@
 #include "support/error.h"
 
 #include <cgen/code.h>
+#include <cgen/firmware.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -59,7 +60,7 @@ typedef struct destination {
     cgen_error *error;
 } destination;
 
-/* cgen_code_write_object() passes the whole object at once, and keeps the first error. */
+/* The writers pass the whole file at once, and keep the first error. */
 static bool save_whole(void *user, const void *bytes, size_t size) {
     const destination *to = user;
     return cgen_save_file(to->path, bytes, size, to->error);
@@ -68,4 +69,9 @@ static bool save_whole(void *user, const void *bytes, size_t size) {
 bool cgen_code_save_object(const cgen_code *code, const char *path, uint64_t flags,
                            cgen_error *error) {
     return cgen_code_write_object(code, save_whole, &(destination){path, error}, flags, error);
+}
+
+bool cgen_save_image(const cgen_code *const *codes, size_t count, const cgen_image_options *options,
+                     const char *path, cgen_error *error) {
+    return cgen_link_image(codes, count, options, save_whole, &(destination){path, error}, error);
 }

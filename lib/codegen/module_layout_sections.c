@@ -145,20 +145,14 @@ static cgen_section_kind natural_kind(const ir_symbol *symbol) {
     return is_zeros ? CGEN_SECTION_ZERO : CGEN_SECTION_DATA;
 }
 
-/* Whether `name` is `stem`, or `stem` then a dot and more. */
-static bool has_stem(const char *name, const char *stem) {
-    size_t length = strlen(stem);
-    return strncmp(name, stem, length) == 0 && (name[length] == '\0' || name[length] == '.');
-}
-
 /* The kind of a section called `name`, when its first symbol is of `kind`. */
 static cgen_section_kind kind_by_name(const char *name, cgen_section_kind kind) {
     for (cgen_section_kind fixed = CGEN_SECTION_ZERO; fixed <= CGEN_SECTION_DESTRUCTORS; fixed++) {
-        if (has_stem(name, usual_names[fixed])) {
+        if (code_has_stem(name, usual_names[fixed])) {
             return fixed;
         }
     }
-    if (has_stem(name, ".sbss") || has_stem(name, ".noinit")) {
+    if (code_has_stem(name, ".sbss") || code_has_stem(name, ".noinit")) {
         return CGEN_SECTION_ZERO;
     }
     if (code_is_zeros(kind)) {

@@ -197,6 +197,11 @@ static bool perform_other(cgen_evaluator *evaluator, eval_frame *frame,
     case IR_TRAP:
     case IR_TRAP_IF:
         return eval_trap(evaluator, CGEN_EVAL_TRAP, "the program trapped");
+    case IR_READ_REGISTER:
+    case IR_WRITE_REGISTER:
+    case IR_WAIT:
+        return eval_trap(evaluator, CGEN_EVAL_UNDEFINED, "%s needs the machine itself",
+                         ir_opcode_name(instruction->opcode));
     case IR_UNREACHABLE:
         return eval_trap(evaluator, CGEN_EVAL_UNREACHABLE, "reached unreachable code");
     case IR_GOTO:

@@ -51,6 +51,7 @@ typedef struct ir_target {
     bool has_unaligned_access;
 
     const ir_convention *convention;
+    const struct ir_system *system; /* ir/system.h; NULL under an operating system */
 } ir_target;
 
 #endif

@@ -1,5 +1,6 @@
 /* The typing rules: first those that operations.def names, then each special operation's. */
 #include "ir/typing.h"
+#include "ir/system.h"
 
 #include <cgen/arithmetic.h>
 
@@ -438,6 +439,8 @@ static const uint8_t demands[IR_OPCODE_COUNT] = {
     [IR_CMPXCHG] = TAKES_POINTER | IS_ORDERED,
     [IR_CMPXCHG_WORDS] = TAKES_POINTER | GIVES_NOTHING | IS_ORDERED,
     [IR_FENCE] = GIVES_NOTHING | IS_ORDERED,
+    [IR_WRITE_REGISTER] = GIVES_NOTHING,
+    [IR_WAIT] = GIVES_NOTHING,
     [IR_CALL] = TAKES_POINTER,
     [IR_VA_START] = TAKES_POINTER | GIVES_NOTHING,
     [IR_VA_ARG] = TAKES_POINTER | GIVES_VALUE,
@@ -527,6 +530,13 @@ static const char *memory_fault(const ir_typing_scope *scope, const ir_instructi
     }
 }
 
+static const char *system_fault(const ir_typing_scope *scope, const ir_instruction *it) {
+    ir_type_id type = it->opcode == IR_WRITE_REGISTER ? type_of(scope, it->a) : it->type;
+    return it->opcode == IR_WAIT || type == ir_word_type(scope->context)
+               ? ir_system_fault(scope->context, it)
+               : "a special register is a pointer-wide integer";
+}
+
 static const char *special_fault(const ir_typing_scope *scope, const ir_instruction *it) {
     switch (it->opcode) {
     case IR_CONST:
@@ -561,6 +571,10 @@ static const char *special_fault(const ir_typing_scope *scope, const ir_instruct
         return shuffle_fault(scope, it);
     case IR_REDUCE:
         return reduce_fault(scope, it);
+    case IR_READ_REGISTER:
+    case IR_WRITE_REGISTER:
+    case IR_WAIT:
+        return system_fault(scope, it);
     case IR_CALL:
         return call_fault(scope, it);
     case IR_SWITCH:

@@ -65,6 +65,7 @@ uint32_t arm_carriers(const ir_part *parts, uint32_t count);
 bool arm_add_to_index(code_builder *code, const frame_description *function);
 
 extern const target_entry arm_linux, arm_cortex_m3, arm_cortex_m4;
+extern const struct ir_system arm_system;
 extern const ir_convention arm_convention;
 extern const code_format arm_elf_format;
 

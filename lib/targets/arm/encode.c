@@ -274,6 +274,7 @@ const encode_function arm_encoders[ARM_FORM_COUNT] = {
     [ARM_ALLOCA] = arm_encode_alloca,
     [ARM_STACK_RESTORE] = arm_encode_stack_restore,
     [ARM_BARRIER] = arm_encode_barrier,
+    [ARM_SYSTEM] = arm_encode_system,
     [ARM_ATOMIC_UPDATE] = arm_encode_atomic_update,
     [ARM_COMPARE_EXCHANGE] = arm_encode_compare_exchange,
     [ARM_LOAD_EXCLUSIVE] = arm_encode_load_exclusive,

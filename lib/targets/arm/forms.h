@@ -56,6 +56,7 @@ typedef enum arm_form {
     /* Listed: the address, then `mode` words each of the expected, the desired and the old value.*/
     ARM_COMPARE_EXCHANGE,
     ARM_LOAD_EXCLUSIVE, /* listed: the address and two results */
+    ARM_SYSTEM,         /* the ir_opcode `detail`, on the special register `immediate` */
     ARM_FORM_COUNT
 } arm_form;
 
@@ -131,6 +132,6 @@ arm_encoder arm_encode_entry, arm_encode_return, arm_encode_tail_call, arm_encod
 arm_encoder arm_encode_jump, arm_encode_branch, arm_encode_trap_if, arm_encode_choose,
     arm_encode_jump_table, arm_encode_literal_address, arm_encode_double_literal;
 arm_encoder arm_encode_barrier, arm_encode_atomic_update, arm_encode_compare_exchange,
-    arm_encode_load_exclusive;
+    arm_encode_load_exclusive, arm_encode_system;
 
 #endif

@@ -53,4 +53,7 @@ arm_selector arm_select_load, arm_select_store, arm_select_ptr_index, arm_select
 arm_selector arm_select_fence, arm_select_atomic_load, arm_select_atomic_store,
     arm_select_atomic_rmw, arm_select_cmpxchg, arm_select_cmpxchg_words;
 
+/* READ_REGISTER, WRITE_REGISTER and WAIT. */
+void arm_select_system(selector *select, const ir_instruction *instruction, vreg result);
+
 #endif

@@ -168,6 +168,7 @@ static bool describe(uint64_t features, ir_target *description, cgen_error *erro
     ir_class_set *native = description->native;
     native[IR_SDIV] = native[IR_UDIV] = native[IR_SREM] = native[IR_UREM] =
         features & ARM_DIVIDE ? SIZED : 0;
+    description->system = features & ARM_MICROCONTROLLER ? &arm_system : NULL;
     description->max_atomic_size = features & ARM_MICROCONTROLLER ? 4 : 8;
     /* The fma() of newlib and picolibc rounds twice. */
     description->libm_floats = features & ARM_MICROCONTROLLER ? 0 : SINGLE | DOUBLE;
@@ -271,6 +272,9 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_CMPXCHG] = arm_select_cmpxchg,
     [IR_CMPXCHG_WORDS] = arm_select_cmpxchg_words,
     [IR_FENCE] = arm_select_fence,
+    [IR_READ_REGISTER] = arm_select_system,
+    [IR_WRITE_REGISTER] = arm_select_system,
+    [IR_WAIT] = arm_select_system,
     [IR_VA_START] = arm_select_va_start,
     [IR_TRAP_IF] = arm_select_trap_if,
 };

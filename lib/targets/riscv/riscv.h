@@ -106,6 +106,7 @@ typedef enum riscv_relocation {
 } riscv_relocation;
 
 extern const target_entry riscv64_linux, riscv32_none, riscv_esp32c3;
+extern const struct ir_system riscv_system;
 extern const ir_convention riscv_convention;
 extern const struct code_format riscv_elf32_format, riscv_elf64_format;
 extern const struct machine riscv_machine;

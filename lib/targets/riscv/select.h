@@ -92,4 +92,7 @@ riscv_selector riscv_select_symbol, riscv_select_thread_local, riscv_select_stor
 riscv_selector riscv_select_atomic_load, riscv_select_atomic_store, riscv_select_atomic_rmw,
     riscv_select_cmpxchg, riscv_select_fence;
 
+/* READ_REGISTER, WRITE_REGISTER and WAIT. */
+void riscv_select_system(selector *select, const ir_instruction *instruction, vreg result);
+
 #endif

@@ -171,6 +171,7 @@ static bool describe(uint64_t features, ir_target *description, cgen_error *erro
         IR_CLASS_BIT(IR_F32) | IR_CLASS_BIT(IR_F64) | IR_CLASS_BIT(IR_F128);
     description->libm_floats = features & RISCV_64 ? description->helper_floats : 0;
     description->calls_atomics = calls_atomics(features);
+    description->system = features & RISCV_64 ? NULL : &riscv_system;
     description->max_atomic_size = features & RISCV_ATOMIC_CALLS ? 2 * word : word;
     description->convention = &riscv_convention;
     return check_features(features, error);
@@ -266,6 +267,9 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_ATOMIC_RMW] = riscv_select_atomic_rmw,
     [IR_CMPXCHG] = riscv_select_cmpxchg,
     [IR_FENCE] = riscv_select_fence,
+    [IR_READ_REGISTER] = riscv_select_system,
+    [IR_WRITE_REGISTER] = riscv_select_system,
+    [IR_WAIT] = riscv_select_system,
     [IR_VA_START] = riscv_select_va_start,
     [IR_TRAP_IF] = riscv_select_trap_if,
 };

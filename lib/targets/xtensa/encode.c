@@ -283,4 +283,5 @@ const encode_function xtensa_encoders[XTENSA_FORM_COUNT] = {
     [XTENSA_RETURN_REGISTER] = xtensa_encode_return_register,
     [XTENSA_COMPARE_EXCHANGE] = encode_compare_exchange,
     [XTENSA_ATOMIC_UPDATE] = encode_atomic_update,
+    [XTENSA_SYSTEM] = xtensa_encode_system,
 };

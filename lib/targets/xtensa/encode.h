@@ -43,6 +43,6 @@ xtensa_encoder xtensa_encode_jump, xtensa_encode_branch, xtensa_encode_condition
     xtensa_encode_table;
 xtensa_encoder xtensa_encode_entry, xtensa_encode_return, xtensa_encode_tail_call,
     xtensa_encode_call, xtensa_encode_alloca, xtensa_encode_stack_restore,
-    xtensa_encode_return_register;
+    xtensa_encode_return_register, xtensa_encode_system;
 
 #endif

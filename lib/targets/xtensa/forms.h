@@ -35,6 +35,7 @@ typedef enum xtensa_form {
     XTENSA_COMPARE_EXCHANGE,
     /* Listed: the address, the operand, the old value and a temporary. */
     XTENSA_ATOMIC_UPDATE,
+    XTENSA_SYSTEM, /* WAITI, RSR to the result, or WSR of uses[0], on the register `immediate` */
     XTENSA_FORM_COUNT
 } xtensa_form;
 

@@ -1,4 +1,4 @@
-/* Single Xtensa instructions. Every byte of code goes through xtensa_put(). */
+/* Single Xtensa instructions. Every byte of a function goes through xtensa_put(). */
 #ifndef TARGETS_XTENSA_INSTRUCTIONS_H
 #define TARGETS_XTENSA_INSTRUCTIONS_H
 

@@ -72,4 +72,7 @@ xtensa_selector xtensa_select_symbol, xtensa_select_thread_local, xtensa_select_
     xtensa_select_alloca, xtensa_select_stack, xtensa_select_return_address, xtensa_select_va_start,
     xtensa_select_atomic;
 
+/* READ_REGISTER, WRITE_REGISTER and WAIT. */
+void xtensa_select_system(selector *select, const ir_instruction *instruction, vreg result);
+
 #endif

@@ -65,6 +65,7 @@ static const ir_target baseline = {
     .libm_floats = 0, /* newlib's fma() rounds twice */
     .max_atomic_size = 4,
     .convention = &xtensa_convention,
+    .system = &xtensa_system,
 };
 
 static void add_floats(ir_target *description) {
@@ -195,6 +196,9 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_ATOMIC_RMW] = xtensa_select_atomic,
     [IR_CMPXCHG] = xtensa_select_atomic,
     [IR_FENCE] = xtensa_select_atomic,
+    [IR_READ_REGISTER] = xtensa_select_system,
+    [IR_WRITE_REGISTER] = xtensa_select_system,
+    [IR_WAIT] = xtensa_select_system,
     [IR_VA_START] = xtensa_select_va_start,
     [IR_TRAP_IF] = xtensa_select_trap_if,
 };

@@ -62,6 +62,7 @@ typedef enum xtensa_relocation {
 } xtensa_relocation;
 
 extern const target_entry xtensa_esp32, xtensa_esp32s2, xtensa_esp32s3;
+extern const struct ir_system xtensa_system;
 extern const ir_convention xtensa_convention;
 extern const struct code_format xtensa_elf_format;
 
