@@ -37,6 +37,12 @@ typedef struct ir_target {
     /* Likewise for ATOMIC_RMW. What is absent here becomes a loop on CMPXCHG. */
     ir_class_set native_rmw[IR_RMW_COUNT];
 
+    /* The vector instructions, by ir_simd_operation and the logarithm of the lane size; or NULL to
+     * work lane by lane. An entry is the target's own. It is absent if it is 0, or shares a bit
+     * with `simd_lacks`. */
+    const uint32_t (*simd)[4];
+    uint32_t simd_lacks;
+
     /* The floats for which the compiler's support library has the standard helpers (__adddf3,
      * __fixdfsi, __extendsfdf2), and those for which libm has functions (fmod, fma, floor). For
      * whatever is neither native nor listed here, legalize generates a helper. */
