@@ -48,7 +48,7 @@ static void clang_variables_come_across(void **state) {
 
 static void inlined_frames_come_across(void **state) {
     (void)state;
-    static const char *const options[] = {"-O2"};
+    static const char *const options[] = {"-O2", "-O2 -Xclang -disable-llvm-passes"};
     for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
         link_c(options[i], "-O2");
         debugger_expect(

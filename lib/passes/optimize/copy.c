@@ -51,7 +51,8 @@ void copy_clear_marks(graph *self, uint32_t block) {
 static void note_copies(copier *batch, ir_ref first, uint32_t block) {
     graph *self = batch->self;
     for (ir_ref at = first; at; at = self->nodes[at].next) {
-        if (self->nodes[at].flags & NODE_LEAVES_BLOCK) {
+        if (batch->knows_uses ? self->nodes[at].flags & NODE_LEAVES_BLOCK
+                              : graph_type(self, at) != IR_VOID) {
             GRAPH_PUSH(self, &batch->values, (copied_value){at, self->nodes[at].mark, block});
         }
         self->nodes[at].mark = 0;
@@ -71,6 +72,14 @@ void copy_target(copier *batch, uint32_t edge, uint32_t only) {
     copy_mark_phis(self, edge);
     copy_body(self, original, block);
     if (only) {
+        /* A test that only served the branch would keep the copy from being tidied away. */
+        ir_ref test = graph_at(self, source->last)->a;
+        if (graph_opcode(self, test) == IR_COMPARE && self->nodes[test].uses == 1 &&
+            self->nodes[test].next == source->last &&
+            !(self->nodes[test].flags & NODE_LEAVES_BLOCK)) {
+            graph_block *made = graph_block_at(self, block);
+            made->last = self->nodes[made->last].previous;
+        }
         uint32_t location = self->builder->origins[source->last].location;
         graph_clone_inputs(self, graph_jump(self, block, graph_edge_at(self, only)->to, location),
                            only);
@@ -84,7 +93,7 @@ void copy_target(copier *batch, uint32_t edge, uint32_t only) {
     note_copies(batch, source->phis, block);
     note_copies(batch, source->first, block);
     graph_redirect(self, edge, block);
-    self->needs |= NEEDS_SIMPLIFYING;
+    self->needs |= NEEDS_TOUCHING_UP;
 }
 
 /* The mark of an original is its variable. */
@@ -96,6 +105,7 @@ typedef struct repair {
 
 static ALWAYS_INLINE ir_ref read_value(void *state, ir_ref value) {
     repair *work = state;
+    value = graph_resolve(work->self, value);
     uint32_t variable = work->self->nodes[value].mark;
     return UNLIKELY(variable) && graph_block_of(work->self, value) != work->block
                ? ssa_read(&work->solver, variable, work->block, 0)

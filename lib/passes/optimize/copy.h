@@ -1,6 +1,6 @@
 /* Gives single edges a copy of their target to themselves, and repairs SSA form after a batch.
  *
- * The graph is pruned and analysed before the first copy. A copy is not copied again, and no
+ * The graph is tidied and analysed before the first copy. A copy is not copied again, and no
  * value has a mark between copies. */
 #ifndef PASSES_OPTIMIZE_COPY_H
 #define PASSES_OPTIMIZE_COPY_H
@@ -17,6 +17,7 @@ typedef struct copied_value {
 typedef struct copier {
     graph *self;
     VECTOR(copied_value) values; /* those that are used outside their block */
+    bool knows_uses;             /* the graph was pruned, and not only tidied */
     bool has_copied;
 } copier;
 

@@ -47,7 +47,6 @@ static void note_write(sweep *work, ir_ref write) {
     memory_locate_access(work->self, write, &place);
     if (is_dead(work, &place)) {
         graph_unlink(work->self, write);
-        work->self->needs |= NEEDS_PRUNING;
     } else if (work->count < MAX_WATCHED && place.size != MEMORY_UNBOUNDED) {
         work->places[work->count++] = place;
     }
@@ -78,7 +77,6 @@ static void visit_block(graph *self, ir_ref last) {
 }
 
 void optimize_dead_stores(graph *self) {
-    graph_prune(self);
     for (uint32_t block = 0; block < self->blocks.count; block++) {
         if (graph_block_at(self, block)->last) {
             visit_block(self, graph_block_at(self, block)->last);

@@ -56,7 +56,7 @@ void graph_start(graph *self, ir_builder *builder) {
     self->blocks.count = self->edges.count = self->inputs.count = self->slots.count = 0;
     self->calls.count = self->size = self->frame = 0;
     self->has_loops = self->is_irreducible = false;
-    self->needs = NEEDS_SIMPLIFYING | NEEDS_PRUNING | NEEDS_ANALYSIS;
+    self->needs = NEEDS_SIMPLIFYING | NEEDS_PRUNING | NEEDS_TIDYING | NEEDS_ANALYSIS;
     self->fuel = 0;
     graph_grow_nodes(self);
     self->node_count = 1;
@@ -91,6 +91,7 @@ void graph_insert(graph *self, ir_ref value, ir_ref position) {
     uint32_t block = graph_block_of(self, position);
     ir_ref previous = self->nodes[position].previous;
     self->builder->origins[value].block = block;
+    graph_block_at(self, block)->is_settled = false;
     self->nodes[value].next = position;
     self->nodes[value].previous = previous;
     self->nodes[position].previous = value;

@@ -58,6 +58,7 @@ typedef struct graph_block {
     uint32_t incoming, incoming_count;
     uint32_t mark;   /* free for each pass */
     bool is_pinned;  /* has a label or a GOTO to it, so it is neither merged nor copied */
+    bool is_settled; /* it has gained no instruction since it was simplified */
     bool was_copied; /* and the analysis does not know of that yet */
 
     /* From graph_analyse(). */
@@ -71,12 +72,14 @@ typedef struct graph_block {
 
 /* What has happened that calls for a pass to run. */
 enum graph_need {
-    NEEDS_PROMOTION = 1 << 0,
-    NEEDS_SIMPLIFYING = 1 << 1,
-    NEEDS_PRUNING = 1 << 2,
-    NEEDS_ANALYSIS = 1 << 3,
-    NEEDS_INLINING = 1 << 5,
-    NEEDS_ORDER = 1 << 4 /* blocks were added, so the old order will not do even for pruning */
+    NEEDS_INLINING = 1 << 0,
+    NEEDS_PROMOTION = 1 << 1,
+    NEEDS_SIMPLIFYING = 1 << 2,
+    NEEDS_TOUCHING_UP = 1 << 3, /* simplifying, but only of the blocks that are not settled */
+    NEEDS_PRUNING = 1 << 4,
+    NEEDS_TIDYING = 1 << 5,
+    NEEDS_ANALYSIS = 1 << 6,
+    NEEDS_ORDER = 1 << 7 /* blocks were added, so the old order will not do even for pruning */
 };
 
 typedef struct graph {
@@ -401,6 +404,8 @@ static inline bool graph_is_back_edge(const graph *self, uint32_t edge) {
     return graph_dominates(self, graph_edge_at(self, edge)->to, graph_edge_at(self, edge)->from);
 }
 
+/* If edges have changed: removes needless blocks, and phis of one value. */
+void graph_tidy(graph *self);
 /* If anything has changed: removes dead instructions and needless blocks, resolves every operand,
  * and counts uses. */
 void graph_prune(graph *self);

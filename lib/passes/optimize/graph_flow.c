@@ -18,7 +18,7 @@ static void attach(graph *self, uint32_t edge, uint32_t target) {
     graph_edge_at(self, block->incoming)->previous = edge;
     block->incoming = edge;
     block->incoming_count++;
-    self->needs |= NEEDS_ANALYSIS | NEEDS_PRUNING;
+    self->needs |= NEEDS_ANALYSIS | NEEDS_PRUNING | NEEDS_TIDYING;
 }
 
 static void detach(graph *self, uint32_t edge) {
@@ -28,7 +28,7 @@ static void detach(graph *self, uint32_t edge) {
     graph_edge_at(self, it->next)->previous = it->previous;
     block->incoming_count--;
     it->to = 0;
-    self->needs |= NEEDS_ANALYSIS | NEEDS_PRUNING;
+    self->needs |= NEEDS_ANALYSIS | NEEDS_PRUNING | NEEDS_TIDYING;
 }
 
 uint32_t graph_new_edge(graph *self, uint32_t from, uint32_t to) {
@@ -118,6 +118,7 @@ void graph_move_tail(graph *self, uint32_t from, ir_ref first, uint32_t to) {
     source->last = before;
     graph_append(self, to, first);
     target->last = last;
+    target->is_settled &= source->is_settled;
     target->first_edge = source->first_edge;
     target->edge_count = source->edge_count;
     source->edge_count = 0;
@@ -215,6 +216,7 @@ bool graph_remove_plain_phis(graph *self, uint32_t block) {
         if (value) {
             graph_replace(self, *link, value);
             has_removed = true;
+            graph_block_at(self, block)->is_settled = false;
         }
         if (phi->replacement) {
             *link = phi->next;

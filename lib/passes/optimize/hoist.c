@@ -102,7 +102,7 @@ static void carry(hoister *work, ir_ref load, const location *place) {
         }
     }
     work->carried++;
-    self->needs |= NEEDS_SIMPLIFYING | NEEDS_PRUNING;
+    self->needs |= NEEDS_TOUCHING_UP | NEEDS_PRUNING;
 }
 
 static const loop_writes *writes_of(hoister *work) {
@@ -146,26 +146,6 @@ static void visit_load(hoister *work, ir_ref load) {
     }
 }
 
-/* In base[invariant + varying], the first part of the address can move. */
-static void split_index(hoister *work, ir_ref address) {
-    graph *self = work->self;
-    const ir_instruction it = *graph_at(self, address),
-                         sum = *graph_at(self, graph_resolve(self, it.b));
-    if (sum.opcode != IR_ADD || !is_outside(work, it.a) ||
-        is_outside(work, sum.a) == is_outside(work, sum.b) ||
-        graph_opcode(self, sum.b) == IR_CONST || self->nodes[graph_resolve(self, it.b)].uses > 1) {
-        return;
-    }
-    bool is_first = is_outside(work, sum.a);
-    ir_ref base = graph_emit(
-        self, work->end,
-        (ir_instruction){IR_PTR_INDEX, IR_POINTER, it.a, is_first ? sum.a : sum.b, it.c});
-    *graph_at(self, address) =
-        (ir_instruction){IR_PTR_INDEX, IR_POINTER, base, is_first ? sum.b : sum.a, it.c};
-    work->hoisted++;
-    self->needs |= NEEDS_PRUNING;
-}
-
 static bool may_stop(const graph *self, const ir_instruction *it) {
     return it->opcode == IR_CALL
                ? !(program_call_traits(self, it) & TRAIT_REMOVABLE)
@@ -182,12 +162,9 @@ static void visit_block(hoister *work, uint32_t block) {
         if (ir_has_effect(it->opcode, IR_EFFECT | IR_READS_VARIABLE) || may_stop(self, it)) {
             work->goes_on &= !may_stop(self, it);
             work->is_sure &= work->goes_on;
-        } else if (self->nodes[at].replacement || is_lazy(it)) {
+        } else if (self->nodes[at].replacement || is_lazy(it) ||
+                   !has_invariant_operands(work, it)) {
             continue;
-        } else if (!has_invariant_operands(work, it)) {
-            if (it->opcode == IR_PTR_INDEX) {
-                split_index(work, at);
-            }
         } else if (it->opcode == IR_LOAD) {
             visit_load(work, at);
         } else if (work->is_sure || graph_is_harmless(it)) {

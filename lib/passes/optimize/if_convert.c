@@ -130,8 +130,7 @@ static bool try_range(graph *self, uint32_t block, uint32_t onward) {
     ir_ref test = next->first;
     if (next->incoming_count != 1 || graph_opcode(self, test) != IR_COMPARE ||
         self->nodes[test].next != next->last || graph_opcode(self, next->last) != IR_BRANCH ||
-        graph_at(self, next->last)->a != test || self->nodes[test].uses != 1 || next->phis ||
-        next->is_pinned) {
+        graph_at(self, next->last)->a != test || next->phis || next->is_pinned) {
         return false;
     }
     condition outer = condition_of(self, graph_terminator(self, block)->a),
@@ -151,20 +150,21 @@ static bool try_range(graph *self, uint32_t block, uint32_t onward) {
     }
     ir_ref start = graph_const(self, type, -both.low), span = graph_const(self, type, both.span);
     ir_ref distance = graph_emit(self, test, (ir_instruction){IR_ADD, type, inner.left, start, 0});
-    *graph_at(self, test) =
-        (ir_instruction){IR_COMPARE, IR_U1, distance, span, shared ? CGEN_ULE : CGEN_UGT};
-    self->nodes[test].zeros = 0;
+    test = graph_emit(
+        self, test,
+        (ir_instruction){IR_COMPARE, IR_U1, distance, span, shared ? CGEN_ULE : CGEN_UGT});
+    graph_at(self, next->last)->a = test;
     graph_keep_only_edge(self, first + onward);
     return true;
 }
 
 void optimize_if_convert(graph *self) {
-    graph_prune(self);
+    graph_tidy(self);
     for (uint32_t position = self->order.count; position-- > 0;) {
         uint32_t block = self->order.items[position];
         if (graph_terminator(self, block)->opcode == IR_BRANCH &&
             (try_range(self, block, 0) || try_range(self, block, 1) || try_selects(self, block))) {
-            self->needs |= NEEDS_SIMPLIFYING;
+            self->needs |= NEEDS_TOUCHING_UP;
         }
     }
 }

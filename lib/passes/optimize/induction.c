@@ -157,11 +157,12 @@ static void visit_extension(inducer *work, ir_ref at) {
     graph *self = work->self;
     const ir_instruction it = resolved(work, at);
     if (it.type == IR_U64 && graph_type(self, it.a) == IR_U32 && !is_fixed(work, it.a) &&
-        (it.opcode == IR_SEXT || graph_is_never_negative(self, it.a)) &&
+        (it.opcode == IR_SEXT || graph_is_never_negative(self, it.a) ||
+         graph_ones(self, at) <= INT32_MAX) &&
         can_widen(work, it.a, MAX_DEPTH)) {
         graph_replace(self, at, widen(work, it.a));
         graph_unlink(self, at);
-        self->needs |= NEEDS_SIMPLIFYING | NEEDS_PRUNING;
+        self->needs |= NEEDS_TOUCHING_UP | NEEDS_PRUNING;
     }
 }
 
@@ -210,8 +211,32 @@ static ir_ref step_of(const inducer *work, ir_ref value) {
         (ir_instruction){it.opcode == IR_PTR_INDEX ? IR_ADD : it.opcode, word, left, right, 0});
 }
 
+/* In base[invariant + varying], the first part of the address can leave the loop. */
+static void split_index(inducer *work, ir_ref address) {
+    graph *self = work->self;
+    const ir_instruction it = resolved(work, address), sum = resolved(work, it.b);
+    if (sum.opcode != IR_ADD || !is_fixed(work, it.a) ||
+        is_fixed(work, sum.a) == is_fixed(work, sum.b) || graph_opcode(self, sum.b) == IR_CONST ||
+        work->pointers == MAX_POINTERS ||
+        (graph_opcode(self, sum.a) == IR_PHI && next_of(work, sum.a) == it.b)) {
+        return;
+    }
+    bool is_first = is_fixed(work, sum.a);
+    ir_ref base =
+        emit(work, work->end,
+             (ir_instruction){IR_PTR_INDEX, IR_POINTER, it.a, is_first ? sum.a : sum.b, it.c});
+    *graph_at(self, address) =
+        (ir_instruction){IR_PTR_INDEX, IR_POINTER, base, is_first ? sum.b : sum.a, it.c};
+    work->pointers++;
+    self->needs |= NEEDS_PRUNING;
+}
+
 static void visit_address(inducer *work, ir_ref at) {
     graph *self = work->self;
+    if (scaling_cost(work, graph_at(self, at)->c) == 0 &&
+        graph_dominates(self, graph_block_of(self, at), work->loop.latches)) {
+        split_index(work, at);
+    }
     uint32_t cost = cost_of(work, at, 0, MAX_DEPTH);
     const ir_instruction it = *graph_at(self, at);
     if (cost < 2 || cost >= NOT_LINEAR || work->pointers == MAX_POINTERS ||
@@ -228,7 +253,7 @@ static void visit_address(inducer *work, ir_ref at) {
     graph_replace(self, at, phi);
     graph_unlink(self, at);
     work->pointers++;
-    self->needs |= NEEDS_SIMPLIFYING | NEEDS_PRUNING;
+    self->needs |= NEEDS_TOUCHING_UP | NEEDS_PRUNING;
 }
 
 /* Visits the loop's own instructions with opcodes from `least` to `most`. */

@@ -6,8 +6,8 @@
 
 /* Sizes are as in program_function. A limit is on what the caller grows by. */
 enum {
-    USUAL_LIMIT = 12,
-    PREFERRED_LIMIT = 30,
+    USUAL_LIMIT = 16,
+    PREFERRED_LIMIT = 40,
     LOOP_FACTOR = 4,
     CALL_SIZE = 3,
     CONSTANT_ARGUMENT_GAIN = 3,
@@ -35,8 +35,9 @@ bool inline_absorbs(const program *whole, uint32_t host, uint32_t caller, uint32
         return false;
     }
     /* A small function with several callers is worth more for staying small. */
-    uint32_t limit =
-        home->references > 1 && home->size <= SMALL_CALLER ? SMALL_CALLER : MAX_ABSORBED_SIZE;
+    uint32_t limit = home->references + home->is_root > 1 && home->size <= SMALL_CALLER
+                         ? SMALL_CALLER
+                         : MAX_ABSORBED_SIZE;
     return it->size <= limit && home->hosted_size + it->size <= MAX_HOSTED_SIZE &&
            home->hosted_frame + it->frame <= MAX_ADDED_FRAME;
 }

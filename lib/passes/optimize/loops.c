@@ -107,7 +107,7 @@ static uint32_t way_into_body(const graph *self, const loop_shape *loop) {
 }
 
 void optimize_rotate(graph *self) {
-    graph_prune(self);
+    graph_tidy(self);
     graph_analyse(self);
     add_preheaders(self, false);
     graph_analyse(self);

@@ -38,9 +38,9 @@ static void run(graph *self, pass_row_index row) {
     arena_restore(&self->context->scratch, mark);
 }
 
-static void run_if(graph *self, enum graph_need need, pass_row_index row) {
+static void run_if(graph *self, uint32_t need, pass_row_index row) {
     if (self->needs & need) {
-        self->needs &= ~(uint32_t)need;
+        self->needs &= ~need;
         run(self, row);
     }
 }
@@ -53,7 +53,11 @@ static void settle(graph *self) {
         for (uint32_t i = 0; i < MAX_PROMOTIONS; i++) {
             run_if(self, NEEDS_PROMOTION, PASS_PROMOTE);
         }
-        run_if(self, NEEDS_SIMPLIFYING, PASS_SIMPLIFY);
+        for (uint32_t block = 0; self->needs & NEEDS_SIMPLIFYING && block < self->blocks.count;
+             block++) {
+            graph_block_at(self, block)->is_settled = false;
+        }
+        run_if(self, NEEDS_SIMPLIFYING | NEEDS_TOUCHING_UP, PASS_SIMPLIFY);
     } while (self->needs & (NEEDS_INLINING | NEEDS_PROMOTION) && ++round < MAX_INLINING_ROUNDS);
     self->calls.count = 0;
 }
@@ -82,10 +86,10 @@ static void improve(graph *self) {
         }
         settle(self);
     }
+    graph_prune(self);
     run(self, PASS_DEAD_STORES);
     run(self, PASS_SIBLING_CALLS);
     run(self, PASS_PLACE);
-    graph_prune(self);
 }
 
 static NEVER_INLINE ir_function *try_function(graph *self, ir_builder *builder,

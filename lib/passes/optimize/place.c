@@ -89,6 +89,22 @@ static ir_odds guess_odds(const graph *self, const ir_instruction *test) {
     return test->c == CGEN_SLT || test->c == CGEN_SLE ? IR_ODDS_SELDOM : IR_ODDS_OFTEN;
 }
 
+/* Selection folds an index into an access only within a block. In a loop the base is usually in a
+ * register anyway, so nothing is lost by computing the address again. */
+static void repeat_address(graph *self, ir_ref access) {
+    ir_ref pointer = graph_resolve(self, graph_at(self, access)->a);
+    const ir_instruction it = *graph_at(self, pointer);
+    uint32_t block = graph_block_of(self, access), loop = graph_block_at(self, block)->loop;
+    if (it.opcode == IR_PTR_INDEX && loop && graph_block_of(self, pointer) != block &&
+        graph_block_at(self, graph_block_of(self, pointer))->loop == loop &&
+        is_power_of_two(it.c) && self->program->manager->index_scales & it.c &&
+        !graph_loop_holds(self, loop, graph_block_of(self, it.a)) &&
+        graph_opcode(self, it.a) != IR_SYMBOL) {
+        pointer = graph_emit(self, access, it);
+        graph_at(self, access)->a = pointer;
+    }
+}
+
 static void prepare(graph *self, ir_ref at) {
     ir_instruction *it = graph_at(self, at);
     if (it->opcode == IR_CALL) {
@@ -116,9 +132,13 @@ static void visit_block(graph *self, uint32_t block) {
         if (opcode == IR_BRANCH || opcode == IR_SELECT || opcode == IR_TRAP_IF ||
             opcode == IR_CALL) {
             prepare(self, at);
+        } else if (it->loop && (opcode == IR_LOAD || opcode == IR_STORE)) {
+            repeat_address(self, at);
         }
         previous = self->nodes[at].previous;
-        if (!self->nodes[at].mark && graph_is_harmless(graph_at(self, at))) {
+        if (!self->nodes[at].mark &&
+            (graph_is_harmless(graph_at(self, at)) ||
+             (opcode == IR_LOAD && !(graph_at(self, at)->c & IR_VOLATILE)))) {
             graph_unlink(self, at);
             continue;
         }
@@ -133,7 +153,6 @@ static void visit_block(graph *self, uint32_t block) {
 }
 
 void optimize_place(graph *self) {
-    graph_prune(self);
     graph_analyse(self);
     graph_clear_marks(self);
     for (uint32_t position = self->order.count; position-- > 0;) {

@@ -37,7 +37,8 @@ typedef struct survey {
 static ALWAYS_INLINE void survey_call(program *whole, const ir_function *body, ir_ref call,
                                       bool is_source, survey *found) {
     const ir_instruction *it = &body->instructions[call];
-    found->size += 2 + ir_list(body, it).count;
+    /* A call that ends the program's usual course is never in the way of the rest. */
+    found->size += it[1].opcode == IR_UNREACHABLE ? 2 : 2 + ir_list(body, it).count;
     found->traits &= program_traits(whole, body->instructions, it) | TRAIT_NO_RETURN;
     found->jumps_away |= (ir_call_flags(it) & IR_CALL_TAIL) != 0;
     if (is_source) {
@@ -137,7 +138,6 @@ static void measure(program *whole, uint32_t symbol) {
 
 static void make_root(program *whole, uint32_t symbol) {
     whole->functions[symbol].is_root = true;
-    whole->functions[symbol].references = MANY_REFERENCES;
 }
 
 static void count_references(program *whole, const ir_function *body) {
@@ -210,7 +210,8 @@ static uint32_t next_reference(const program *whole, visit *at) {
 static visit enter(program *whole, const visit *from, uint32_t symbol) {
     program_function *it = &whole->functions[symbol], *host = &whole->functions[from->host];
     it->is_reached = true;
-    it->is_absorbed = it->references == 1 && it->call && pass_is_on(whole->manager, PASS_INLINE) &&
+    it->is_absorbed = it->references == 1 && !it->is_root && it->call &&
+                      pass_is_on(whole->manager, PASS_INLINE) &&
                       inline_absorbs(whole, from->host, from->symbol, symbol);
     if (it->is_absorbed) {
         host->hosted_size += it->size;

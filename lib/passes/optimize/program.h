@@ -22,7 +22,7 @@ typedef struct program_function {
     const ir_function *body; /* its source, until it `is_optimized`; NULL if there is none */
     uint32_t size;           /* roughly, in machine instructions */
     uint32_t frame;          /* the bytes of those slots that are likely to stay in memory */
-    uint32_t references;     /* in the sources; a root has at least two */
+    uint32_t references;     /* in the sources of functions */
     ir_ref call;             /* one direct call of it, in the source of some function */
     uint32_t hosted_size, hosted_frame; /* of the functions that it absorbs */
     uint8_t traits;

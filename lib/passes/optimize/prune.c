@@ -101,13 +101,16 @@ static void remove_dead_phis(graph *self, graph_block *block) {
     }
 }
 
-static void remove_dead_values(graph *self) {
+static void remove_plain_phis(graph *self) {
     for (uint32_t position = 1; position < self->order.count; position++) {
         uint32_t block = self->order.items[position];
         if (graph_block_at(self, block)->phis && graph_remove_plain_phis(self, block)) {
-            self->needs |= NEEDS_SIMPLIFYING;
+            self->needs |= NEEDS_TOUCHING_UP;
         }
     }
+}
+
+static void remove_dead_values(graph *self) {
     for (graph_node *node = self->nodes, *end = node + self->node_count; node != end; node++) {
         node->uses = node->mark = 0;
         node->flags &= (uint16_t)~NODE_LEAVES_BLOCK;
@@ -165,7 +168,8 @@ static void bypass(graph *self, uint32_t block) {
         for (uint32_t at = onward.inputs; at; at = self->inputs.items[at].next_of_edge) {
             graph_input input = self->inputs.items[at];
             graph_spend(self, 1);
-            if (input.value) {
+            if (graph_input_is_live(self, &input)) {
+                input.value = graph_resolve(self, input.value);
                 bool is_own = graph_block_of(self, input.value) == block;
                 graph_add_input(self, input.phi, edge,
                                 is_own ? self->nodes[input.value].mark : input.value);
@@ -175,34 +179,78 @@ static void bypass(graph *self, uint32_t block) {
     graph_remove_block(self, block);
 }
 
+/* Taking blocks out changes nothing about the others, so an analysis only has to close the gaps. */
+static void close_gaps(graph *self) {
+    uint32_t *order = self->order.items, count = 0;
+    uint32_t *positions =
+        ARENA_ARRAY(&self->context->scratch, uint32_t, self->order.count + UINT64_C(1));
+    graph_require(self, positions != NULL);
+    for (uint32_t old = 0; old < self->order.count; old++) {
+        graph_block *block = graph_block_at(self, order[old]);
+        const graph_block *dominator = graph_block_at(self, block->dominator);
+        block->dominator = dominator->last ? block->dominator : dominator->dominator;
+        block->position = positions[old] = count;
+        order[count] = order[old];
+        count += block->last != 0;
+    }
+    positions[self->order.count] = count;
+    self->order.count = count;
+    for (uint32_t position = 1; self->has_loops && position < count; position++) {
+        graph_block *block = graph_block_at(self, order[position]);
+        block->loop_end = positions[block->loop_end];
+    }
+    self->needs &= ~(uint32_t)NEEDS_ANALYSIS;
+}
+
 /* Gives whether a branch went, which may leave more that is dead. */
-static bool remove_needless_blocks(graph *self) {
-    bool has_dropped_branch = false;
+static bool remove_needless_blocks(graph *self, bool knows_uses) {
+    bool has_dropped_branch = false, was_analysed = !(self->needs & NEEDS_ANALYSIS);
     for (uint32_t position = self->order.count; position-- > 0;) {
         uint32_t block = self->order.items[position];
         const graph_block *it = graph_block_at(self, block);
-        if (it->edge_count == 2 && graph_edges_agree(self, it->first_edge, it->first_edge + 1)) {
+        const graph_edge *ways = graph_edge_at(self, it->first_edge);
+        if (it->edge_count == 2 && ways[0].to == ways[1].to &&
+            graph_edges_agree(self, it->first_edge, it->first_edge + 1)) {
             graph_keep_only_edge(self, it->first_edge);
             has_dropped_branch = true;
         }
-        if (block && can_bypass(self, block)) {
+        if (it->first == it->last && block && (knows_uses || !it->phis) &&
+            can_bypass(self, block)) {
             bypass(self, block);
         }
     }
     for (uint32_t position = 0; position < self->order.count; position++) {
-        while (graph_absorb_successor(self, self->order.items[position])) {
+        uint32_t block = self->order.items[position];
+        while (graph_block_at(self, block)->edge_count == 1 &&
+               graph_absorb_successor(self, block)) {
         }
     }
+    if (was_analysed && self->needs & NEEDS_ANALYSIS) {
+        close_gaps(self);
+    }
+    self->needs &= ~(uint32_t)NEEDS_TIDYING;
     return has_dropped_branch;
+}
+
+static void prepare(graph *self) {
+    if (self->needs & NEEDS_ORDER || self->is_irreducible) {
+        graph_analyse(self);
+    }
+    remove_plain_phis(self);
+}
+
+void graph_tidy(graph *self) {
+    if (self->needs & NEEDS_TIDYING) {
+        prepare(self);
+        remove_needless_blocks(self, false);
+    }
 }
 
 void graph_prune(graph *self) {
     for (uint32_t round = 0; round < MAX_ROUNDS && self->needs & NEEDS_PRUNING; round++) {
-        if (self->needs & NEEDS_ORDER || self->is_irreducible) {
-            graph_analyse(self);
-        }
+        prepare(self);
         remove_dead_values(self);
-        if (!remove_needless_blocks(self)) {
+        if (self->blocks.count == 1 || !remove_needless_blocks(self, true)) {
             break;
         }
     }

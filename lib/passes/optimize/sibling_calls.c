@@ -2,7 +2,7 @@
  * the last word, since that depends on where the arguments go. */
 #include "passes/optimize/passes.h"
 
-/* Whether some callee might look into the frame. */
+/* Whether some callee might look into the frame. The graph was pruned, so its counts hold. */
 static bool shows_frame(const graph *self) {
     for (uint32_t i = 0; i < self->slots.count; i++) {
         const graph_node *slot = &self->nodes[self->slots.items[i]];
@@ -48,7 +48,6 @@ static void visit_return(graph *self, uint32_t block) {
 }
 
 void optimize_sibling_calls(graph *self) {
-    graph_prune(self);
     if (shows_frame(self)) {
         return;
     }

@@ -27,6 +27,7 @@ static const struct {
     [IR_PTR_OFFSET] = {simplify_offset, 0},   [IR_PTR_INDEX] = {simplify_index, 0},
     [IR_PTR_TO_INT] = {simplify_convert, 0},  [IR_INT_TO_PTR] = {simplify_convert, 0},
     [IR_BITCAST] = {simplify_convert, 0},     [IR_EXTRACT] = {simplify_extract, 0},
+    [IR_FADD] = {simplify_float_sum, 0},      [IR_FSUB] = {simplify_float_sum, 0},
     [IR_FDIV] = {simplify_float_divide, 0}};
 
 /* The builder folds constants of every type, and has the identities that hold for all. */
@@ -70,12 +71,15 @@ static ALWAYS_INLINE ir_ref apply_rules(simplifier *work, ir_instruction *it) {
 /* The entry that holds an equal instruction, or the empty one where it belongs. */
 static ALWAYS_INLINE ir_ref *find_value(const simplifier *work, const ir_instruction *it) {
     uint32_t hash =
-        (it->a + it->b * 40503U + it->opcode * 977U + it->c * 31) * UINT32_C(0x9E3779B1);
+        ((it->a + 1) * (it->b + 1) + (it->a + it->b) * 40503U + it->opcode * 977U + it->c * 31) *
+        UINT32_C(0x9E3779B1);
     for (uint32_t at = hash >> 9 ^ hash >> 20;; at++) {
         ir_ref *entry = &work->values[at & work->value_mask];
         const ir_instruction *held = graph_at(work->self, *entry);
-        if (!*entry || (held->a == it->a && held->b == it->b && held->c == it->c &&
-                        held->opcode == it->opcode && held->type == it->type)) {
+        if (!*entry ||
+            (held->opcode == it->opcode && held->type == it->type && held->c == it->c &&
+             ((held->a == it->a && held->b == it->b) ||
+              (held->a == it->b && held->b == it->a && ir_has_effect(it->opcode, IR_COMMUTES))))) {
             return entry;
         }
         graph_spend(work->self, 1);
@@ -91,13 +95,7 @@ static ALWAYS_INLINE ir_ref find_equal(simplifier *work, ir_instruction *it, ir_
         return equal;
     }
     *entry = find_value(work, it);
-    if (!**entry && ir_has_effect(it->opcode, IR_COMMUTES) && !graph_is_leaf(self, it->b)) {
-        ir_ref *swapped =
-            find_value(work, &(ir_instruction){it->opcode, it->type, it->b, it->a, it->c});
-        *entry = *swapped && graph_dominates(self, graph_block_of(self, *swapped), work->block)
-                     ? swapped
-                     : *entry;
-    }
+
     if (**entry && graph_dominates(self, graph_block_of(self, **entry), work->block)) {
         return **entry;
     }
@@ -363,6 +361,11 @@ static void visit_block(simplifier *work, uint32_t block) {
         graph_remove_block(self, block);
         return;
     }
+    if (graph_block_at(self, block)->is_settled) {
+        simplify_forget_memory(work);
+        graph_block_at(self, block)->mark = work->state;
+        return;
+    }
     if (graph_block_at(self, block)->phis && is_entered) {
         visit_phis(work);
     }
@@ -371,6 +374,7 @@ static void visit_block(simplifier *work, uint32_t block) {
         visit(work, at);
     }
     graph_block_at(self, block)->mark = work->state;
+    graph_block_at(self, block)->is_settled = true;
 }
 
 void optimize_simplify(graph *self) {

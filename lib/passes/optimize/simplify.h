@@ -70,13 +70,15 @@ simplify_rule simplify_add, simplify_subtract, simplify_multiply, simplify_divid
     simplify_or, simplify_shift, simplify_not, simplify_negate, simplify_truncate, simplify_extend;
 /* For any type. */
 simplify_rule simplify_compare, simplify_select, simplify_offset, simplify_index, simplify_convert,
-    simplify_extract, simplify_float_divide;
+    simplify_extract, simplify_float_sum, simplify_float_divide;
 
 /* The bits that an instruction with an integer result is known to leave zero. */
 uint64_t simplify_zeros(const graph *self, const ir_instruction *it);
 
 void simplify_start_memory(simplifier *work);
 void simplify_enter_memory(simplifier *work);
+/* Passes over a block that is not visited. */
+void simplify_forget_memory(simplifier *work);
 /* An equal value for the LOAD being visited, or 0. */
 ir_ref simplify_load(simplifier *work);
 /* Takes note of the instruction being visited, which may write. False if it changes nothing. */

@@ -134,18 +134,3 @@ ir_ref simplify_divide(simplifier *work, ir_instruction it) {
     return simplify_binary(work, IR_SUB, it.a,
                            simplify_with_constant(work, IR_MUL, quotient, magnitude));
 }
-
-/* The reciprocal of a power of two is exact, if both are normal. */
-ir_ref simplify_float_divide(simplifier *work, ir_instruction it) {
-    uint64_t bits;
-    if ((it.type != IR_F32 && it.type != IR_F64) || !graph_constant(work->self, it.b, &bits)) {
-        return 0;
-    }
-    uint32_t fraction = it.type == IR_F32 ? 23 : 52;
-    uint64_t all = it.type == IR_F32 ? 0xFF : 0x7FF, exponent = bits >> fraction & all;
-    if (bits & low_mask(fraction) || exponent == 0 || exponent >= all - 1) {
-        return 0;
-    }
-    return simplify_with_constant(work, IR_FMUL, it.a,
-                                  bits ^ (exponent ^ (all - 1 - exponent)) << fraction);
-}

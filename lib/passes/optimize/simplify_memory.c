@@ -46,6 +46,11 @@ void simplify_enter_memory(simplifier *work) {
     work->state = differs ? GRAPH_PUSH(self, &work->states, meeting) : work->block ? common : 0;
 }
 
+void simplify_forget_memory(simplifier *work) {
+    memory_state unknown = {.barrier = work->states.count};
+    work->state = GRAPH_PUSH(work->self, &work->states, unknown);
+}
+
 static bool loop_may_write(simplifier *work, uint32_t header, const location *place) {
     graph *self = work->self;
     const graph_block *loop = graph_block_at(self, header);

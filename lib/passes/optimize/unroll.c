@@ -16,7 +16,7 @@ enum {
 static uint32_t count_turns(graph *self, const loop_shape *loop, uint32_t latch) {
     condition test = condition_of(self, graph_terminator(self, latch)->a);
     const ir_instruction tested = *graph_at(self, test.left);
-    ir_ref phi = tested.opcode == IR_ADD ? tested.a : test.left;
+    ir_ref phi = tested.opcode == IR_ADD ? graph_resolve(self, tested.a) : test.left;
     if (test.right || graph_opcode(self, phi) != IR_PHI ||
         graph_block_of(self, phi) != loop->header || !graph_is_integer(tested.type)) {
         return 0;
@@ -24,8 +24,9 @@ static uint32_t count_turns(graph *self, const loop_shape *loop, uint32_t latch)
     ir_ref next = graph_input_on(self, phi, loop->back);
     const ir_instruction step = *graph_at(self, next);
     uint64_t value, amount, following;
-    if (step.opcode < IR_ADD || step.opcode > IR_ASHR || step.a != phi ||
-        (test.left != phi && test.left != next) || !graph_constant(self, step.b, &amount) ||
+    if (step.opcode < IR_ADD || step.opcode > IR_ASHR || graph_resolve(self, step.a) != phi ||
+        (test.left != phi && test.left != next) ||
+        !graph_constant(self, graph_resolve(self, step.b), &amount) ||
         !graph_constant(self, graph_input_on(self, phi, loop->entry), &value)) {
         return 0;
     }
@@ -144,7 +145,7 @@ static void unroll(graph *self, const plan *chosen) {
 }
 
 void optimize_unroll(graph *self) {
-    graph_prune(self);
+    graph_tidy(self);
     graph_analyse(self);
     VECTOR(plan) plans = {0};
     for (uint32_t position = 1; position < self->order.count && !self->is_irreducible; position++) {

@@ -1,0 +1,194 @@
+/* Threading, if-conversion, the loop passes and placement. */
+#include "optimizer/trial.h"
+
+/* The variant is how much lies between the two tests. */
+static cgen_value tests_flag(trial *t) {
+    cgen_variable flag = variable(t, number(t, 0));
+    choice first = begin_if(t, test(t, CGEN_UGT, t->x, 5), 0);
+    observe(t, t->x);
+    cgen_set(t->b, flag, number(t, 1));
+    end_if(t, &first);
+    cgen_value kept = t->y;
+    for (uint64_t i = 0; i < t->variant; i++) {
+        kept = apply(t, CGEN_OP_MUL, kept, t->x);
+    }
+    choice second = begin_if(t, test(t, CGEN_NE, cgen_get(t->b, flag), 0), 0);
+    observe(t, kept);
+    end_if(t, &second);
+    return kept;
+}
+
+typedef enum arm_kind {
+    ARM_ADDS,
+    ARM_IS_UNLIKELY,
+    ARM_DIVIDES,
+    ARM_LOADS,
+    ARM_LOADS_VOLATILE,
+    ARM_LOADS_ATOMIC
+} arm_kind;
+
+static cgen_value chooses(trial *t) {
+    cgen_variable result = variable(t, t->y);
+    choice some =
+        begin_if(t, test(t, CGEN_NE, t->x, 0), t->variant == ARM_IS_UNLIKELY ? CGEN_UNLIKELY : 0);
+    cgen_set(t->b, result,
+             t->variant >= ARM_LOADS
+                 ? load(t, t->p, 0, (access)(t->variant - ARM_LOADS))
+                 : apply(t, t->variant == ARM_DIVIDES ? CGEN_OP_UDIV : CGEN_OP_ADD, t->y, t->x));
+    end_if(t, &some);
+    return cgen_get(t->b, result);
+}
+
+static cgen_value tests_range(trial *t) {
+    choice above = begin_if(t, test(t, CGEN_SGE, t->x, 3), 0);
+    choice below = begin_if(t, test(t, (cgen_predicate)t->variant, t->x, 8), 0);
+    observe(t, t->y);
+    end_if(t, &below);
+    end_if(t, &above);
+    return t->y;
+}
+
+static loop begin_few(const trial *t) {
+    return begin_loop(t, apply_to(t, CGEN_OP_AND, t->y, 7));
+}
+
+/* The variant is the number of calls before the test. */
+static cgen_value loops(trial *t) {
+    cgen_variable left = variable(t, apply_to(t, CGEN_OP_AND, t->y, 7));
+    cgen_block top = cgen_block_new(t->b);
+    cgen_jump(t->b, top);
+    cgen_set_block(t->b, top);
+    for (uint64_t i = 0; i < t->variant; i++) {
+        observe(t, t->x);
+    }
+    choice more = begin_if(t, test(t, CGEN_NE, cgen_get(t->b, left), 0), 0);
+    observe(t, cgen_get(t->b, left));
+    cgen_set(t->b, left, apply_to(t, CGEN_OP_SUB, cgen_get(t->b, left), 1));
+    cgen_jump(t->b, top);
+    end_if(t, &more);
+    return t->x;
+}
+
+/* The variant is the number of turns. */
+static cgen_value counts(trial *t) {
+    cgen_variable sum = variable(t, t->x);
+    loop each = begin_loop(t, number(t, (int64_t)t->variant));
+    mix(t, sum, load(t, word_at(t, t->p, each.i), 0, VOLATILE));
+    cgen_atomicrmw(t->b, CGEN_RMW_ADD, t->u32, t->q, each.i, CGEN_RELAXED, 0);
+    end_loop(t, &each);
+    return cgen_get(t->b, sum);
+}
+
+typedef enum invariant_kind {
+    LOAD_PLAIN,
+    LOAD_VOLATILE,
+    LOAD_ATOMIC,
+    LOAD_AFTER_ACQUIRE,
+    LOAD_AFTER_STORE,
+    LOAD_AFTER_CHECK,
+    PRODUCT,
+    GUARDED_DIVISION
+} invariant_kind;
+
+static cgen_value has_invariant(trial *t) {
+    cgen_variable sum = variable(t, t->x);
+    cgen_value wide = cgen_zext(t->b, t->u64, t->x);
+    loop each = begin_few(t);
+    choice guard =
+        begin_if(t, test(t, CGEN_NE, t->variant == GUARDED_DIVISION ? t->x : number(t, 1), 0), 0);
+    if (t->variant == LOAD_AFTER_ACQUIRE) {
+        load(t, t->p, 9, ATOMIC);
+    } else if (t->variant == LOAD_AFTER_STORE) {
+        store(t, t->q, 0, each.i, PLAIN);
+    } else if (t->variant == LOAD_AFTER_CHECK) {
+        cgen_trap_if(t->b, test(t, CGEN_EQ, t->x, 123456789));
+    }
+    cgen_value value =
+        t->variant >= PRODUCT ? apply(t, t->variant == PRODUCT ? CGEN_OP_MUL : CGEN_OP_UDIV,
+                                      cgen_const_int(t->b, t->u64, 1000003), wide)
+        : t->variant == LOAD_ATOMIC
+            ? cgen_zext(t->b, t->u64, load(t, t->p, 0, ATOMIC))
+            : cgen_load(t->b, t->u64, t->p,
+                        cgen_align(4) | (t->variant == LOAD_VOLATILE ? CGEN_VOLATILE : 0));
+    mix(t, sum, cgen_trunc(t->b, t->u32, apply_to(t, CGEN_OP_LSHR, value, 3)));
+    end_if(t, &guard);
+    end_loop(t, &each);
+    return cgen_get(t->b, sum);
+}
+
+static cgen_value accumulates(trial *t) {
+    loop each = begin_few(t);
+    store(t, t->p, 0, apply(t, CGEN_OP_MUL, load(t, t->p, 0, (access)t->variant), t->x),
+          (access)t->variant);
+    end_loop(t, &each);
+    return t->x;
+}
+
+/* The variant is the flags of the index's arithmetic. */
+static cgen_value walks_column(trial *t) {
+    cgen_variable sum = variable(t, t->x);
+    cgen_value stride = apply_to(t, CGEN_OP_ASHR, t->x, 30);
+    loop each = begin_few(t);
+    mix(t, sum, load(t, word_at(t, t->p, cgen_mul(t->b, each.i, stride, t->variant)), 20, PLAIN));
+    end_loop(t, &each);
+    return cgen_get(t->b, sum);
+}
+
+/* The variant is an access, or one more for a plain load that a store follows. */
+static cgen_value loads_early(trial *t) {
+    cgen_value value = load(t, t->p, 0, t->variant > ATOMIC ? PLAIN : (access)t->variant);
+    if (t->variant > ATOMIC) {
+        store(t, t->q, 0, t->y, PLAIN);
+    }
+    choice some = begin_if(t, test(t, CGEN_UGT, t->x, 5), 0);
+    observe(t, value);
+    end_if(t, &some);
+    return t->y;
+}
+
+static cgen_value reuses_comparison(trial *t) {
+    cgen_value condition = cgen_compare(t->b, CGEN_ULT, t->x, t->y);
+    cgen_value first = cgen_select(t->b, condition, number(t, 10), t->y);
+    return cgen_select(t->b, condition, observe(t, first), number(t, 77));
+}
+
+void flow_is_optimized(void **state) {
+    (void)state;
+    static const trial_case cases[] = {
+        {tests_flag, 2, "thread", "branch", 1},
+        {tests_flag, 20, NULL, "branch", 2},
+        {chooses, ARM_ADDS, "if-convert", "select", 1},
+        {chooses, ARM_IS_UNLIKELY, NULL, "rarely", 1},
+        {chooses, ARM_DIVIDES, NULL, "select", 0},
+        {chooses, ARM_LOADS, NULL, "select", 0},
+        {chooses, ARM_LOADS_VOLATILE, NULL, "select", 0},
+        {chooses, ARM_LOADS_ATOMIC, NULL, "select", 0},
+        {tests_range, CGEN_SLT, "if-convert", "branch", 1},
+        {tests_range, CGEN_NE, NULL, "branch", 2},
+        {loops, 1, "rotate", "branch", 2},
+        {loops, 5, NULL, "branch", 1},
+        {counts, 5, "unroll", "volatile", 5},
+        {counts, 5, "unroll", "atomic_rmw", 5},
+        {counts, 50, NULL, "volatile", 1},
+        {has_invariant, LOAD_PLAIN, "hoist", "loop:load", 0},
+        {has_invariant, LOAD_VOLATILE, NULL, "loop:load", 1},
+        {has_invariant, LOAD_ATOMIC, NULL, "loop:load", 1},
+        {has_invariant, LOAD_AFTER_ACQUIRE, NULL, "loop:= load", 1},
+        {has_invariant, LOAD_AFTER_STORE, NULL, "loop:load", 1},
+        {has_invariant, LOAD_AFTER_CHECK, NULL, "loop:load", 1},
+        {has_invariant, PRODUCT, "hoist", "loop:mul", 0},
+        {has_invariant, GUARDED_DIVISION, NULL, "loop:udiv", 1},
+        {accumulates, PLAIN, "hoist", "loop:load", 0},
+        {accumulates, VOLATILE, NULL, "loop:load", 1},
+        {accumulates, ATOMIC, NULL, "loop:load", 1},
+        {walks_column, CGEN_NO_SIGNED_OVERFLOW, "induction", "loop:mul", 0},
+        {walks_column, CGEN_NO_SIGNED_OVERFLOW, "induction", "loop:ext", 0},
+        {walks_column, 0, NULL, "loop:sext", 1},
+        {loads_early, PLAIN, "place", "late:load", 1},
+        {loads_early, VOLATILE, NULL, "late:load", 0},
+        {loads_early, ATOMIC, NULL, "late:load", 0},
+        {loads_early, ATOMIC + 1, NULL, "late:load", 0},
+        {reuses_comparison, 0, "place", "compare", 2},
+    };
+    TRIAL_CHECK(cases);
+}
