@@ -84,8 +84,10 @@ static cgen_symbol declare_symbol(Compiler *compiler, const Declaration *d) {
         return declare_main(compiler, d);
     }
     if (d->kind == DECLARATION_FUNCTION) {
+        /* Inlined, it would run from its caller's section. */
+        uint64_t hint = d->section ? CGEN_NEVER_INLINE : 0;
         return cgen_declare_function(compiler->module, name, ir_signature(d->type),
-                                     d->symbol_flags);
+                                     d->symbol_flags | hint);
     }
     uint64_t flags = d->symbol_flags | (d->kind == DECLARATION_CONST ? CGEN_READ_ONLY : 0);
     flags |= cgen_align(cgen_type_alignment(compiler->context, ir_type(d->type)));

@@ -71,10 +71,11 @@ typedef struct image_piece {
 typedef struct image_unit {
     const cgen_code *code;
     struct image_unit *next;
-    cgen_code *owned;     /* `code`, if the link compiled it */
-    bool is_start;        /* it runs before anything is copied, so no rule moves it */
-    bool *is_repeated;    /* by group: an earlier unit has it */
-    image_piece **pieces; /* by section; NULL if it is left out */
+    cgen_code *owned;      /* `code`, if the link compiled it */
+    bool is_start;         /* it runs before anything is copied, so no rule moves it */
+    bool *is_repeated;     /* by group: an earlier unit has it */
+    image_piece **pieces;  /* by section; NULL if it is left out */
+    uint32_t code_regions; /* a bit for each region where it has instructions */
     image_piece *stubs[IMAGE_MAX_REGIONS + 1];
     cgen_placement *placements;
     code_binding *bindings;

@@ -98,17 +98,11 @@ static bool calls_outside(const image *link, const image_unit *unit) {
 }
 
 /* Stubs take room, so an image has them only if calls can be far. */
-static void add_stubs(image *link, bool is_spread) {
-    for (uint32_t i = 1, count = link->piece_count; i < count; i++) {
-        const image_piece *piece = &link->pieces[i];
-        image_unit *unit = piece->unit;
-        uint32_t stubs = unit->code->stubs_section;
-        if (piece->phase == IMAGE_CODE && stubs != CODE_NONE && !unit->stubs[piece->region]) {
-            /* For now this only says that the region has been looked at. */
-            unit->stubs[piece->region] = link->pieces;
-            if (is_spread || calls_outside(link, unit)) {
-                add_piece(link, unit, stubs)->region = piece->region;
-            }
+static void add_stubs(image *link, image_unit *unit, uint32_t all_code_regions) {
+    uint32_t stubs = unit->code->stubs_section;
+    if (stubs != CODE_NONE && (!is_power_of_two(all_code_regions) || calls_outside(link, unit))) {
+        for (uint32_t left = unit->code_regions; left; left &= left - 1) {
+            add_piece(link, unit, stubs)->region = (uint8_t)lowest_bit(left);
         }
     }
 }
@@ -131,16 +125,19 @@ static bool gather_pieces(image *link) {
         return false;
     }
     link->piece_count = 1; /* the entry code, which measure_entry() fills in */
-    bool is_spread = false;
+    uint32_t code_regions = 0;
     for (image_unit *unit = link->units; unit; unit = unit->next) {
         for (uint32_t i = 0; i < unit->code->sections.count; i++) {
             if (i != unit->code->stubs_section && !image_leaves_out(unit, i)) {
                 const image_piece *piece = add_piece(link, unit, i);
-                is_spread |= piece->phase == IMAGE_CODE && piece->region != link->code_region;
+                unit->code_regions |= (uint32_t)(piece->phase == IMAGE_CODE) << piece->region;
             }
         }
+        code_regions |= unit->code_regions;
     }
-    add_stubs(link, is_spread);
+    for (image_unit *unit = link->units; unit; unit = unit->next) {
+        add_stubs(link, unit, code_regions);
+    }
     return true;
 }
 
@@ -368,9 +365,6 @@ bool image_lay_out(image *link) {
     }
     measure_entry(link);
     qsort(link->pieces, link->piece_count, sizeof *link->pieces, compare_pieces);
-    for (image_unit *unit = link->units; unit; unit = unit->next) {
-        memset((void *)unit->stubs, 0, sizeof unit->stubs);
-    }
     link->regions[link->region_count].given = (cgen_region){"debug", .length = UINT32_MAX};
     image_piece *next = link->pieces;
     for (uint32_t i = 0; i <= link->region_count; i++) {

@@ -124,24 +124,35 @@ static bool add_module(image *link, cgen_module *module, bool is_start) {
     return unit && enter(link, unit);
 }
 
+/* MARK_COUNT if there is none. */
+static uint32_t find_mark(const image *link, const char *name) {
+    for (uint32_t mark = 0; mark < MARK_COUNT; mark++) {
+        const char *own = image_mark_name(link, mark);
+        if (own && strcmp(own, name) == 0) {
+            return mark;
+        }
+    }
+    return MARK_COUNT;
+}
+
 /* Sets `*has_helpers` if it adds one to `helpers`. */
 static bool supply(image *link, const char *name, cgen_module *helpers, bool *has_helpers) {
     uint64_t address = 0;
     if (image_find(link, name) || cgen_module_find(helpers, name).id) {
         return true;
     }
-    if (link->options.resolve && link->options.resolve(link->options.user, name, &address)) {
+    uint32_t mark = find_mark(link, name);
+    bool is_replaceable = mark < BOOT_ROUTINE_COUNT || mark == MARK_COUNT;
+    if (is_replaceable && link->options.resolve &&
+        link->options.resolve(link->options.user, name, &address)) {
         return address <= UINT32_MAX
                    ? define(link, name, (image_definition){.address = address})
                    : error_set(link->memory.error, CGEN_ERROR_SYMBOL,
                                IMAGE_CALL ": \"%s\" is past the end of the address space",
                                code_describe(name).text);
     }
-    for (uint32_t mark = 0; mark < MARK_COUNT; mark++) {
-        const char *own = image_mark_name(link, mark);
-        if (own && strcmp(own, name) == 0) {
-            return define(link, name, (image_definition){.mark = &link->marks[mark]});
-        }
+    if (mark < MARK_COUNT) {
+        return define(link, name, (image_definition){.mark = &link->marks[mark]});
     }
     *has_helpers |= image_build_helper(link, helpers, name);
     return true;
