@@ -121,7 +121,8 @@ static void read_in_block(repair *work) {
     for (uint32_t edge = it->first_edge; edge < it->first_edge + it->edge_count; edge++) {
         for (uint32_t at = graph_edge_at(self, edge)->inputs; at;
              at = self->inputs.items[at].next_of_edge) {
-            self->inputs.items[at].value = read_value(work, self->inputs.items[at].value);
+            graph_input *input = &self->inputs.items[at];
+            input->value = graph_input_is_live(self, input) ? read_value(work, input->value) : 0;
         }
     }
 }

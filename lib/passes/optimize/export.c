@@ -37,7 +37,7 @@ static NEVER_INLINE ir_ref copy_leaf(const exporter *work, ir_ref leaf) {
 static ALWAYS_INLINE ir_ref copy_of(const exporter *work, ir_ref value) {
     value = graph_resolve(work->self, value);
     ir_ref copy = work->self->nodes[value].mark;
-    return copy ? copy : copy_leaf(work, value);
+    return copy || !value ? copy : copy_leaf(work, value);
 }
 
 static uint32_t copy_list(const exporter *work, const ir_instruction *it) {

@@ -103,7 +103,7 @@ static uint32_t import_list(const importer *work, const ir_instruction *it) {
     return list;
 }
 
-static ALWAYS_INLINE ir_ref import_instruction(importer *work, ir_ref old, uint32_t block) {
+static ALWAYS_INLINE void import_instruction(importer *work, ir_ref old, uint32_t block) {
     graph *self = work->self;
     ir_instruction it = work->source->instructions[old];
     const ir_operation operation = ir_operations[it.opcode];
@@ -127,7 +127,8 @@ static ALWAYS_INLINE ir_ref import_instruction(importer *work, ir_ref old, uint3
             graph_note_call(self, made);
         }
     }
-    return work->values[old] = made;
+    /* A void value may be named as a member, but is no reason to keep anything. */
+    work->values[old] = it.type == IR_VOID ? 0 : made;
 }
 
 static void import_return(importer *work, ir_ref old, uint32_t block) {

@@ -11,6 +11,11 @@ graph_pass optimize_inline, optimize_promote, optimize_simplify, optimize_thread
     optimize_if_convert, optimize_rotate, optimize_unroll, optimize_hoist, optimize_induction,
     optimize_dead_stores, optimize_sibling_calls, optimize_place;
 
+/* What the limits on growth are divided by: machines with 32-bit addresses are short of room. */
+static inline uint32_t optimize_thrift(const cgen_context *context) {
+    return context->target.layout.pointer_size == 4 ? 4 : 1;
+}
+
 /* Runs those that are on. Gives NULL on failure, which is no error if the function only took too
  * much work. */
 ir_function *optimize_function(program *whole, graph *self, const ir_function *source);

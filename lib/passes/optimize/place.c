@@ -123,7 +123,9 @@ static void visit_block(graph *self, uint32_t block) {
     for (uint32_t edge = it->first_edge; edge < it->first_edge + it->edge_count; edge++) {
         for (uint32_t at = graph_edge_at(self, edge)->inputs; at;
              at = self->inputs.items[at].next_of_edge) {
-            note_use(&work, self->inputs.items[at].value);
+            if (graph_input_is_live(self, &self->inputs.items[at])) {
+                note_use(&work, self->inputs.items[at].value);
+            }
         }
     }
     bool is_written = false;
