@@ -54,7 +54,7 @@ def bind(path: str) -> ctypes.CDLL:
 
 def check(error: Error) -> None:
     if error.code:
-        sys.exit(error.message.decode())
+        sys.exit(error.message.decode(errors="replace"))
 
 
 def compile_add(lib: ctypes.CDLL) -> int:

@@ -8,6 +8,9 @@
  * - NULL is accepted for every object: the call fails, or does nothing.
  * - An option struct begins with its own size. Zero it, then set `size`; NULL means the defaults.
  * - A `flags` argument takes the bits that its function lists. Any other bit is an error.
+ *   Unrelated calls give the same bits different meanings.
+ * - A callback must return: no exception or `longjmp` may leave it.
+ * - An enum may gain values, and a struct that begins with its size may gain fields at its end.
  * - The library never aborts, exits, prints or jumps out, and has no mutable globals.
  */
 #ifndef CGEN_BASE_H
@@ -54,7 +57,7 @@ typedef enum cgen_error_code {
 /** A failure. The message names the call, the function being built and the types involved. */
 typedef struct cgen_error {
     cgen_error_code code; /**< #CGEN_OK when nothing failed. */
-    char message[508];    /**< Always terminated; empty when nothing failed. */
+    char message[508];    /**< Always terminated, but not always UTF-8; empty for #CGEN_OK. */
 } cgen_error;
 
 /** A source of memory. It must be thread-safe if what it allocates is shared between threads. */

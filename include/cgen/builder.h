@@ -27,6 +27,10 @@ CGEN_API bool cgen_function_end(cgen_builder *builder);
 CGEN_API void cgen_function_abandon(cgen_builder *builder);
 /** The context that `builder` belongs to. */
 CGEN_API cgen_context *cgen_builder_context(const cgen_builder *builder);
+/** The module that `builder` belongs to. */
+CGEN_API cgen_module *cgen_builder_module(const cgen_builder *builder);
+/** The function that `builder` defines. */
+CGEN_API cgen_symbol cgen_builder_function(const cgen_builder *builder);
 
 /** Parameter `index` of the function. */
 CGEN_API cgen_value cgen_param(cgen_builder *builder, size_t index);
@@ -47,16 +51,14 @@ CGEN_API bool cgen_is_terminated(cgen_builder *builder);
 /** Defines `label`, from cgen_declare_label(), as the address of `block`. */
 CGEN_API void cgen_bind_label(cgen_builder *builder, cgen_symbol label, cgen_block block);
 
-/** An integer constant: `value`, sign-extended or cut to the type. A vector gets it in each lane.
- */
+/** An integer constant, or a vector of it: `value`, sign-extended or cut to the type. */
 CGEN_API cgen_value cgen_const_int(cgen_builder *builder, cgen_type type, int64_t value);
-/** An integer constant: `value`, zero-extended or cut to the type. A vector gets it in each lane.
- */
+/** An integer constant, or a vector of it: `value`, zero-extended or cut to the type. */
 CGEN_API cgen_value cgen_const_uint(cgen_builder *builder, cgen_type type, uint64_t value);
-/** A float constant: `value`, rounded to the type. A vector gets it in each lane. */
+/** A float constant, or a vector of it: `value`, rounded to the type. */
 CGEN_API cgen_value cgen_const_float(cgen_builder *builder, cgen_type type, double value);
-/** An integer, float or pointer from its bits: `count` words, the least significant first,
- * zero-extended or cut to the type. */
+/** An integer, float, pointer or packed type from its bits: `count` words, the least significant
+ * first, zero-extended or cut to the type. */
 CGEN_API cgen_value cgen_const_bits(cgen_builder *builder, cgen_type type, const uint64_t *words,
                                     size_t count);
 /** A value of any type from its image in target memory. `size` must be the type's size. */

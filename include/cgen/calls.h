@@ -17,14 +17,15 @@ extern "C" {
 /** Call flag: a guaranteed tail call. It returns the callee's result, whose type must be the
  * function's own, and so ends the block. The function's frame is gone before the callee starts:
  * no argument may point into it, except as a #CGEN_BY_ADDRESS argument, which is copied.
- * If the target cannot do this, cgen_compile() fails with #CGEN_ERROR_TARGET and the reason. */
-#define CGEN_TAIL_CALL (UINT64_C(1) << 24)
+ * If the target cannot do this, cgen_compile() fails with #CGEN_ERROR_UNSUPPORTED and the reason.
+ */
+#define CGEN_TAIL_CALL (1ULL << 24)
 
 /** Calls `function` with one argument for each of its parameters. */
 CGEN_API cgen_value cgen_call(cgen_builder *builder, cgen_symbol function,
                               const cgen_value *arguments, size_t count, uint64_t flags);
-/** Calls the variadic `function`. `extra_types` has a type for each argument beyond its parameters.
- */
+/** Calls the variadic `function` with `count` arguments in all. `extra_types` has a type for each
+ * one beyond its parameters. */
 CGEN_API cgen_value cgen_call_variadic(cgen_builder *builder, cgen_symbol function,
                                        const cgen_value *arguments, size_t count,
                                        const cgen_type *extra_types, uint64_t flags);

@@ -62,7 +62,7 @@ typedef enum cgen_debug_kind {
 } cgen_debug_kind;
 
 /** Type flag: a struct, union or enum that is only declared, or an array of unknown length. */
-#define CGEN_DEBUG_INCOMPLETE (UINT64_C(1) << 0)
+#define CGEN_DEBUG_INCOMPLETE (1ULL << 0)
 
 /** A type, for cgen_debug_type_new(). */
 typedef struct cgen_debug_type_info {
@@ -95,7 +95,7 @@ CGEN_API void cgen_debug_member(cgen_module *module, cgen_debug_type owner,
                                 const cgen_debug_member_info *info);
 
 /** Variable flag: it is the next parameter of its function. */
-#define CGEN_DEBUG_PARAMETER (UINT64_C(1) << 0)
+#define CGEN_DEBUG_PARAMETER (1ULL << 0)
 
 /** The declaration of a function or a variable. */
 typedef struct cgen_debug_declaration {

@@ -56,10 +56,10 @@ typedef enum cgen_eval_status {
     CGEN_EVAL_OUT_OF_FUEL = 17,      /**< The fuel ran out. */
     CGEN_EVAL_MEMORY_LIMIT = 18,     /**< The limit on memory or on nesting was passed. */
     CGEN_EVAL_STOPPED = 19,          /**< A callback called cgen_eval_stop(). */
-    CGEN_EVAL_INEXACT = 20           /**< A promise of no overflow or no remainder was broken. */
+    CGEN_EVAL_BROKEN_PROMISE = 20    /**< A promise of no overflow or no remainder was broken. */
 } cgen_eval_status;
 
-/** What ended an evaluation, and where. The module owns the names. */
+/** What ended an evaluation, and where. The module owns the names. It may gain fields. */
 typedef struct cgen_eval_trap {
     cgen_eval_status status;   /**< #CGEN_EVAL_OK when nothing trapped. */
     cgen_symbol function;      /**< The function that was running, or an invalid handle. */
@@ -70,7 +70,8 @@ typedef struct cgen_eval_trap {
     char message[256];         /**< The cause, without the place. Always terminated. */
 } cgen_eval_trap;
 
-/** A call to a function that the module does not define. Valid until the callback returns. */
+/** A call to a function that the module does not define. Valid until the callback returns.
+ * It may gain fields. */
 typedef struct cgen_eval_call {
     cgen_symbol function;      /**< The callee. */
     const char *name;          /**< Its name; empty when it is anonymous. */
@@ -80,6 +81,13 @@ typedef struct cgen_eval_call {
     uint64_t *result;          /**< Zeros, to be replaced by the words of the result. */
     size_t result_words;       /**< How many there are: at least one. */
 } cgen_eval_call;
+
+/** Builds or defines `symbol`, which an evaluation needs, or returns false to decline. */
+typedef bool (*cgen_eval_define_callback)(void *user, cgen_evaluator *evaluator, cgen_symbol symbol,
+                                          const char *name);
+/** Performs `call`, or returns false. */
+typedef bool (*cgen_eval_call_callback)(void *user, cgen_evaluator *evaluator,
+                                        const cgen_eval_call *call);
 
 /** Options for cgen_evaluator_new().
  *
@@ -94,11 +102,11 @@ typedef struct cgen_eval_options {
     uint64_t fuel;
     /** The most bytes of data, allocations and stack. Zero means 256 MiB. */
     uint64_t memory_limit;
-    /** Asked first, when an undefined function is called or undefined data is accessed. It may
-     * build or define `symbol`, or return false to decline. May be NULL. */
-    bool (*define)(void *user, cgen_evaluator *evaluator, cgen_symbol symbol, const char *name);
-    /** Performs a call to a function that is still undefined, or returns false. May be NULL. */
-    bool (*call)(void *user, cgen_evaluator *evaluator, const cgen_eval_call *call);
+    /** Asked first, when undefined data is accessed or an undefined function called. May be NULL.
+     */
+    cgen_eval_define_callback define;
+    /** Asked next, for a function that is still undefined. May be NULL. */
+    cgen_eval_call_callback call;
     void *user; /**< Passed to the callbacks. */
 } cgen_eval_options;
 

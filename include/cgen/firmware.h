@@ -26,7 +26,7 @@ CGEN_API void cgen_wait_for_interrupt(cgen_builder *builder);
 
 /** In place of an interrupt's number: any fault, or an interrupt that has no handler. The program
  * ends when this handler returns. */
-#define CGEN_FAULT UINT32_MAX
+#define CGEN_FAULT 0xFFFFFFFFU
 
 /** Makes an image call `function` for `interrupt`. It is an ordinary function of this module, with
  * no parameter and no result: the image's entry code saves the interrupted state. */
@@ -34,14 +34,14 @@ CGEN_API void cgen_set_interrupt_handler(cgen_module *module, cgen_symbol functi
                                          uint32_t interrupt);
 
 /** Region flag: code goes here. Of each of these three, the first region that has it counts. */
-#define CGEN_REGION_CODE (UINT64_C(1) << 0)
+#define CGEN_REGION_CODE (1ULL << 0)
 /** Region flag: constants go here. */
-#define CGEN_REGION_CONSTANTS (UINT64_C(1) << 1)
+#define CGEN_REGION_CONSTANTS (1ULL << 1)
 /** Region flag: writable data and the stacks go here. */
-#define CGEN_REGION_DATA (UINT64_C(1) << 2)
+#define CGEN_REGION_DATA (1ULL << 2)
 /** Region flag: it is flash or ROM. If the region for code is, it also stores the contents of every
  * writable region, and the entry code copies them. Otherwise a loader must put them in place. */
-#define CGEN_REGION_READ_ONLY (UINT64_C(1) << 3)
+#define CGEN_REGION_READ_ONLY (1ULL << 3)
 
 /** A range of memory. */
 typedef struct cgen_region {
@@ -58,7 +58,7 @@ typedef struct cgen_section_rule {
 } cgen_section_rule;
 
 /** As the value of a cgen_register_setting: do not write the register at all. */
-#define CGEN_LEAVE_REGISTER UINT64_MAX
+#define CGEN_LEAVE_REGISTER 0xFFFFFFFFFFFFFFFFULL
 
 /** A special register that each core writes as it starts, in place of any default for it. */
 typedef struct cgen_register_setting {
@@ -67,10 +67,10 @@ typedef struct cgen_register_setting {
 } cgen_register_setting;
 
 /** Image flag: a flat binary that starts at the lowest stored address, and not an ELF file. */
-#define CGEN_IMAGE_FLAT (UINT64_C(1) << 0)
+#define CGEN_IMAGE_FLAT (1ULL << 0)
 /** Image flag: it is for the machine of cgen_emulator_command(). `putchar` then writes to standard
  * output, `_exit` ends the emulator, and the regions may be left out. */
-#define CGEN_IMAGE_EMULATED (UINT64_C(1) << 1)
+#define CGEN_IMAGE_EMULATED (1ULL << 1)
 
 /** Options for cgen_link_image(). */
 typedef struct cgen_image_options {
@@ -84,9 +84,9 @@ typedef struct cgen_image_options {
     size_t rule_count;                     /**< How many. */
     const cgen_register_setting *settings; /**< Written in order, after the defaults. */
     size_t setting_count;                  /**< How many. */
-    cgen_resolver
-        resolve; /**< Asked for names that no code defines, such as a ROM's. May be NULL. */
-    void *user;  /**< Passed to `resolve`. */
+    /** Asked for names that no code defines, such as a ROM's. May be NULL. */
+    cgen_resolver resolve;
+    void *user; /**< Passed to `resolve`. */
 } cgen_image_options;
 
 /** Links `count` codes of one target into a bootable image, and passes it to `write` in one piece.

@@ -13,33 +13,33 @@ extern "C" {
 #endif
 
 /** Function flag, advice: inline its calls at level 2, whatever its size. */
-#define CGEN_ALWAYS_INLINE (UINT64_C(1) << 16)
+#define CGEN_ALWAYS_INLINE (1ULL << 16)
 /** Function flag: never inline its calls. */
-#define CGEN_NEVER_INLINE (UINT64_C(1) << 17)
+#define CGEN_NEVER_INLINE (1ULL << 17)
 /** Function flag, advice: inline it at a larger size than others, as C's `inline` suggests. */
-#define CGEN_PREFER_INLINE (UINT64_C(1) << 18)
+#define CGEN_PREFER_INLINE (1ULL << 18)
 /** Function flag, advice: paths that call it are rarely taken. */
-#define CGEN_COLD (UINT64_C(1) << 19)
+#define CGEN_COLD (1ULL << 19)
 /** Function flag, promise: it never returns. */
-#define CGEN_NO_RETURN (UINT64_C(1) << 20)
+#define CGEN_NO_RETURN (1ULL << 20)
 /** Function flag, promise: it returns, and has no effect but its result. It may read memory. */
-#define CGEN_PURE (UINT64_C(1) << 21)
+#define CGEN_PURE (1ULL << 21)
 /** Function flag, promise: it is pure, and its result depends on its arguments' values alone. */
-#define CGEN_NO_MEMORY (UINT64_C(1) << 22)
+#define CGEN_NO_MEMORY (1ULL << 22)
 /** Function flag, promise: it returns null or a new object, as `malloc` does. */
-#define CGEN_FRESH_RESULT (UINT64_C(1) << 23)
+#define CGEN_FRESH_RESULT (1ULL << 23)
 
 /** Flag of cgen_branch(), advice: the condition is nearly always true. */
-#define CGEN_LIKELY (UINT64_C(1) << 8)
+#define CGEN_LIKELY (1ULL << 8)
 /** Flag of cgen_branch(), advice: the condition is nearly always false. */
-#define CGEN_UNLIKELY (UINT64_C(1) << 9)
+#define CGEN_UNLIKELY (1ULL << 9)
 
 /** For add, sub, mul and shl, promise: the signed result fits. The evaluator checks it. */
-#define CGEN_NO_SIGNED_OVERFLOW (UINT64_C(1) << 13)
+#define CGEN_NO_SIGNED_OVERFLOW (1ULL << 13)
 /** For add, sub, mul and shl, promise: the unsigned result fits. The evaluator checks it. */
-#define CGEN_NO_UNSIGNED_OVERFLOW (UINT64_C(1) << 14)
+#define CGEN_NO_UNSIGNED_OVERFLOW (1ULL << 14)
 /** For sdiv and udiv, promise: the remainder is zero. The evaluator checks it. */
-#define CGEN_NO_REMAINDER (UINT64_C(1) << 15)
+#define CGEN_NO_REMAINDER (1ULL << 15)
 
 /** Promises that while `function` runs, memory that is written at all, and is accessed through the
  * pointer parameter `index`, is accessed only through pointers derived from it: C's `restrict`. */

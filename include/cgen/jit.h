@@ -23,11 +23,11 @@ typedef struct cgen_unit cgen_unit;
 typedef void (*cgen_function)(void);
 
 /** JIT flag: imports never come from the process's own symbols. */
-#define CGEN_JIT_NO_PROCESS_SYMBOLS (UINT64_C(1) << 0)
+#define CGEN_JIT_NO_PROCESS_SYMBOLS (1ULL << 0)
 /** JIT flag: gdb sees the symbols, frames and debug information of units. It needs `/proc`. */
-#define CGEN_JIT_GDB (UINT64_C(1) << 1)
+#define CGEN_JIT_GDB (1ULL << 1)
 /** JIT flag: each load appends its named functions to `/tmp/perf-PID.map`, for `perf report`. */
-#define CGEN_JIT_PERF_MAP (UINT64_C(1) << 2)
+#define CGEN_JIT_PERF_MAP (1ULL << 2)
 
 /** Options for cgen_jit_new(). */
 typedef struct cgen_jit_options {
@@ -49,7 +49,7 @@ CGEN_API bool cgen_jit_define_data(cgen_jit *jit, const char *name, const void *
                                    cgen_error *error);
 
 /** Load flag: later loads may import the unit's exported, hidden and weak symbols. */
-#define CGEN_LOAD_PUBLISH (UINT64_C(1) << 0)
+#define CGEN_LOAD_PUBLISH (1ULL << 0)
 
 /** Options for cgen_jit_load(). */
 typedef struct cgen_load_options {
@@ -94,7 +94,7 @@ typedef struct cgen_replaceable cgen_replaceable;
 /** Gives a target to `replaceable`, which was called without one, or NULL on failure. It runs on
  * the calling thread while other callers wait. It may use the JIT, but must return, and must not
  * call `replaceable`. */
-typedef cgen_function (*cgen_compile_callback)(void *user, cgen_replaceable *replaceable);
+typedef cgen_function (*cgen_replaceable_callback)(void *user, cgen_replaceable *replaceable);
 
 /** Options for cgen_replaceable_new(). */
 typedef struct cgen_replaceable_options {
@@ -103,8 +103,9 @@ typedef struct cgen_replaceable_options {
     /** What a call goes to when there is no target and `compile` gives none. If this is NULL too,
      * the call traps. */
     cgen_function function;
-    cgen_compile_callback compile; /**< Asked on each call until there is a target. May be NULL. */
-    void *user;                    /**< Passed to `compile`. */
+    cgen_replaceable_callback
+        compile; /**< Asked on each call until there is a target. May be NULL. */
+    void *user;  /**< Passed to `compile`. */
 } cgen_replaceable_options;
 
 /** Makes a replaceable function, which later loads can import as `name` unless that is NULL.

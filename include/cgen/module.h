@@ -15,20 +15,20 @@ extern "C" {
 #endif
 
 /** Other modules can see the symbol. */
-#define CGEN_EXPORT (UINT64_C(1) << 8)
+#define CGEN_EXPORT (1ULL << 8)
 /** Exported to the static link, but not from the executable or shared library. */
-#define CGEN_HIDDEN (UINT64_C(1) << 9)
+#define CGEN_HIDDEN (1ULL << 9)
 /** Exported, and yields to a definition that is not weak. A weak import may stay null. */
-#define CGEN_WEAK (UINT64_C(1) << 10)
+#define CGEN_WEAK (1ULL << 10)
 /** Data only: each thread has its own copy. */
-#define CGEN_THREAD_LOCAL (UINT64_C(1) << 11)
+#define CGEN_THREAD_LOCAL (1ULL << 11)
 /** Data only: never written after relocation. */
-#define CGEN_READ_ONLY (UINT64_C(1) << 12)
+#define CGEN_READ_ONLY (1ULL << 12)
 /** Functions and calls: may return more than once, as `setjmp` does. */
-#define CGEN_RETURNS_TWICE (UINT64_C(1) << 13)
+#define CGEN_RETURNS_TWICE (1ULL << 13)
 /** Functions only: the body is for the evaluator, and is not compiled. To compiled code, the
  * function is an import. */
-#define CGEN_EVAL_ONLY (UINT64_C(1) << 14)
+#define CGEN_EVAL_ONLY (1ULL << 14)
 
 /** Makes an empty module. It lives until cgen_module_free(), or as long as its context. */
 CGEN_API cgen_module *cgen_module_new(cgen_context *context, const char *name);
@@ -52,6 +52,13 @@ CGEN_API cgen_symbol cgen_declare_data(cgen_module *module, const char *name, ui
 /** Declares the address of a block of `function`, for cgen_goto(). cgen_bind_label() defines it,
  * so data can refer to it before the function is built. */
 CGEN_API cgen_symbol cgen_declare_label(cgen_module *module, cgen_symbol function);
+
+/** The name of `symbol`, or NULL if it is anonymous. The module owns the string. */
+CGEN_API const char *cgen_symbol_name(cgen_module *module, cgen_symbol symbol);
+/** The signature of a function. For data or a label, an invalid handle, which is not an error. */
+CGEN_API cgen_type cgen_symbol_signature(cgen_module *module, cgen_symbol symbol);
+/** Whether `symbol` has its definition, or a builder is at work on it. */
+CGEN_API bool cgen_symbol_is_defined(cgen_module *module, cgen_symbol symbol);
 
 /** Defines `data` as `size` bytes. NULL `bytes` means zeros, which take no room in an object. */
 CGEN_API void cgen_define_data(cgen_module *module, cgen_symbol data, const void *bytes,

@@ -73,21 +73,21 @@ CGEN_API cgen_type cgen_packed_union(cgen_context *context, const cgen_type *fie
 CGEN_API cgen_type cgen_va_list(cgen_context *context);
 
 /** Signature flag: calls may pass further arguments. */
-#define CGEN_VARIADIC (UINT64_C(1) << 8)
+#define CGEN_VARIADIC (1ULL << 8)
 /** Signature flag: the front end has applied the C ABI already, as clang does for LLVM. Each
  * scalar or vector inside an aggregate gets a register of its own. */
-#define CGEN_LOWERED (UINT64_C(1) << 9)
+#define CGEN_LOWERED (1ULL << 9)
 /** The signature flag bits that hold the calling convention. */
-#define CGEN_CONVENTION_MASK UINT64_C(0xFF)
+#define CGEN_CONVENTION_MASK 0xFFULL
 /** The target's C calling convention. */
-#define CGEN_CONVENTION_C UINT64_C(0)
+#define CGEN_CONVENTION_C 0ULL
 
 /** Parameter attribute: the object is passed by value, but the IR value on both sides is its
  * address. The callee gets a copy. With #CGEN_LOWERED this is LLVM's `byval`. */
-#define CGEN_BY_ADDRESS (UINT64_C(1) << 8)
+#define CGEN_BY_ADDRESS (1ULL << 8)
 /** Parameter attribute: this pointer, the first parameter of a function without a result, is the
  * ABI's hidden result address. This is LLVM's `sret`. */
-#define CGEN_RESULT_ADDRESS (UINT64_C(1) << 9)
+#define CGEN_RESULT_ADDRESS (1ULL << 9)
 
 /** A signature. Aggregates are passed as the target's C compiler passes them.
  * Flags: #CGEN_VARIADIC, #CGEN_LOWERED and a convention. */
@@ -120,6 +120,8 @@ CGEN_API cgen_type cgen_type_member(cgen_context *context, cgen_type type, uint6
 CGEN_API uint64_t cgen_type_offset(cgen_context *context, cgen_type type, uint64_t index);
 /** The result type of a signature. */
 CGEN_API cgen_type cgen_type_result(cgen_context *context, cgen_type signature);
+/** The flags that a signature was made with; zero for any other type. */
+CGEN_API uint64_t cgen_type_flags(cgen_context *context, cgen_type type);
 
 #ifdef __cplusplus
 }

@@ -21,7 +21,7 @@
 struct cgen_replaceable {
     _Atomic cgen_function target;
     cgen_function entry, first, fallback;
-    cgen_compile_callback compile;
+    cgen_replaceable_callback compile;
     void *user;
     cgen_unit *unit;
     /* The process that is running `compile`, or 0. In the child of a fork, nobody is. */

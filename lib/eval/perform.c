@@ -30,7 +30,8 @@ static bool report_fault(cgen_evaluator *evaluator, meaning_fault fault) {
         [MEANING_DIVISION_BY_ZERO] = {CGEN_EVAL_DIVISION_BY_ZERO, "division by zero"},
         [MEANING_DIVISION_OVERFLOW] = {CGEN_EVAL_DIVISION_OVERFLOW,
                                        "division of the least signed integer by -1"},
-        [MEANING_INEXACT] = {CGEN_EVAL_INEXACT, "an overflow or remainder where none was promised"},
+        [MEANING_INEXACT] = {CGEN_EVAL_BROKEN_PROMISE,
+                             "an overflow or remainder where none was promised"},
         [MEANING_SHIFT_RANGE] = {CGEN_EVAL_SHIFT_RANGE, "unchecked shift by the width or more"},
         [MEANING_CONVERSION_RANGE] = {CGEN_EVAL_CONVERSION_RANGE,
                                       "unchecked conversion of a float that does not fit"}};

@@ -106,6 +106,14 @@ cgen_context *cgen_builder_context(const cgen_builder *builder) {
     return builder ? builder->module->context : NULL;
 }
 
+cgen_module *cgen_builder_module(const cgen_builder *builder) {
+    return builder ? builder->module : NULL;
+}
+
+cgen_symbol cgen_builder_function(const cgen_builder *builder) {
+    return builder ? ir_symbol_handle(builder->module, builder->symbol) : (cgen_symbol){0};
+}
+
 static size_t param_count(const ir_builder *builder) {
     return (size_t)ir_type_of(builder->context, builder->signature)->count;
 }

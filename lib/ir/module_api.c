@@ -151,6 +151,27 @@ cgen_symbol cgen_declare_label(cgen_module *module, cgen_symbol function) {
     return ir_symbol_handle(module, label);
 }
 
+/* The record of `handle`, or one of zeros if the call may not go ahead. */
+static const ir_symbol *query(const cgen_module *module, const char *call, cgen_symbol handle) {
+    static const ir_symbol invalid = {.state = IR_DECLARED};
+    uint32_t index = ir_module_is_ready(module) ? ir_check_symbol(module, call, handle) : 0;
+    return index ? &module->symbols.items[index] : &invalid;
+}
+
+const char *cgen_symbol_name(cgen_module *module, cgen_symbol symbol) {
+    return query(module, __func__, symbol)->name;
+}
+
+cgen_type cgen_symbol_signature(cgen_module *module, cgen_symbol symbol) {
+    ir_type_id signature = query(module, __func__, symbol)->signature;
+    return signature ? ir_type_handle(module->context, signature) : (cgen_type){0};
+}
+
+bool cgen_symbol_is_defined(cgen_module *module, cgen_symbol symbol) {
+    uint8_t state = query(module, __func__, symbol)->state;
+    return state != IR_DECLARED && state != IR_FAILED;
+}
+
 /* Whether `size` bytes, and `extra` more, fit in one object. */
 static bool check_size(const cgen_module *module, const char *call, uint64_t size, uint64_t extra) {
     uint64_t most = ir_max_object_size(module->context);

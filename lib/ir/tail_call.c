@@ -70,7 +70,7 @@ const char *ir_tail_call_fault(const ir_abi *caller, const ir_abi *callee) {
 void ir_refuse_tail_call(const cgen_module *module, const ir_function *function, ir_ref call,
                          const char *fault) {
     const ir_instruction *callee = &function->instructions[function->instructions[call].a];
-    error_set(&module->context->error, CGEN_ERROR_TARGET,
+    error_set(&module->context->error, CGEN_ERROR_UNSUPPORTED,
               "cgen_compile: function %s cannot make its tail call of %s: %s",
               ir_symbol_describe(module, function->symbol).text,
               callee->opcode == IR_SYMBOL ? ir_symbol_describe(module, callee->a).text

@@ -334,7 +334,7 @@ static cgen_type make_signature(cgen_context *context, composite_request *reques
     if ((flags & CGEN_CONVENTION_MASK) != CGEN_CONVENTION_C) {
         error_set(&context->error, CGEN_ERROR_ARGUMENT,
                   "%s: calling convention %" PRIu64 " is unknown", request->call,
-                  flags & CGEN_CONVENTION_MASK);
+                  (uint64_t)(flags & CGEN_CONVENTION_MASK));
         return no_type;
     }
     signature->kind = CGEN_KIND_SIGNATURE;
@@ -406,6 +406,10 @@ uint64_t cgen_type_bits(cgen_context *context, cgen_type type) {
 
 uint64_t cgen_type_count(cgen_context *context, cgen_type type) {
     return query(context, __func__, type)->count;
+}
+
+uint64_t cgen_type_flags(cgen_context *context, cgen_type type) {
+    return query(context, __func__, type)->flags;
 }
 
 /* Sets `*id` to a type that has a member `index`. */

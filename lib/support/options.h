@@ -10,4 +10,9 @@
 bool options_read(void *options, size_t size, const void *given, cgen_error *error,
                   const char *call);
 
+/* Fills the caller's struct `given` from the library's `info`, of `size` bytes. Fields that the
+ * caller lacks are left out, and those that the library lacks become zero. False if `given` is NULL
+ * or its size was never set. */
+bool options_write(void *given, const void *info, size_t size);
+
 #endif

@@ -210,7 +210,7 @@ static void check_promise(evaluation *e, cgen_op op, uint64_t flag, const uint64
     cgen_builder *b = evaluation_begin(e, e->u32, (cgen_type[]){e->u32, e->u32}, 2);
     evaluation_end(b, cgen_binary(b, op, cgen_param(b, 0), cgen_param(b, 1), flag));
     evaluation_run(e, kept, 2);
-    evaluation_expect_trap(e, broken, 2, CGEN_EVAL_INEXACT, "promised");
+    evaluation_expect_trap(e, broken, 2, CGEN_EVAL_BROKEN_PROMISE, "promised");
 }
 
 void hints_are_checked(void **state) {

@@ -129,7 +129,7 @@ static void assert_refused(rig *r, const char *reason) {
     cgen_compile_options options = {.size = sizeof options, .level = r->row->level};
     assert_null(cgen_compile(r->module, &options));
     assert_contains(cgen_context_error(r->context)->message, "cannot make its tail call of ");
-    assert_error(r->context, CGEN_ERROR_TARGET, reason);
+    assert_error(r->context, CGEN_ERROR_UNSUPPORTED, reason);
 }
 
 static void check_chain(rig *r, chain shape) {

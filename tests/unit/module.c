@@ -255,18 +255,44 @@ static void bad_definitions_are_refused(void **state) {
     assert_int_equal(record(m, import)->state, IR_DECLARED);
 }
 
+static void symbols_describe_themselves(void **state) {
+    cgen_module *m = *state;
+    cgen_context *c = m->context;
+    cgen_type signature = cgen_signature(c, cgen_void(c), NULL, 0, CGEN_VARIADIC);
+    cgen_symbol f = cgen_declare_function(m, "f", signature, 0), data = zeros(m, NULL, 1, 0);
+    assert_string_equal(cgen_symbol_name(m, f), "f");
+    assert_null(cgen_symbol_name(m, data));
+    assert_int_equal(cgen_symbol_signature(m, f).id, signature.id);
+    assert_int_equal(cgen_symbol_signature(m, data).id, 0);
+    assert_int_equal(cgen_type_flags(c, signature), CGEN_VARIADIC);
+    assert_int_equal(cgen_type_flags(c, cgen_ptr(c)), 0);
+    assert_true(cgen_symbol_is_defined(m, data));
+    assert_false(cgen_symbol_is_defined(m, f));
+
+    cgen_builder *b = cgen_function_begin(m, f);
+    assert_ptr_equal(cgen_builder_module(b), m);
+    assert_int_equal(cgen_builder_function(b).id, f.id);
+    assert_true(cgen_symbol_is_defined(m, f));
+    assert_false(cgen_function_end(b));
+    assert_error(c, CGEN_ERROR_STRUCTURE, "terminator");
+    assert_false(cgen_symbol_is_defined(m, f));
+
+    assert_null(cgen_symbol_name(m, (cgen_symbol){0}));
+    assert_error(c, CGEN_ERROR_HANDLE, "cgen_symbol_name");
+    assert_int_equal(cgen_symbol_signature(NULL, f).id, 0);
+    assert_null(cgen_builder_module(NULL));
+    assert_int_equal(cgen_builder_function(NULL).id, 0);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_module, free_module)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(many_symbols_are_found_by_name),
-                                       TEST(data_is_copied_and_aligned),
-                                       TEST(zeros_take_no_memory),
-                                       TEST(equal_names_are_shared),
-                                       TEST(references_never_overlap),
-                                       TEST(helpers_pass_over_local_symbols),
-                                       TEST(removing_names_keeps_the_others),
-                                       TEST(modules_are_freed_in_any_order),
-                                       TEST(bad_declarations_are_refused),
-                                       TEST(bad_definitions_are_refused)};
+    const struct CMUnitTest tests[] = {
+        TEST(many_symbols_are_found_by_name),  TEST(symbols_describe_themselves),
+        TEST(data_is_copied_and_aligned),      TEST(zeros_take_no_memory),
+        TEST(equal_names_are_shared),          TEST(references_never_overlap),
+        TEST(helpers_pass_over_local_symbols), TEST(removing_names_keeps_the_others),
+        TEST(modules_are_freed_in_any_order),  TEST(bad_declarations_are_refused),
+        TEST(bad_definitions_are_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
