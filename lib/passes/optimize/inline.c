@@ -65,7 +65,7 @@ static bool is_worth_it(const graph *self, ir_ref call, uint32_t symbol) {
         self->size > (uint64_t)(own->size + own->hosted_size) * GROWTH_FACTOR + FREE_GROWTH) {
         limit = 0;
     }
-    limit *= block->loop_depth ? LOOP_FACTOR : 1;
+    limit = limit * (block->loop_depth ? LOOP_FACTOR : 1) / optimize_thrift(self->context);
     return callee->size <= limit + gain_of(self, graph_at(self, call)) &&
            self->frame + callee->frame <= MAX_ADDED_FRAME;
 }

@@ -26,7 +26,8 @@ static ALWAYS_INLINE ir_ref note_use(void *state, ir_ref operand) {
         *mark = work->block + 1;
     } else if (*mark != home + 1 && !graph_is_leaf(self, operand)) {
         uint32_t common = work->block;
-        for (uint32_t step = 0; !graph_dominates(self, common, *mark - 1); step++) {
+        for (uint32_t step = 0; common != home && !graph_dominates(self, common, *mark - 1);
+             step++) {
             common = step < MAX_CLIMB ? graph_block_at(self, common)->dominator : home;
         }
         *mark = common + 1;

@@ -46,14 +46,21 @@ static ALWAYS_INLINE void survey_call(program *whole, const ir_function *body, i
     }
 }
 
-static ALWAYS_INLINE void survey_access(const ir_function *body, const ir_instruction *it,
-                                        survey *found) {
+static ALWAYS_INLINE void survey_access(const program *whole, const ir_function *body,
+                                        const ir_instruction *it, survey *found) {
     if (it->c & IR_VOLATILE) {
         found->traits &= TRAIT_NO_RETURN;
     } else if (body->instructions[it->a].opcode == IR_SLOT) {
         return;
     }
     found->size++;
+    const cgen_context *context = whole->module->context;
+    if (!context->target.has_unaligned_access) {
+        /* Each further piece takes an access, a shift and a merge. */
+        ir_type_id type = it->opcode == IR_LOAD ? it->type : body->instructions[it->b].type;
+        uint32_t pieces = ir_type_of(context, type)->alignment / ir_access_alignment(it->c);
+        found->size += pieces > 1 ? 3 * min_u32(pieces - 1, MAX_SCALAR_SLOT) : 0;
+    }
     found->traits &= it->opcode == IR_LOAD ? ~(uint32_t)TRAIT_NO_READS : TRAIT_NO_RETURN;
 }
 
@@ -70,7 +77,7 @@ static ALWAYS_INLINE survey survey_body(program *whole, const ir_function *body,
             break;
         case IR_LOAD:
         case IR_STORE:
-            survey_access(body, it, &found);
+            survey_access(whole, body, it, &found);
             break;
         case IR_CALL:
             survey_call(whole, body, at, is_source, &found);
