@@ -143,6 +143,30 @@ static cgen_value copies_word(trial *t) {
     return t->x;
 }
 
+typedef enum byte_order {
+    LOW_FIRST,
+    HIGH_FIRST,
+    SHUFFLED,
+    WITH_STORE_BETWEEN,
+    WITH_VOLATILE
+} byte_order;
+
+static cgen_value joins_bytes(trial *t) {
+    cgen_value whole = number(t, 0);
+    for (int64_t i = 0; i < 4; i++) {
+        cgen_value pointer = cgen_ptr_offset(t->b, t->p, t->variant == SHUFFLED ? i ^ 1 : i);
+        cgen_value byte = cgen_zext(
+            t->b, t->u32,
+            cgen_load(t->b, t->u8, pointer, t->variant == WITH_VOLATILE ? CGEN_VOLATILE : 0));
+        whole = apply(t, CGEN_OP_OR, whole,
+                      apply_to(t, CGEN_OP_SHL, byte, 8 * (t->variant == HIGH_FIRST ? 3 - i : i)));
+        if (t->variant == WITH_STORE_BETWEEN) {
+            store(t, t->q, 0, whole, VOLATILE);
+        }
+    }
+    return whole;
+}
+
 void memory_is_optimized(void **state) {
     (void)state;
     static const trial_case cases[] = {
@@ -189,6 +213,11 @@ void memory_is_optimized(void **state) {
         {stores_around, PLAIN, NULL, "store", 3},
         {stores_around, VOLATILE, NULL, "store", 3},
         {stores_around, ATOMIC, NULL, "store", 3},
+        {joins_bytes, LOW_FIRST, "simplify", "load", 1},
+        {joins_bytes, HIGH_FIRST, "simplify", "byte_swap", 1},
+        {joins_bytes, SHUFFLED, NULL, "load", 3},
+        {joins_bytes, WITH_STORE_BETWEEN, NULL, "load", 4},
+        {joins_bytes, WITH_VOLATILE, NULL, "load", 4},
         {copies_word, 0, "simplify", "memmove", 0},
         {copies_word, CGEN_VOLATILE, NULL, "memmove", 1},
     };

@@ -4,7 +4,7 @@
 #include "passes/optimize/passes.h"
 
 enum {
-    MAX_WATCHED = 8
+    MAX_WATCHED = 32
 };
 
 /* What is known to be dead at some point of a block, going backward. */
@@ -16,7 +16,7 @@ typedef struct sweep {
 } sweep;
 
 static bool is_in_slot(const graph *self, const location *place) {
-    return place->origin >= ORIGIN_LOCAL && graph_opcode(self, place->object) == IR_SLOT;
+    return !(place->object & MEMORY_SYMBOL) && graph_opcode(self, place->object) == IR_SLOT;
 }
 
 static bool is_dead(const sweep *work, const location *place) {
@@ -34,7 +34,7 @@ static void note_read(sweep *work, ir_ref load) {
     memory_locate_access(work->self, load, &place);
     /* An earlier store may have other tags than the later one that hides it. */
     place.tags = 0;
-    work->are_slots_dead &= place.origin == ORIGIN_ARGUMENT || place.origin == ORIGIN_GLOBAL;
+    work->are_slots_dead &= place.origin == ORIGIN_ARGUMENT || place.object & MEMORY_SYMBOL;
     for (uint32_t i = work->count; i-- > 0;) {
         if (memory_may_overlap(&work->places[i], &place)) {
             work->places[i] = work->places[--work->count];

@@ -127,7 +127,7 @@ static void visit_load(hoister *work, ir_ref load) {
     }
     const loop_writes *writes = writes_of(work);
     if (writes->count > MEMORY_MAX_LOOP_WRITES ||
-        (writes->has_barrier && place.origin != ORIGIN_PRIVATE)) {
+        (writes->has_barrier && place.origin < ORIGIN_PRIVATE)) {
         return;
     }
     bool is_stored = false;

@@ -8,7 +8,8 @@
 enum {
     USUAL_LIMIT = 16,
     PREFERRED_LIMIT = 40,
-    LOOP_FACTOR = 4,
+    LOOP_FACTOR = 3,
+    MANY_BLOCKS = 100,
     CALL_SIZE = 3,
     CONSTANT_ARGUMENT_GAIN = 3,
     SMALL_CALLER = 30,
@@ -65,7 +66,9 @@ static bool is_worth_it(const graph *self, ir_ref call, uint32_t symbol) {
         self->size > (uint64_t)(own->size + own->hosted_size) * GROWTH_FACTOR + FREE_GROWTH) {
         limit = 0;
     }
-    limit = limit * (block->loop_depth ? LOOP_FACTOR : 1) / optimize_thrift(self->context);
+    /* Few of the many ways round a large loop are taken often. */
+    bool is_hot = block->loop_depth > (own->body->block_count > MANY_BLOCKS);
+    limit = limit * (is_hot ? LOOP_FACTOR : 1) / optimize_thrift(self->context);
     return callee->size <= limit + gain_of(self, graph_at(self, call)) &&
            self->frame + callee->frame <= MAX_ADDED_FRAME;
 }

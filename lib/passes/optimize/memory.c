@@ -22,7 +22,9 @@ static ALWAYS_INLINE memory_origin origin_of(graph *self, ir_ref object) {
                : it->opcode == IR_SLOT || flags & NODE_IS_NO_ALIAS ? ORIGIN_LOCAL
                                                                    : ORIGIN_ARGUMENT;
     case IR_SYMBOL:
-        return symbol_at(self, it->a)->state == IR_ALIAS ? ORIGIN_OUTSIDE : ORIGIN_GLOBAL;
+        return symbol_at(self, it->a)->state == IR_ALIAS        ? ORIGIN_OUTSIDE
+               : symbol_at(self, it->a)->flags & CGEN_READ_ONLY ? ORIGIN_CONSTANT
+                                                                : ORIGIN_GLOBAL;
     case IR_CALL:
         return program_call_traits(self, it) & TRAIT_FRESH_RESULT ? ORIGIN_LOCAL : ORIGIN_OUTSIDE;
     case IR_LOAD:
@@ -142,6 +144,9 @@ static const uint8_t are_apart[] = {[ORIGIN_ANY] = 0,
                                     [ORIGIN_PRIVATE] = 0xFF << ORIGIN_OUTSIDE & 0xFF};
 
 bool memory_may_overlap(const location *one, const location *other) {
+    if (one->origin == ORIGIN_CONSTANT || other->origin == ORIGIN_CONSTANT) {
+        return false;
+    }
     if (one->base == other->base) {
         return one->offset < other->offset + other->size && other->offset < one->offset + one->size;
     }
@@ -180,7 +185,7 @@ memory_writing memory_writing_of(const graph *self, const ir_instruction *it) {
 
 bool memory_may_write(graph *self, ir_ref writer, const location *place) {
     if (graph_opcode(self, writer) > IR_MEMSET) {
-        return place->origin != ORIGIN_PRIVATE;
+        return place->origin < ORIGIN_PRIVATE;
     }
     location written;
     memory_locate_access(self, writer, &written);

@@ -11,7 +11,8 @@ typedef enum memory_origin {
     ORIGIN_ARGUMENT, /* nor is it anything that this call has made */
     ORIGIN_GLOBAL,   /* this one and those below are objects of their own */
     ORIGIN_LOCAL,
-    ORIGIN_PRIVATE
+    ORIGIN_PRIVATE, /* no call changes this one or the next */
+    ORIGIN_CONSTANT
 } memory_origin;
 
 /* A base or an object is a value, or this and the number of a symbol. */
@@ -30,6 +31,7 @@ typedef struct location {
 void memory_locate(graph *self, ir_ref pointer, int64_t size, uint32_t flags, location *found);
 /* That of a LOAD or STORE, or the destination of a MEMCPY, MEMMOVE or MEMSET. */
 void memory_locate_access(graph *self, ir_ref access, location *found);
+/* One of the two is written, so neither is read-only data if they do. */
 bool memory_may_overlap(const location *one, const location *other);
 
 static inline bool memory_is_same_start(const location *one, const location *other) {

@@ -67,7 +67,8 @@ typedef ir_ref simplify_rule(simplifier *work, ir_instruction it);
 
 /* For integers from 8 to 64 bits, and for u1 where that takes the operation. */
 simplify_rule simplify_add, simplify_subtract, simplify_multiply, simplify_divide, simplify_and,
-    simplify_or, simplify_shift, simplify_not, simplify_negate, simplify_truncate, simplify_extend;
+    simplify_or, simplify_shift, simplify_not, simplify_negate, simplify_bytes, simplify_truncate,
+    simplify_extend;
 /* For any type. */
 simplify_rule simplify_compare, simplify_select, simplify_offset, simplify_index, simplify_convert,
     simplify_extract, simplify_float_sum, simplify_float_divide;

@@ -274,7 +274,8 @@ ir_ref simplify_or(simplifier *work, ir_instruction it) {
         return it.opcode == IR_OR ? it.a : graph_const(self, it.type, 0);
     }
     if (!graph_constant(self, it.b, &bits)) {
-        return it.type == IR_U1 ? 0 : match_rotation(work, &it);
+        ir_ref rotation = it.type == IR_U1 ? 0 : match_rotation(work, &it);
+        return rotation || it.opcode != IR_OR ? rotation : simplify_bytes(work, it);
     }
     if (bits == 0 || (it.opcode == IR_OR && !(graph_ones(self, it.a) & ~bits))) {
         return bits ? it.b : it.a;

@@ -66,7 +66,7 @@ static bool loop_may_write(simplifier *work, uint32_t header, const location *pl
     }
     const loop_writes *writes = work->loops[header];
     bool may = writes->count > MEMORY_MAX_LOOP_WRITES ||
-               (writes->has_barrier && place->origin != ORIGIN_PRIVATE);
+               (writes->has_barrier && place->origin < ORIGIN_PRIVATE);
     for (uint32_t i = 0; !may && i < writes->count; i++) {
         may = memory_may_write(self, writes->stores[i], place);
     }
@@ -108,7 +108,7 @@ static bool search_meeting(simplifier *work, search *found, uint32_t block, cons
 
 /* Every way back from the current state leads to the state `since`. */
 static bool is_unchanged(simplifier *work, const location *place, uint32_t since) {
-    if (work->states.items[work->state].barrier > since && place->origin != ORIGIN_PRIVATE) {
+    if (work->states.items[work->state].barrier > since && place->origin < ORIGIN_PRIVATE) {
         return false;
     }
     search found;
