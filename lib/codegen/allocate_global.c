@@ -69,7 +69,7 @@ static inline void avoid_homes(allocator *work, vreg value) {
         uint32_t start = 2 * state->position + 1;
         uint32_t end = min_u32(2 * life->end, start + AVOIDANCE_POINTS);
         claims soon = {0};
-        occupancy_read(work->plan.occupancy, start, max_u32(start, end), &soon);
+        occupancy_read(&work->plan.occupancy, start, max_u32(start, end), &soon);
         state->avoided = soon.taken;
     }
 }

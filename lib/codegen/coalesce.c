@@ -9,7 +9,8 @@ enum {
 
 typedef struct coalescer {
     webs *all;
-    vreg *leaders; /* toward the register that stands for the web; 0 for itself */
+    vreg *leaders;     /* toward the register that stands for the web; 0 for itself */
+    uint32_t *fingers; /* by web: the segment where the last search ended; the next may be near */
     int64_t steps_left;
 } coalescer;
 
@@ -37,9 +38,10 @@ static bool overlap(coalescer *work, uint32_t one, uint32_t other) {
     return false;
 }
 
-static uint32_t merge(segment *segments, uint32_t one, uint32_t other) {
-    uint32_t first = 0;
-    uint32_t *link = &first;
+/* Puts the list `other` into the list that goes on after the segment `before`. */
+static void merge(segment *segments, uint32_t before, uint32_t other) {
+    uint32_t *link = &segments[before].next;
+    uint32_t one = *link;
     while (one && other) {
         uint32_t *earlier = segments[one].start < segments[other].start ? &one : &other;
         *link = *earlier;
@@ -47,22 +49,38 @@ static uint32_t merge(segment *segments, uint32_t one, uint32_t other) {
         *earlier = *link;
     }
     *link = one ? one : other;
-    return first;
+}
+
+/* False if they overlap. The search starts as late in the earlier web as is known to be safe. */
+static bool merge_segments(coalescer *work, vreg kept, vreg absorbed) {
+    web *items = work->all->items;
+    segment *segments = work->all->segments.items;
+    bool is_first = segments[items[kept].segments].start < segments[items[absorbed].segments].start;
+    vreg earlier = is_first ? kept : absorbed;
+    uint32_t added = items[is_first ? absorbed : kept].segments;
+    uint32_t from =
+        segments[items[earlier].last].start < segments[added].start      ? items[earlier].last
+        : segments[work->fingers[earlier]].start < segments[added].start ? work->fingers[earlier]
+                                                                         : items[earlier].segments;
+    for (; segments[segments[from].next].start < segments[added].start; work->steps_left--) {
+        from = segments[from].next;
+    }
+    work->fingers[earlier] = from;
+    if (overlap(work, from, added)) {
+        return false;
+    }
+    merge(segments, from, added);
+    items[kept].segments = items[earlier].segments;
+    work->fingers[kept] = added;
+    return true;
 }
 
 static void join(coalescer *work, vreg kept, vreg absorbed) {
     web *into = &work->all->items[kept];
     web *from = &work->all->items[absorbed];
     segment *segments = work->all->segments.items;
-    if (kept == absorbed) {
+    if (kept == absorbed || !merge_segments(work, kept, absorbed)) {
         return;
-    }
-    if (segments[into->last].end < segments[from->segments].start) {
-        segments[into->last].next = from->segments;
-    } else if (overlap(work, into->segments, from->segments)) {
-        return;
-    } else {
-        into->segments = merge(segments, into->segments, from->segments);
     }
     into->last = segments[into->last].end < segments[from->last].end ? from->last : into->last;
     into->reads += from->reads;
@@ -114,9 +132,10 @@ static void mend(webs *all, const machine_function *function, web *life) {
 
 bool coalesce_webs(webs *all, machine_function *function, const flow *graph, arena *scratch) {
     coalescer work = {all, ARENA_ZEROED(scratch, vreg, function->traits.count),
+                      ARENA_ZEROED(scratch, uint32_t, function->traits.count),
                       (int64_t)function->record_count * STEPS_PER_RECORD + FREE_STEPS};
     ranked *moves = ARENA_ARRAY(scratch, ranked, 2 * (uint64_t)function->record_count);
-    if (!work.leaders || !moves) {
+    if (!work.leaders || !work.fingers || !moves) {
         return false;
     }
     uint32_t count = 0;

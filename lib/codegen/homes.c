@@ -95,7 +95,7 @@ static claims claims_during(const planner *work, const piece *part) {
     claims sum = {0};
     segment cut;
     for (uint32_t index = part->first; next_part(work, part, &index, &cut);) {
-        occupancy_read(work->plan->occupancy, cut.start, cut.end, &sum);
+        occupancy_read(&work->plan->occupancy, cut.start, cut.end, &sum);
     }
     return sum;
 }
@@ -105,7 +105,8 @@ static void move_in(planner *work, const piece *part, uint32_t home) {
     plan->taken |= register_bit(home);
     segment cut;
     for (uint32_t index = part->first; next_part(work, part, &index, &cut);) {
-        occupancy_claim(plan->occupancy, cut.start, cut.end, (claims){.taken = register_bit(home)});
+        occupancy_claim(&plan->occupancy, cut.start, cut.end,
+                        (claims){.taken = register_bit(home)});
         for (uint32_t join = work->before[(cut.start + 1) / 2].joins;
              join < work->before[cut.end / 2 + 1].joins; join++) {
             uint32_t block = work->joins[join];
@@ -340,7 +341,7 @@ static void note_fixed(planner *work, const record *item, uint32_t position) {
             note_kinship(work->facts, part->value, part[-1].value);
         }
     }
-    occupancy_claim(work->plan->occupancy, 2 * position, 2 * position,
+    occupancy_claim(&work->plan->occupancy, 2 * position, 2 * position,
                     (claims){.wanted = demands_of(work->function, item)});
 }
 
@@ -394,7 +395,7 @@ static void claim_wish(planner *work, vreg value) {
                               ? work->all->items[value].segments
                               : 0;
          index; index = segments[index].next) {
-        occupancy_claim(work->plan->occupancy, segments[index].start, segments[index].end, wish);
+        occupancy_claim(&work->plan->occupancy, segments[index].start, segments[index].end, wish);
     }
 }
 
@@ -427,9 +428,8 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
         .intervals = ARENA_ZEROED(scratch, interval, function->traits.count),
         .is_join = ARENA_ARRAY(scratch, bool, blocks),
         .first_residents = ARENA_ZEROED(scratch, uint32_t, blocks),
-        .occupancy =
-            ARENA_ZEROED(scratch, point_group, function->record_count / (GROUP_POINTS / 2) + 1),
     };
+    occupancy_start(&plan->occupancy, 2 * function->record_count + 1, scratch);
     planner work = {
         .plan = plan,
         .function = function,

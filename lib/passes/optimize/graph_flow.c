@@ -109,7 +109,9 @@ void graph_move_tail(graph *self, uint32_t from, ir_ref first, uint32_t to) {
     graph_block *source = graph_block_at(self, from), *target = graph_block_at(self, to);
     for (ir_ref at = first; at; at = self->nodes[at].next) {
         self->builder->origins[at].block = to;
+        graph_spend(self, 1);
     }
+    graph_spend(self, source->edge_count);
     for (uint32_t i = 0; i < source->edge_count; i++) {
         graph_edge_at(self, source->first_edge + i)->from = to;
     }
@@ -180,9 +182,13 @@ bool graph_edges_agree(graph *self, uint32_t one, uint32_t other) {
 }
 
 ir_ref graph_input_on(graph *self, ir_ref phi, uint32_t edge) {
-    const graph_input *input = &self->inputs.items[graph_edge_at(self, edge)->inputs];
-    for (; input->phi != phi; input = &self->inputs.items[input->next_of_edge]) {
+    const graph_input *inputs = self->inputs.items;
+    const graph_input *input = &inputs[graph_edge_at(self, edge)->inputs];
+    /* It is in two lists, of which either may be long. */
+    for (const graph_input *own = &inputs[graph_at(self, phi)->a]; input->phi != phi;
+         own = &inputs[own->next_of_phi]) {
         graph_spend(self, 1);
+        input = own->edge == edge && own->value ? own : &inputs[input->next_of_edge];
     }
     return graph_resolve(self, input->value);
 }

@@ -4,6 +4,7 @@
 #include "passes/optimize/passes.h"
 
 enum {
+    MAX_MERGED = 64,
     MAX_ARM_COST = 2,
     MAX_COST = 4
 };
@@ -62,6 +63,16 @@ static void hoist_body(graph *self, uint32_t block, ir_ref position) {
     }
 }
 
+/* A long block is left for pruning to merge. That goes forward, and so moves it only once. */
+static bool is_short(const graph *self, uint32_t block) {
+    uint32_t length = graph_block_at(self, block)->edge_count;
+    for (ir_ref at = graph_block_at(self, block)->first; at && length <= MAX_MERGED;
+         at = self->nodes[at].next) {
+        length++;
+    }
+    return length <= MAX_MERGED;
+}
+
 static void convert(graph *self, uint32_t block, const arm arms[2]) {
     ir_ref branch = graph_block_at(self, block)->last;
     uint32_t meeting = graph_edge_at(self, arms[0].edge)->to,
@@ -94,7 +105,9 @@ static void convert(graph *self, uint32_t block, const arm arms[2]) {
     }
     if (graph_block_at(self, meeting)->incoming_count == 1) {
         graph_remove_plain_phis(self, meeting);
-        graph_absorb_successor(self, block);
+        if (is_short(self, meeting)) {
+            graph_absorb_successor(self, block);
+        }
     }
 }
 

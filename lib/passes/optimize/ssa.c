@@ -1,6 +1,13 @@
 /* One variable at a time: its iterated dominance frontier says where it may need phis, and each
- * read climbs the dominator tree to the nearest write or such place. */
+ * read climbs the dominator tree to the nearest write or such place. Once the climbs grow long,
+ * those places are sorted and searched instead. */
 #include "passes/optimize/ssa.h"
+
+#include "support/sort.h"
+
+enum {
+    STEPS_PER_SOURCE = 32 /* what sorting one is taken to cost */
+};
 
 /* What is known of one block. A field that names a variable says whose the value beside it is. */
 typedef struct ssa_block {
@@ -17,6 +24,12 @@ typedef struct search {
     ssa_block *blocks;
     uint32_t *stack, height;
     uint32_t variable;
+    /* The blocks that write the variable or join its values. Once sorted, each is listed where its
+     * part of the dominator tree starts, and the source above it where that part ends. */
+    ranked *sources;
+    const ranked *sorted;
+    uint32_t source_count;
+    int64_t steps_left; /* until they are sorted */
 } search;
 
 ssa_solver ssa_start(graph *self) {
@@ -63,6 +76,9 @@ static void find_frontiers(search *work) {
     graph *self = work->self;
     work->blocks = GRAPH_ARRAY(self, ssa_block, self->blocks.count);
     work->stack = GRAPH_ARRAY(self, uint32_t, UINT64_C(2) * self->order.count);
+    work->sources =
+        arena_allocate(&self->context->scratch, sizeof(ranked) * 4 * self->blocks.count);
+    graph_require(self, work->sources != NULL);
     for (uint32_t position = 1; position < self->order.count; position++) {
         uint32_t join = self->order.items[position];
         const graph_block *it = graph_block_at(self, join);
@@ -79,13 +95,25 @@ static void find_frontiers(search *work) {
     }
 }
 
+static void add_source(search *work, uint32_t block) {
+    const ssa_block *it = &work->blocks[block];
+    if (it->known_for != work->variable && it->joined_for != work->variable) {
+        work->sources[work->source_count++].item = block;
+        work->stack[work->height++] = block;
+        work->steps_left += STEPS_PER_SOURCE;
+    }
+}
+
 /* Notes the writes, and the blocks where they meet. */
 static void mark_joins(search *work, const ssa_variable *it) {
     const ssa_access *accesses = work->solver->accesses.items;
+    work->sorted = NULL;
+    work->source_count = 0;
+    work->steps_left = STEPS_PER_SOURCE;
     for (uint32_t at = it->writes; at; at = accesses[at].next) {
+        add_source(work, accesses[at].block);
         work->blocks[accesses[at].block].known_for = work->variable;
         work->blocks[accesses[at].block].at_end = accesses[at].value;
-        work->stack[work->height++] = accesses[at].block;
     }
     while (work->height) {
         for (uint32_t at = work->blocks[work->stack[--work->height]].frontier; at;
@@ -93,9 +121,9 @@ static void mark_joins(search *work, const ssa_variable *it) {
             ssa_block *join = &work->blocks[accesses[at].block];
             graph_spend(work->self, 1);
             if (join->joined_for != work->variable) {
+                add_source(work, accesses[at].block);
                 join->joined_for = work->variable;
                 join->phi = 0;
-                work->stack[work->height++] = accesses[at].block;
             }
         }
     }
@@ -109,16 +137,58 @@ static ir_ref phi_of(search *work, const ssa_variable *it, uint32_t block) {
     return work->blocks[block].phi;
 }
 
+/* Keys are complemented, so that the sort leaves the tree's numbers rising. A mark is 2n + 1 at the
+ * start of number n, and 2n at the end of a part before it. */
+static void sort_sources(search *work) {
+    const graph *self = work->self;
+    uint32_t count = work->source_count;
+    for (uint32_t i = 0; i < count; i++) {
+        const graph_block *it = graph_block_at(self, work->sources[i].item);
+        work->sources[i].key = ~(2 * it->number + 1);
+        work->sources[count + i] = (ranked){~(2 * (it->number + it->span)), 0};
+    }
+    ranked *marks = sort_ranked(work->sources, 2 * count);
+    uint32_t *open = work->stack + self->order.count, depth = 0;
+    for (ranked *mark = marks; mark < marks + 2 * (size_t)count; mark++) {
+        if (~mark->key % 2) {
+            open[depth++] = mark->item;
+        } else {
+            mark->item = --depth ? open[depth - 1] : 0;
+        }
+    }
+    work->sorted = marks;
+}
+
+/* The nearest source that dominates `block`, or else the entry. */
+static uint32_t search_sources(search *work, uint32_t block) {
+    if (!work->sorted) {
+        sort_sources(work);
+    }
+    uint32_t key = ~(2 * graph_block_at(work->self, block)->number + 1);
+    uint32_t low = 0;
+    for (uint32_t high = 2 * work->source_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (work->sorted[middle].key >= key) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low ? work->sorted[low - 1].item : 0;
+}
+
 static ir_ref value_at_end(search *work, const ssa_variable *it, uint32_t block) {
     graph *self = work->self;
     ssa_block *blocks = work->blocks;
-    uint32_t top = block, steps = 1;
-    for (; blocks[top].known_for != work->variable && blocks[top].joined_for != work->variable &&
-           top != 0;
-         steps++) {
+    uint32_t top = block;
+    while (blocks[top].known_for != work->variable && blocks[top].joined_for != work->variable &&
+           top != 0) {
+        if (work->steps_left-- <= 0) {
+            top = block = search_sources(work, top);
+            break;
+        }
         top = graph_block_at(self, top)->dominator;
     }
-    graph_spend(self, steps);
     ir_ref value = blocks[top].known_for == work->variable ? blocks[top].at_end
                    : top == 0                              ? graph_zero(self, it->type)
                                                            : phi_of(work, it, top);
