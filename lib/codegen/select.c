@@ -294,10 +294,7 @@ static ALWAYS_INLINE void select_range(selector *select, ir_ref first, ir_ref la
 static NEVER_INLINE void select_with_hoisted(selector *select, ir_ref terminator) {
     select_range(select, terminator, terminator);
     size_t before = records_made(select);
-    for (const hoisted_leaf *item = select->hoist_blocks[select->block].leaves; item;
-         item = item->next) {
-        select_assign(select, item->value, item->leaf);
-    }
+    select_make_hoisted(select);
     end_sequence(select, before);
 }
 
@@ -347,6 +344,7 @@ static bool begin_function(selector *select, const ir_function *function) {
     select->first_operand = 0;
     select->shadows = NULL;
     select->result_address = 0;
+    output->addressed_labels = NULL;
     select->slots_size = 0;
     select->uses_locals = output->defers_prologue = false;
     select->cursor = select->ceiling;

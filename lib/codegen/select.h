@@ -140,6 +140,8 @@ static inline vreg select_low_bits(selector *select, ir_ref value) {
 
 /* Likewise for an integer, extended to the whole register. */
 vreg select_extended(selector *select, ir_ref value, bool is_signed);
+/* A register that holds a constant of the target's own, which it must not change. */
+vreg select_constant_register(selector *select, ir_type_id type, uint64_t bits);
 /* Puts `value` in `result`, which may be a phi or a variable. */
 void select_assign(selector *select, vreg result, ir_ref value);
 /* The register for result `index` of the current instruction, or 0 if nothing uses it. */

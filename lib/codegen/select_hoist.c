@@ -3,6 +3,10 @@
  * is spilled after all, loading it costs no more than making it anew. */
 #include "codegen/select_internal.h"
 
+enum {
+    MAX_CONSTANTS_COMPARED = 16
+};
+
 static bool has_call(const selector *select, uint32_t block) {
     for (ir_ref value = select->function->blocks[block].first;
          value < ir_terminator(select->function, block); value++) {
@@ -48,17 +52,48 @@ bool select_plan_hoisting(selector *select) {
     return true;
 }
 
-vreg select_hoisted(selector *select, ir_ref leaf) {
+static hoisted_leaf *add_hoisted(selector *select, hoisted_leaf item, ir_type_id type) {
     hoist_block *destination = select->hoist_blocks[select->block].destination;
-    hoisted_leaf *item = select->newest_hoisted[leaf];
-    if (!item || item->destination != destination) {
-        item = ARENA_ARRAY(&select->context->scratch, hoisted_leaf, 1);
-        if (!item) {
-            return 0;
-        }
-        *item = (hoisted_leaf){destination, destination->leaves, leaf,
-                               select_temporary(select, select_at(select, leaf)->type)};
-        select->newest_hoisted[leaf] = destination->leaves = item;
+    item.destination = destination;
+    item.next = destination->leaves;
+    item.value = select_temporary(select, type);
+    hoisted_leaf *kept = arena_copy(&select->context->scratch, &item, sizeof item);
+    destination->leaves = kept ? kept : destination->leaves;
+    return kept;
+}
+
+vreg select_hoisted(selector *select, ir_ref leaf) {
+    hoisted_leaf **item = &select->newest_hoisted[leaf];
+    if (!*item || (*item)->destination != select->hoist_blocks[select->block].destination) {
+        *item = add_hoisted(select, (hoisted_leaf){.leaf = leaf}, select_at(select, leaf)->type);
     }
-    return item->value;
+    return *item ? (*item)->value : 0;
+}
+
+vreg select_constant_register(selector *select, ir_type_id type, uint64_t bits) {
+    if (!select->hoist_blocks || !select->hoist_blocks[select->block].destination) {
+        vreg value = select_temporary(select, type);
+        select->machine->constant(select, type, value, bits);
+        return value;
+    }
+    const hoisted_leaf *item = select->hoist_blocks[select->block].destination->leaves;
+    for (uint32_t i = 0; item && i < MAX_CONSTANTS_COMPARED; i++, item = item->next) {
+        if (!item->leaf && item->bits == bits && select->output.traits.items[item->value] == type) {
+            return item->value;
+        }
+    }
+    item = add_hoisted(select, (hoisted_leaf){.bits = bits}, type);
+    return item ? item->value : 0;
+}
+
+void select_make_hoisted(selector *select) {
+    for (const hoisted_leaf *item = select->hoist_blocks[select->block].leaves; item;
+         item = item->next) {
+        if (item->leaf) {
+            select_assign(select, item->value, item->leaf);
+        } else {
+            select->machine->constant(select, select->output.traits.items[item->value], item->value,
+                                      item->bits);
+        }
+    }
 }

@@ -18,6 +18,7 @@ bool promote_variables(selector *select, unset_variables *unset);
 typedef struct hoisted_leaf {
     const struct hoist_block *destination;
     const struct hoisted_leaf *next;
+    uint64_t bits; /* of a constant that a target wants, which has no `leaf` */
     ir_ref leaf;
     vreg value;
 } hoisted_leaf;
@@ -31,6 +32,8 @@ typedef struct hoist_block {
 bool select_plan_hoisting(selector *select);
 /* The register in which the current block's `destination` is to make `leaf`. */
 vreg select_hoisted(selector *select, ir_ref leaf);
+/* Makes what later blocks want of the current one. */
+void select_make_hoisted(selector *select);
 
 /* Gives each slot that is in use its place in the frame. */
 bool select_place_slots(selector *select);

@@ -153,6 +153,10 @@ static uint8_t *encode_immediate(emitter *emit, uint8_t *code, const record *ite
         return x86_put_memory(code, X86_LEA | (item->detail & X86_WIDE), item->result,
                               x86_at(item->uses[0], item->immediate));
     }
+    if (opcode == X86_SHIFT_ONCE && item->variant == X86_SHL && needs_copy_of_register(item)) {
+        x86_memory doubled = {(uint8_t)item->uses[0], (uint8_t)item->uses[0], 0, 0};
+        return x86_put_memory(code, X86_LEA | (item->detail & X86_WIDE), item->result, doubled);
+    }
     code = x86_put_registers(put_tie(emit, code, item), x86_with_digit(item->detail), item->variant,
                              item->result);
     bool has_none = opcode == X86_GROUP_3 || opcode == X86_SHIFT_ONCE;

@@ -121,6 +121,8 @@ void x86_update_memory(selector *select, ir_ref pointer, uint32_t operation, ir_
 /* The x86_alu of an IR operation that has one, else X86_CMP. */
 uint32_t x86_alu_of(ir_opcode opcode);
 uint32_t x86_alu_of_update(cgen_rmw operation);
+/* Makes the SELECT `choice` if it takes the lesser or the greater of two floats. */
+bool x86_select_float_extreme(selector *select, const ir_instruction *choice, vreg result);
 /* A listed x87 record on `count` uses of type `source`; `operation` is up to two instructions. */
 record *x86_x87(selector *select, ir_type_id type, vreg result, ir_type_id source, const vreg *uses,
                 uint32_t count, uint32_t operation);

@@ -228,26 +228,20 @@ void x86_branch(selector *select, ir_ref condition, bool when, uint32_t label) {
     emit_branch_on(select, &test, label);
 }
 
-static vreg constant_register(selector *select, uint64_t constant) {
-    vreg value = select_temporary(select, IR_U64);
-    x86_constant(select, IR_U64, value, constant);
-    return value;
-}
-
 void x86_branch_constant(selector *select, cgen_predicate predicate, vreg value, uint64_t constant,
                          uint32_t label) {
     x86_flag_test test = {.rm = x86_direct(value), .condition = integer_conditions[predicate]};
     if (fits_signed((int64_t)constant, 32)) {
         against_immediate(IR_U64, (int32_t)constant, &test);
     } else {
-        test.reg = constant_register(select, constant);
+        test.reg = select_constant_register(select, IR_U64, constant);
         test.opcode = (X86_ALU_TO_RM + 8 * X86_CMP) | X86_WIDE;
     }
     emit_branch_on(select, &test, label);
 }
 
 void x86_branch_bit(selector *select, vreg index, uint64_t mask, uint32_t label) {
-    x86_flag_test test = {.rm = x86_direct(constant_register(select, mask)),
+    x86_flag_test test = {.rm = x86_direct(select_constant_register(select, IR_U64, mask)),
                           .reg = index,
                           .opcode = X86_BT | X86_WIDE,
                           .condition = X86_B};
@@ -316,6 +310,9 @@ void x86_choose_by_sign(selector *select, ir_type_id type, vreg result, vreg val
 }
 
 void x86_select_select(selector *select, const ir_instruction *instruction, vreg result) {
+    if (x86_select_float_extreme(select, instruction, result)) {
+        return;
+    }
     x86_flag_test test;
     test_condition(select, instruction->a, ROOM_FOR_REGISTERS, &test);
     vreg if_true = select_use(select, instruction->b);

@@ -34,16 +34,10 @@ static void in_registers(selector *select, ir_type_id type, vreg result, uint32_
         RECORD_TIED | (opcode == X86_MOVLHPS ? 0 : RECORD_COMMUTES);
 }
 
-static vreg float_constant(selector *select, ir_type_id type, uint64_t bits) {
-    vreg value = select_temporary(select, type);
-    x86_constant(select, type, value, bits);
-    return value;
-}
-
 void x86_select_wide_const(selector *select, const ir_instruction *instruction, vreg result) {
     const uint64_t *words = &select->function->words[instruction->a];
-    vreg low = float_constant(select, instruction->type, words[0]);
-    vreg high = float_constant(select, instruction->type, words[1]);
+    vreg low = select_constant_register(select, instruction->type, words[0]);
+    vreg high = select_constant_register(select, instruction->type, words[1]);
     in_registers(select, instruction->type, result, X86_MOVLHPS, low, high);
 }
 
@@ -68,8 +62,35 @@ void x86_select_float_sign(selector *select, const ir_instruction *instruction, 
     uint64_t sign = UINT64_C(1) << (select_bits(select, instruction->type) - 1);
     bool negates = instruction->opcode == IR_FNEG;
     vreg value = select_use(select, instruction->a);
-    vreg mask = float_constant(select, instruction->type, negates ? sign : sign - 1);
+    vreg mask = select_constant_register(select, instruction->type, negates ? sign : sign - 1);
     in_registers(select, instruction->type, result, negates ? X86_XORPS : X86_ANDPS, value, mask);
+}
+
+/* These keep the rest of their result's register, and so would wait for whatever wrote it last. */
+static void in_place(selector *select, ir_type_id type, vreg result, uint32_t opcode, vreg value) {
+    address source = x86_direct(value);
+    x86_binary(select, type, result, opcode, value, &source);
+}
+
+/* minsd and maxsd give their second operand unless the first is strictly less, or greater. */
+bool x86_select_float_extreme(selector *select, const ir_instruction *choice, vreg result) {
+    const ir_instruction *test = select_at(select, choice->a);
+    uint32_t predicate = test->c & ~1U;
+    if (test->opcode != IR_FCOMPARE || (predicate != CGEN_FLT && predicate != CGEN_FGT) ||
+        (choice->type != IR_F32 && choice->type != IR_F64)) {
+        return false;
+    }
+    ir_ref first = test->c & 1 ? choice->c : choice->b;
+    ir_ref second = test->c & 1 ? choice->b : choice->c;
+    bool is_mirrored = first == test->b && second == test->a;
+    if (!is_mirrored && (first != test->a || second != test->b)) {
+        return false;
+    }
+    vreg left = select_use(select, first);
+    address right = x86_direct(select_use(select, second));
+    uint32_t opcode = (predicate == CGEN_FLT) != is_mirrored ? X86_FLOAT_MIN : X86_FLOAT_MAX;
+    x86_binary(select, choice->type, result, x86_scalar(opcode, choice->type), left, &right);
+    return true;
 }
 
 void x86_select_float_unary(selector *select, const ir_instruction *instruction, vreg result) {
@@ -87,7 +108,7 @@ void x86_select_float_unary(selector *select, const ir_instruction *instruction,
     }
     address source = x86_direct(select_use(select, instruction->a));
     if (instruction->opcode == IR_SQRT) {
-        x86_emit(select, X86_UNARY, type, result, x86_scalar(X86_SQRT, type), &source);
+        in_place(select, type, result, x86_scalar(X86_SQRT, type), source.base);
     } else {
         x86_emit(select, X86_UNARY_IMMEDIATE, type, result, X86_ROUNDSS + (type == IR_F64), &source)
             ->immediate = directions[instruction->opcode];
@@ -112,8 +133,8 @@ void x86_select_float_convert(selector *select, const ir_instruction *instructio
     if (from == IR_F80 || instruction->type == IR_F80) {
         x86_x87(select, instruction->type, result, from, &source.base, 1, 0);
     } else {
-        x86_emit(select, X86_UNARY, instruction->type, result, x86_scalar(X86_FLOAT_CONVERT, from),
-                 &source);
+        in_place(select, instruction->type, result, x86_scalar(X86_FLOAT_CONVERT, from),
+                 source.base);
     }
 }
 
@@ -193,7 +214,8 @@ void x86_select_float_to_uint(selector *select, const ir_instruction *instructio
         to_signed(select, from, result, value);
         return;
     }
-    vreg limit = float_constant(select, from, from == IR_F32 ? 0x5F000000 : UINT64_C(0x43E) << 52);
+    vreg limit =
+        select_constant_register(select, from, from == IR_F32 ? 0x5F000000 : UINT64_C(0x43E) << 52);
     vreg excess = combined(select, from, x86_scalar(X86_FLOAT_SUB, from), value, limit);
     vreg rest = to_signed(select, from, select_temporary(select, IR_U64), excess);
     vreg small = to_signed(select, from, select_temporary(select, IR_U64), value);

@@ -45,6 +45,10 @@ static void compare(double x, double y) {
                          __builtin_isunordered(x, y),
                          !__builtin_isunordered(x, y)};
     show_bytes(tests, sizeof tests);
+    show_float(x < y ? x : y);
+    show_float(x < y ? y : x);
+    show_float(!(x > y) ? x : y);
+    show_float((float)x > (float)y ? (float)x : (float)y);
 }
 
 static void compute(double x) {
