@@ -6,7 +6,7 @@
 
 typedef struct command_line {
     const char *input, *output, *target;
-    unsigned level;
+    unsigned level, threads;
     bool time, memory, dump_ir, check, run;
     char **program_arguments; /* for --run: the input's name, what follows "--", and NULL */
     int program_argument_count;

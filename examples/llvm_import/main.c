@@ -98,6 +98,7 @@ static cgen_module *import(const command_line *options) {
 
 static void compile(const command_line *options, cgen_module *module) {
     cgen_compile_options compile_options = {.size = sizeof compile_options,
+                                            .threads = options->memory ? 1 : options->threads,
                                             .flags = options->check ? CGEN_COMPILE_CHECK : 0,
                                             .level = options->level};
     job.code = cgen_compile(module, &compile_options);

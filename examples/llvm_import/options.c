@@ -15,6 +15,7 @@ static const char usage[] =
     "  --run         load the code into this process and call main\n"
     "  -O0, -O2      compile fast (the default), or optimize\n"
     "  --target=T    NAME[,+feature][,-feature]; the default is the module's triple\n"
+    "  --threads=N   at -O2, compile on N threads; the object is the same\n"
     "  --check       verify the input, and cgen's IR after every pass\n"
     "  --dump-ir     print cgen's IR on standard output\n"
     "  --time        print the time of each step on standard error\n"
@@ -25,6 +26,7 @@ static const char usage[] =
 enum {
     OPERAND = 1, /* what getopt gives for an argument that is no option */
     OPTION_TARGET = 256,
+    OPTION_THREADS,
     OPTION_RUN,
     OPTION_CHECK,
     OPTION_DUMP_IR,
@@ -35,6 +37,7 @@ enum {
 
 static const struct option long_options[] = {
     {"target", required_argument, NULL, OPTION_TARGET},
+    {"threads", required_argument, NULL, OPTION_THREADS},
     {"run", no_argument, NULL, OPTION_RUN},
     {"check", no_argument, NULL, OPTION_CHECK},
     {"dump-ir", no_argument, NULL, OPTION_DUMP_IR},
@@ -70,6 +73,15 @@ static unsigned parse_level(const char *level) {
     return (unsigned)(*level - '0');
 }
 
+static unsigned parse_threads(const char *text) {
+    char *end;
+    long count = strtol(text, &end, 10);
+    if (*end || count < 1 || count > 1024) {
+        die("--threads takes a number from 1 to 1024, not '%s'", text);
+    }
+    return (unsigned)count;
+}
+
 static void set_input(command_line *result, const char *path) {
     if (result->input) {
         die("more than one input: '%s' and '%s'", result->input, path);
@@ -90,6 +102,9 @@ static void apply_option(command_line *result, int option, const char *written) 
         break;
     case OPTION_TARGET:
         result->target = optarg;
+        break;
+    case OPTION_THREADS:
+        result->threads = parse_threads(optarg);
         break;
     case OPTION_RUN:
         result->run = true;

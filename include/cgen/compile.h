@@ -19,14 +19,14 @@ typedef void (*cgen_pass_callback)(void *user, const cgen_pass_run *run);
 
 /** Compile flag: verify the IR before the first pass and after each one, and prove each
  * register allocation. */
-#define CGEN_COMPILE_CHECK (UINT64_C(1) << 0)
+#define CGEN_COMPILE_CHECK (1ULL << 0)
 /** Compile flag: time the passes, for cgen_pass_nanoseconds(). */
-#define CGEN_COMPILE_TIME (UINT64_C(1) << 1)
+#define CGEN_COMPILE_TIME (1ULL << 1)
 /** Compile flag: leave out the unwind tables that Linux targets have by default. */
-#define CGEN_COMPILE_NO_UNWIND_TABLES (UINT64_C(1) << 2)
+#define CGEN_COMPILE_NO_UNWIND_TABLES (1ULL << 2)
 /** Compile flag: keep a frame pointer in each function that has a frame, for profilers that walk
  * the chain. x86-64 keeps one at level 0 in any case. */
-#define CGEN_COMPILE_FRAME_POINTERS (UINT64_C(1) << 3)
+#define CGEN_COMPILE_FRAME_POINTERS (1ULL << 3)
 
 /** Options for cgen_compile(). */
 typedef struct cgen_compile_options {
@@ -35,6 +35,11 @@ typedef struct cgen_compile_options {
     uint64_t level; /**< 0, the fast tier, or 2, which also runs the optional passes. */
     cgen_pass_callback after_pass; /**< May be NULL. */
     void *user;                    /**< Passed to `after_pass`. */
+    /** How many threads may compile, the caller's included; 0 means 1, and at most 64 are used. The
+     * bytes do not depend on it. Above 1, the context's allocator must be thread-safe. At
+     * level 0, which is faster so, or with `after_pass` or #CGEN_COMPILE_TIME, there is only one.
+     */
+    uint64_t threads;
 } cgen_compile_options;
 
 /** Compiles `module`, which stays as it was and has no open builder. Equal calls give equal

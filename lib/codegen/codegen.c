@@ -8,6 +8,15 @@
 #include "codegen/layout.h"
 #include "codegen/select.h"
 
+struct prepared_function {
+    const ir_function *source;
+    const ir_abi *abi;
+    const machine_function *function;
+    record_list records;
+    const dwarf_slot *slots;
+    uint32_t slot_count;
+};
+
 struct codegen {
     selector select;
     spill_slots slots;
@@ -16,6 +25,8 @@ struct codegen {
     register_file registers;
     code_builder *code;
     dwarf_writer *dwarf;
+    const cgen_compile_options *options;
+    prepared_function prepared;
     bool checks;
 };
 
@@ -42,11 +53,10 @@ codegen *codegen_new(cgen_module *module, const machine *target,
         .emit = {.machine = target,
                  .module = module,
                  .memory = &context->memory,
-                 .features = context->features,
-                 .function = function,
-                 .frame = &function->frame},
+                 .features = context->features},
         .code = code,
         .dwarf = dwarf,
+        .options = options,
         .checks = (options->flags & CGEN_COMPILE_CHECK) != 0,
     };
     function->follows_source = dwarf && !generator->select.optimizes;
@@ -56,6 +66,10 @@ codegen *codegen_new(cgen_module *module, const machine *target,
         generator->select.always_reserved = generator->registers.frame_pointer;
     }
     return generator;
+}
+
+codegen *codegen_new_like(const codegen *original, cgen_module *module) {
+    return codegen_new(module, original->select.machine, original->options, NULL, original->dwarf);
 }
 
 void codegen_free(codegen *generator) {
@@ -146,29 +160,78 @@ static bool allocate(codegen *generator) {
     return !generator->checks || prove(generator, &before);
 }
 
-static bool emit_allocated(codegen *generator, const ir_function *function, uint32_t section) {
-    const selector *select = &generator->select;
-    uint32_t alignment = max_u32(select->module->symbols.items[function->symbol].alignment,
-                                 select->machine->function_alignment[generator->select.optimizes]);
-    generator->emit.abi = select->abi;
-    if (generator->select.optimizes &&
-        !lay_out_blocks(&generator->select.output, &generator->allocated, &select->context->scratch,
-                        &generator->ordered)) {
-        return false;
+bool codegen_select(codegen *generator, const ir_function *function) {
+    return select_records(&generator->select, function);
+}
+
+const prepared_function *codegen_prepare(codegen *generator) {
+    selector *select = &generator->select;
+    arena *scratch = &select->context->scratch;
+    if (!allocate(generator) ||
+        (select->optimizes &&
+         !lay_out_blocks(&select->output, &generator->allocated, scratch, &generator->ordered))) {
+        return NULL;
     }
-    return emit_function(&generator->emit, function,
-                         generator->select.optimizes ? &generator->ordered : &generator->allocated,
-                         generator->code, section, alignment);
+    prepared_function *prepared = &generator->prepared;
+    *prepared = (prepared_function){.source = select->function,
+                                    .abi = select->abi,
+                                    .function = &select->output,
+                                    .records = select->optimizes ? generator->ordered
+                                                                 : generator->allocated};
+    if (UNLIKELY(generator->dwarf)) {
+        dwarf_slot *slots = ARENA_ARRAY(scratch, dwarf_slot, ir_leaf_count(select->function));
+        prepared->slots = slots;
+        prepared->slot_count = slots ? describe_slots(select, slots) : 0;
+    }
+    return ir_failed(select->context) ? NULL : prepared;
+}
+
+prepared_function *codegen_keep(const prepared_function *prepared, arena *storage) {
+    prepared_function *copy = arena_copy(storage, prepared, sizeof *copy);
+    machine_function *function = arena_copy(storage, prepared->function, sizeof *function);
+    if (!copy || !function) {
+        return NULL;
+    }
+    copy->function = function;
+    copy->slots = arena_copy(storage, copy->slots, copy->slot_count * sizeof(dwarf_slot));
+    function->operands.items =
+        arena_copy(storage, function->operands.items, function->operands.count * sizeof(operand));
+    function->tables.items =
+        arena_copy(storage, function->tables.items, function->tables.count * sizeof(jump_table));
+    function->table_labels.items = arena_copy(storage, function->table_labels.items,
+                                              function->table_labels.count * sizeof(uint32_t));
+    function->addressed_labels = function->addressed_labels
+                                     ? arena_copy(storage, function->addressed_labels,
+                                                  copy->source->block_count * sizeof(uint32_t))
+                                     : NULL;
+    function->records = NULL;
+    function->traits.items = NULL;
+    function->label_uses.items = NULL;
+    copy->records.items =
+        arena_copy(storage, copy->records.items, copy->records.count * sizeof(record));
+    return storage->memory->error->code == CGEN_OK ? copy : NULL;
+}
+
+bool codegen_emit(codegen *generator, const prepared_function *prepared, uint32_t section) {
+    emitter *emit = &generator->emit;
+    uint32_t alignment = max_u32(emit->module->symbols.items[prepared->source->symbol].alignment,
+                                 emit->machine->function_alignment[generator->select.optimizes]);
+    emit->function = prepared->function;
+    emit->abi = prepared->abi;
+    if (emit_function(emit, prepared->source, &prepared->records, generator->code, section,
+                      alignment) &&
+        UNLIKELY(generator->dwarf) && !ir_failed(emit->module->context)) {
+        describe_function(generator->dwarf, emit, prepared->slots, prepared->slot_count);
+    }
+    return !ir_failed(emit->module->context);
 }
 
 bool codegen_function(codegen *generator, const ir_function *function, uint32_t section) {
     cgen_context *context = generator->select.context;
     arena_mark mark = arena_save(&context->scratch);
-    bool succeeded = select_records(&generator->select, function) && allocate(generator) &&
-                     emit_allocated(generator, function, section);
-    if (UNLIKELY(generator->dwarf) && succeeded && !ir_failed(context)) {
-        describe_function(generator->dwarf, &generator->select, &generator->emit);
-    }
+    const prepared_function *prepared =
+        codegen_select(generator, function) ? codegen_prepare(generator) : NULL;
+    bool succeeded = prepared && codegen_emit(generator, prepared, section);
     arena_restore(&context->scratch, mark);
-    return succeeded && !ir_failed(context);
+    return succeeded;
 }

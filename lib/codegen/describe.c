@@ -25,7 +25,7 @@ static uint32_t settle_rows(emitter *emit, uint32_t size) {
     return count;
 }
 
-static uint32_t list_slots(const selector *select, dwarf_slot *slots) {
+uint32_t describe_slots(const selector *select, dwarf_slot *slots) {
     uint32_t count = 0;
     for (ir_ref leaf = 1; leaf < ir_leaf_count(select->function); leaf++) {
         const ir_instruction *slot = select_at(select, leaf);
@@ -39,22 +39,19 @@ static uint32_t list_slots(const selector *select, dwarf_slot *slots) {
     return count;
 }
 
-void describe_function(dwarf_writer *out, const selector *select, emitter *emit) {
-    const code_draft_symbol *placed = &emit->code->symbols.items[select->function->symbol];
-    dwarf_slot *slots =
-        ARENA_ARRAY(&select->context->scratch, dwarf_slot, ir_leaf_count(select->function));
-    if (!slots) {
-        return;
-    }
-    dwarf_function function = {.symbol = select->function->symbol,
+void describe_function(dwarf_writer *out, emitter *emit, const dwarf_slot *slots,
+                       uint32_t slot_count) {
+    const code_draft_symbol *placed = &emit->code->symbols.items[emit->symbol];
+    dwarf_function function = {.symbol = emit->symbol,
                                .section = placed->section,
                                .start = (uint32_t)placed->offset,
                                .size = (uint32_t)placed->size,
                                .rows = emit->rows.items,
                                .slots = slots,
+                               .slot_count = slot_count,
                                .locals_base = emit->areas[AREA_LOCALS].base,
                                .locals_offset = emit->areas[AREA_LOCALS].offset};
     function.row_count = settle_rows(emit, function.size);
-    function.slot_count = list_slots(select, slots);
+
     dwarf_add_function(out, &function);
 }

@@ -5,7 +5,11 @@
 #include "codegen/emit.h"
 #include "codegen/select.h"
 
-/* For the function that has just been selected and emitted. */
-void describe_function(dwarf_writer *out, const selector *select, emitter *emit);
+/* Lists the described slots of the function that has just been selected, and gives their number.
+ * `slots` has room for one for each leaf. */
+uint32_t describe_slots(const selector *select, dwarf_slot *slots);
+/* For the function that has just been emitted. */
+void describe_function(dwarf_writer *out, emitter *emit, const dwarf_slot *slots,
+                       uint32_t slot_count);
 
 #endif

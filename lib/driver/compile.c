@@ -3,7 +3,8 @@
 #include "codegen/codegen.h"
 #include "codegen/machine.h"
 #include "codegen/module_layout.h"
-#include "passes/manager.h"
+#include "driver/parallel.h"
+#include "passes/crew.h"
 #include "support/options.h"
 #include "targets/registry.h"
 
@@ -17,12 +18,11 @@ static bool compile_functions(pass_manager *passes, back_end_function *generate,
         return false;
     }
     for (uint32_t i = 1; i < module->symbols.count; i++) {
-        const ir_symbol *symbol = &module->symbols.items[i];
-        if (symbol->kind != IR_SYMBOL_FUNCTION || symbol->state != IR_DEFINED ||
-            ir_is_import(symbol) || !pass_manager_body(passes, i)) {
+        const ir_function *body = pass_manager_body(passes, i);
+        if (!body) {
             continue;
         }
-        const ir_function *legal = pass_manager_run(passes, pass_manager_body(passes, i));
+        const ir_function *legal = pass_manager_run(passes, body);
         if (!legal) {
             return false;
         }
@@ -69,7 +69,9 @@ static cgen_code *compile_for_machine(pass_manager *passes) {
                           ? codegen_new(module, entry->machine, passes->options, &state.code, dwarf)
                           : NULL;
     if (state.generator) {
-        bool has_functions = compile_functions(passes, generate_machine_code, &state);
+        bool has_functions = crew_is_wanted(passes)
+                                 ? compile_in_parallel(passes, state.generator, &state.layout)
+                                 : compile_functions(passes, generate_machine_code, &state);
         /* Freed first, so that the data can reuse its memory. */
         codegen_free(state.generator);
         if (has_functions && module_layout_finish(&state.layout)) {

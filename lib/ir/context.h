@@ -26,6 +26,8 @@ struct cgen_context {
      * stood, so it may have skipped calls, and its function has failed. */
     uint64_t error_epoch;
 
+    bool is_frozen; /* a worker's view, which shares its tables: see passes/crew.h */
+
     cgen_module *modules;
     struct ir_builder *idle_builders; /* a free list, kept by ir/builder.c */
     struct pass_settings *passes;     /* one heap block, or NULL for the defaults */
@@ -40,6 +42,12 @@ static inline const ir_type *ir_type_of(const cgen_context *context, ir_type_id 
 
 static inline bool ir_failed(const cgen_context *context) {
     return context->error.code != CGEN_OK;
+}
+
+/* Whether a type, the ABI of one, or a symbol may be added. */
+static inline bool ir_may_grow(cgen_context *context) {
+    return LIKELY(!context->is_frozen) ||
+           error_set(&context->error, CGEN_ERROR_INTERNAL, "a frozen view cannot grow");
 }
 
 /* Whether an API call may go ahead. */

@@ -87,7 +87,7 @@ cgen_context *cgen_module_context(const cgen_module *module) {
 static uint32_t add_symbol(cgen_module *module, string_table *table, string_key name,
                            ir_symbol_kind kind) {
     const heap *memory = &module->context->memory;
-    if (!VECTOR_RESERVE(memory, &module->symbols, 1)) {
+    if (!ir_may_grow(module->context) || !VECTOR_RESERVE(memory, &module->symbols, 1)) {
         return 0;
     }
     uint32_t symbol = module->symbols.count;

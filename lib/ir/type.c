@@ -130,7 +130,8 @@ static void fill_key(const ir_type *type, type_key *key) {
 /* Enters a copy of `type`, whose members then live in `key`. */
 static ir_type_id add_type(cgen_context *context, const ir_type *type, const type_key *key,
                            string_key name) {
-    if (!is_within_limits(context, type) || !VECTOR_RESERVE(&context->memory, &context->types, 1)) {
+    if (!ir_may_grow(context) || !is_within_limits(context, type) ||
+        !VECTOR_RESERVE(&context->memory, &context->types, 1)) {
         return IR_VOID;
     }
     ir_type *copy = arena_copy(&context->storage, type, sizeof *type);

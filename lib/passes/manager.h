@@ -61,11 +61,13 @@ void pass_manager_end(pass_manager *manager);
 /* Runs the optional passes that are on, on the whole module. False with an error on failure. */
 bool pass_manager_optimize(pass_manager *manager);
 
-/* What to compile for the defined function `symbol`, or NULL if it is to be left out. */
+/* What to compile for `symbol`; NULL if it is no function, or is to be left out. */
 static inline const ir_function *pass_manager_body(const pass_manager *manager, uint32_t symbol) {
-    return manager->bodies && symbol < manager->first_added_symbol
-               ? manager->bodies[symbol]
-               : manager->module->symbols.items[symbol].function;
+    const ir_symbol *entry = &manager->module->symbols.items[symbol];
+    if (manager->bodies && symbol < manager->first_added_symbol) {
+        return manager->bodies[symbol];
+    }
+    return ir_is_import(entry) ? NULL : entry->function;
 }
 
 /* Frees what the optimizer made for `symbol`, which is then left out. */

@@ -55,6 +55,7 @@ void section_targets(const bench *b, const char *form);
 void section_run(const bench *b, const char *form);
 void section_kernels(const bench *b, const char *form);
 void section_evaluator(const bench *b, const char *form);
+void section_threads(const bench *b, const char *form);
 void section_memory(const bench *b, const char *form);
 void section_latency(const bench *b, const char *form);
 void section_builder(const bench *b, const char *form);

@@ -13,11 +13,16 @@ static const struct {
     void (*measure)(const bench *b, const char *form);
     bool for_each_form;
 } sections[] = {
-    {"compile", section_compile, true},  {"size", section_size, true},
-    {"run", section_run, true},          {"memory", section_memory, true},
-    {"builder", section_builder, false}, {"kernels", section_kernels, false},
-    {"targets", section_targets, true}, {"latency", section_latency, false},
+    {"compile", section_compile, true},
+    {"size", section_size, true},
+    {"run", section_run, true},
+    {"memory", section_memory, true},
+    {"builder", section_builder, false},
+    {"kernels", section_kernels, false},
+    {"targets", section_targets, true},
+    {"latency", section_latency, false},
     {"evaluator", section_evaluator, true},
+    {"threads", section_threads, true},
 };
 
 enum {
@@ -28,7 +33,7 @@ static const char help[] =
     "usage: ./dev bench [OPTION...]\n"
     "Measures cgen beside LLVM's back end. A LIST has commas between its names.\n"
     "  --sections LIST      of compile, size, run, memory, builder, kernels, targets,\n"
-    "                       latency and evaluator; default all\n"
+    "                       latency, evaluator and threads; default all\n"
     "  --programs LIST      of tests/corpus/programs.txt; default all\n"
     "  --targets LIST       of tests/corpus/targets.txt; default all that are built in\n"
     "  --forms LIST         of SSA, O0, O2 and plain; default the first three\n"

@@ -53,7 +53,7 @@ static uint32_t gain_of(const graph *self, const ir_instruction *call) {
 }
 
 static bool is_worth_it(const graph *self, ir_ref call, uint32_t symbol) {
-    const program_function *callee = &self->program->functions[symbol];
+    const program_function *callee = program_function_of(self->program, symbol);
     const program_function *own = &self->program->functions[self->builder->symbol];
     const ir_symbol *symbols = self->builder->module->symbols.items;
     if (symbols[symbol].flags & CGEN_ALWAYS_INLINE) {
@@ -78,7 +78,7 @@ void optimize_inline(graph *self) {
     while (self->calls.count) {
         ir_ref call = self->calls.items[--self->calls.count];
         uint32_t symbol = program_callee(self->builder->instructions.items, graph_at(self, call));
-        const program_function *callee = &self->program->functions[symbol];
+        const program_function *callee = program_function_of(self->program, symbol);
         if (!fits_call(callee, graph_at(self, call)) || symbol == self->builder->symbol ||
             !graph_block_at(self, graph_block_of(self, call))->last) {
             continue;

@@ -1,5 +1,4 @@
-/* Optimizes a module: measures its functions, takes them callees first, and finds those that are
- * still needed afterwards. */
+/* Measures a module's functions, and finds what they do and which of them must be kept. */
 #include "passes/optimize/passes.h"
 
 enum {
@@ -122,8 +121,7 @@ static bool has_cycles(const ir_function *body) {
     return false;
 }
 
-static void measure(program *whole, uint32_t symbol) {
-    program_function *it = &whole->functions[symbol];
+void program_measure(program *whole, uint32_t symbol, program_function *it) {
     const ir_function *body = it->body;
     uint32_t flags = whole->module->symbols.items[symbol].flags;
     survey found =
@@ -176,137 +174,15 @@ static void survey_symbol(program *whole, uint32_t index) {
     }
     whole->functions[index].body = symbol->function;
     count_references(whole, symbol->function);
-    measure(whole, index);
+    program_measure(whole, index, &whole->functions[index]);
 }
 
-static bool optimize(program *whole, graph *self, uint32_t symbol) {
-    program_function *it = &whole->functions[symbol];
-    if (it->is_optimized) {
-        return true;
+void program_survey(program *whole) {
+    const cgen_module *module = whole->module;
+    for (uint32_t i = 1; i < module->symbols.count; i++) {
+        survey_symbol(whole, i);
     }
-    /* A second return would find values where the first one left none. */
-    const ir_function *body =
-        it->body->flags & IR_HAS_RETURNS_TWICE ? NULL : optimize_function(whole, self, it->body);
-    it->is_optimized = true;
-    it->is_absorbed = it->can_be_inlined = false;
-    if (body) {
-        it->body = body;
-        measure(whole, symbol);
+    for (uint32_t i = 0; i < module->initializers.count; i++) {
+        make_root(whole, module->initializers.items[i].function);
     }
-    return !ir_failed(self->context);
-}
-
-typedef struct visit {
-    uint32_t symbol, host;
-    ir_ref leaf; /* the last one that was followed */
-} visit;
-
-/* The next function that the visited one refers to and the search has not reached, or 0. */
-static uint32_t next_reference(const program *whole, visit *at) {
-    const ir_function *body = whole->functions[at->symbol].body;
-    while (++at->leaf < ir_leaf_count(body)) {
-        const ir_instruction *leaf = &body->instructions[at->leaf];
-        if (leaf->opcode == IR_SYMBOL && body->use_counts[at->leaf] &&
-            whole->functions[leaf->a].body && !whole->functions[leaf->a].is_reached) {
-            return leaf->a;
-        }
-    }
-    return 0;
-}
-
-static visit enter(program *whole, const visit *from, uint32_t symbol) {
-    program_function *it = &whole->functions[symbol], *host = &whole->functions[from->host];
-    it->is_reached = true;
-    it->is_absorbed = it->references == 1 && !it->is_root && it->call &&
-                      pass_is_on(whole->manager, PASS_INLINE) &&
-                      inline_absorbs(whole, from->host, from->symbol, symbol);
-    if (it->is_absorbed) {
-        host->hosted_size += it->size;
-        host->hosted_frame += it->frame;
-    }
-    return (visit){symbol, it->is_absorbed ? from->host : symbol, 0};
-}
-
-static bool optimize_from(program *whole, graph *self, uint32_t root, visit *stack) {
-    uint32_t height = 1;
-    whole->functions[root].is_reached = true;
-    stack[0] = (visit){root, root, 0};
-    while (height) {
-        visit *top = &stack[height - 1];
-        uint32_t next = next_reference(whole, top);
-        if (next) {
-            stack[height++] = enter(whole, top, next);
-        } else if (height--, top->host == top->symbol && !optimize(whole, self, top->symbol)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* A function that was to be absorbed, but is still called, is optimized now. */
-static bool keep_from(program *whole, graph *self, uint32_t root, visit *stack) {
-    uint32_t height = 0;
-    for (uint32_t next = root; next || height;) {
-        if (next) {
-            whole->functions[next].is_reached = true;
-            stack[height++] = (visit){next, next, 0};
-            if (!optimize(whole, self, next)) {
-                return false;
-            }
-        }
-        next = next_reference(whole, &stack[height - 1]);
-        height -= next == 0;
-    }
-    return true;
-}
-
-static bool search(program *whole, graph *self, visit *stack,
-                   bool (*from)(program *, graph *, uint32_t, visit *)) {
-    uint32_t count = whole->module->symbols.count;
-    for (uint32_t i = 1; i < count; i++) {
-        whole->functions[i].is_reached = false;
-    }
-    for (uint32_t i = 1; i < count; i++) {
-        const program_function *it = &whole->functions[i];
-        if (it->body && it->is_root && !it->is_reached && !from(whole, self, i, stack)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Hands the bodies that are needed to the manager, and frees the others. */
-static void hand_over(const program *whole) {
-    for (uint32_t i = 1; i < whole->module->symbols.count; i++) {
-        const program_function *it = &whole->functions[i];
-        whole->manager->bodies[i] = it->body;
-        if (!it->is_reached) {
-            pass_manager_release(whole->manager, i);
-        }
-    }
-}
-
-bool pass_optimize_module(pass_manager *manager) {
-    cgen_module *module = manager->module;
-    arena *scratch = &module->context->scratch;
-    arena_mark mark = arena_save(scratch);
-    program whole = {manager, module,
-                     ARENA_ZEROED(scratch, program_function, module->symbols.count)};
-    visit *stack = ARENA_ARRAY(scratch, visit, module->symbols.count);
-    if (whole.functions && stack) {
-        graph self = {.context = module->context, .program = &whole};
-        for (uint32_t i = 1; i < module->symbols.count; i++) {
-            survey_symbol(&whole, i);
-        }
-        for (uint32_t i = 0; i < module->initializers.count; i++) {
-            make_root(&whole, module->initializers.items[i].function);
-        }
-        if (search(&whole, &self, stack, optimize_from)) {
-            search(&whole, &self, stack, keep_from);
-        }
-        graph_free(&self);
-        hand_over(&whole);
-    }
-    arena_restore(scratch, mark);
-    return !ir_failed(module->context);
 }

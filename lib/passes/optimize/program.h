@@ -1,12 +1,15 @@
 /* What the optimizer knows of the whole module.
  *
- * Functions are optimized in one fixed order, callees first. Each reads nothing of the others but
- * their sources and the finished results of those before it, and writes only its own record. */
+ * Functions are optimized in turns, callees first. Each reads nothing of the others but their
+ * sources and the results of earlier turns, and writes only its own result. So turns can run on
+ * several threads. */
 #ifndef PASSES_OPTIMIZE_PROGRAM_H
 #define PASSES_OPTIMIZE_PROGRAM_H
 
 #include "passes/manager.h"
 #include "passes/optimize/graph.h"
+
+#include <stdatomic.h>
 
 /* What a function is known to do, as it was declared or as its body shows. */
 enum function_trait {
@@ -25,17 +28,43 @@ typedef struct program_function {
     uint32_t references;     /* in the sources of functions */
     ir_ref call;             /* one direct call of it, in the source of some function */
     uint32_t hosted_size, hosted_frame; /* of the functions that it absorbs */
+    uint32_t shown_from;                /* the first turn that reads its result; 0 if none does */
     uint8_t traits;
     bool can_be_inlined;
     bool is_pinned_to_frame; /* its source uses the frame other than through slots */
     bool is_root, is_absorbed, is_optimized, is_reached;
 } program_function;
 
+typedef struct program_result {
+    program_function function;
+    atomic_bool is_made;
+} program_result;
+
+/* Each thread has a copy. */
 typedef struct program {
     pass_manager *manager;
     cgen_module *module;
-    program_function *functions; /* by symbol */
+    program_function *functions; /* by symbol: what the sources say */
+    program_result *results;     /* likewise */
+    uint32_t turn;
+    bool is_too_early; /* a result was not made yet, so this turn has to be taken again */
 } program;
+
+/* Fills in `functions`. */
+void program_survey(program *whole);
+/* Fills in what `it->body` shows, which is the source of `symbol` or what became of it. */
+void program_measure(program *whole, uint32_t symbol, program_function *it);
+
+/* The function as the current turn sees it. */
+static inline const program_function *program_function_of(program *whole, uint32_t symbol) {
+    if (whole->functions[symbol].shown_from - 1 < whole->turn) {
+        if (LIKELY(atomic_load_explicit(&whole->results[symbol].is_made, memory_order_acquire))) {
+            return &whole->results[symbol].function;
+        }
+        whole->is_too_early = true;
+    }
+    return &whole->functions[symbol];
+}
 
 /* The function that `call` names, or 0. */
 static inline uint32_t program_callee(const ir_instruction *instructions,
@@ -45,11 +74,11 @@ static inline uint32_t program_callee(const ir_instruction *instructions,
 }
 
 /* A guaranteed tail call has none, so that it stays as it is. */
-static inline uint32_t program_traits(const program *whole, const ir_instruction *instructions,
+static inline uint32_t program_traits(program *whole, const ir_instruction *instructions,
                                       const ir_instruction *call) {
     return ir_call_flags(call) & IR_CALL_TAIL
                ? 0
-               : whole->functions[program_callee(instructions, call)].traits;
+               : program_function_of(whole, program_callee(instructions, call))->traits;
 }
 
 static inline uint32_t program_call_traits(const graph *self, const ir_instruction *call) {
