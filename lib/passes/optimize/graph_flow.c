@@ -108,6 +108,7 @@ void graph_remove_block(graph *self, uint32_t block) {
 void graph_move_tail(graph *self, uint32_t from, ir_ref first, uint32_t to) {
     graph_block *source = graph_block_at(self, from), *target = graph_block_at(self, to);
     for (ir_ref at = first; at; at = self->nodes[at].next) {
+        graph_spend(self, 1);
         self->builder->origins[at].block = to;
         graph_spend(self, 1);
     }

@@ -90,7 +90,7 @@ static void carry(hoister *work, ir_ref load, const location *place) {
         uint32_t block = self->order.items[position];
         for (ir_ref at = graph_block_at(self, block)->first; at; at = self->nodes[at].next) {
             graph_spend(self, 1);
-            if (!is_same_access(self, at, place, it.type)) {
+            if (graph_opcode(self, at) < IR_LOAD || !is_same_access(self, at, place, it.type)) {
                 continue;
             }
             if (graph_opcode(self, at) == IR_STORE) {

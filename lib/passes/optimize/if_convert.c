@@ -1,6 +1,7 @@
 /* If-conversion: a branch whose two ways meet again after a little harmless work becomes selects.
  * Two branches in a row that together test for one range become one. */
 #include "passes/optimize/conditions.h"
+#include "passes/optimize/copy.h"
 #include "passes/optimize/passes.h"
 
 enum {
@@ -103,7 +104,8 @@ static void convert(graph *self, uint32_t block, const arm arms[2]) {
     if (arms[0].block) {
         graph_absorb_successor(self, block);
     }
-    if (graph_block_at(self, meeting)->incoming_count == 1) {
+    if (graph_block_at(self, meeting)->incoming_count == 1 &&
+        copy_cost(self, meeting, MAX_ARM_COST) <= MAX_ARM_COST) {
         graph_remove_plain_phis(self, meeting);
         if (is_short(self, meeting)) {
             graph_absorb_successor(self, block);

@@ -304,6 +304,7 @@ void graph_inline(graph *self, ir_ref call, const ir_function *callee, bool note
     exit->edge_count = tail.edge_count;
     for (ir_ref at = self->nodes[call].next; at && work.exit != work.entry;
          at = self->nodes[at].next) {
+        graph_spend(self, 1);
         self->builder->origins[at].block = work.exit;
     }
     for (uint32_t i = 0; work.exit != work.entry && i < tail.edge_count; i++) {
