@@ -1,10 +1,15 @@
 # What `cmake --install` installs. Installed files find each other by relative paths, so the
 # prefix can be chosen at that time, and the tree can be moved afterwards.
 include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# What needs LLVM is in the component llvm, and all the rest in this one.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cgen)
 
 install(TARGETS cgen cgen_static EXPORT cgen INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/cgen TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/cgen)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/cgen)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/cgen)
 install(EXPORT cgen NAMESPACE cgen:: FILE cgen-config.cmake DESTINATION ${package})
@@ -18,10 +23,12 @@ configure_file(cgen.pc.in cgen.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/cgen.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-foreach(program IN ITEMS cgen-llc cgen-toy)
+set(programs cgen-toy cgen-llc)
+set(components cgen llvm)
+foreach(program component IN ZIP_LISTS programs components)
     if(TARGET ${program})
         set_target_properties(${program} PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin}
                                                     INSTALL_RPATH_USE_LINK_PATH ON)
-        install(TARGETS ${program})
+        install(TARGETS ${program} COMPONENT ${component})
     endif()
 endforeach()

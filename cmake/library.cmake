@@ -25,12 +25,15 @@ endforeach()
 
 add_library(cgen_objects OBJECT ${sources})
 target_include_directories(cgen_objects PRIVATE include lib)
-target_compile_definitions(cgen_objects PRIVATE ${target_definitions})
+set_source_files_properties(lib/targets/registry.c PROPERTIES
+                            COMPILE_DEFINITIONS "${target_definitions}")
 # One section a function lets a static link drop what it does not use.
 target_compile_options(cgen_objects PRIVATE -ffunction-sections -fdata-sections
                                             -fno-semantic-interposition)
-set_target_properties(cgen_objects PROPERTIES C_VISIBILITY_PRESET hidden
-                                              POSITION_INDEPENDENT_CODE ON)
+# Whatever the surrounding build prefers: files reuse static names, and objcopy needs machine code.
+target_compile_options(cgen_objects PRIVATE -fno-lto)
+set_target_properties(cgen_objects PROPERTIES C_VISIBILITY_PRESET hidden UNITY_BUILD OFF
+                      INTERPROCEDURAL_OPTIMIZATION OFF POSITION_INDEPENDENT_CODE ON)
 
 add_library(cgen SHARED $<TARGET_OBJECTS:cgen_objects>)
 add_library(cgen::cgen ALIAS cgen)

@@ -1,6 +1,7 @@
 # LLVM 22, for cgen-llc, tests and the benchmark; libcgen never links it.
 # Defines the target LLVM::C (the C API) and LLVM_TOOLS, the folder of clang, opt and the rest.
 
+find_program(LLVM_CONFIG llvm-config-22 REQUIRED)
 foreach(folder IN ITEMS includedir libdir bindir)
     execute_process(COMMAND ${LLVM_CONFIG} --${folder} OUTPUT_VARIABLE llvm_${folder}
                     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)

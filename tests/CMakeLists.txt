@@ -1,3 +1,4 @@
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_library(GMP_LIBRARY gmp REQUIRED)
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 

@@ -1,4 +1,4 @@
-/* Installs the build into a temporary prefix, and uses it as a user would. */
+/* Packages the build, unpacks it in a temporary folder, and uses it as a user would. */
 #include "support/command.h"
 #include "support/test.h"
 
@@ -7,14 +7,18 @@
 #define EXAMPLE "'" TEST_SOURCE_DIR "/../examples/api_example.c'"
 #define EXAMPLE_SHA256 "4323805c75d32d043ce50398f1186ded36d679856ddb4030e931df58b2231c97"
 #define EXAMPLE_OUTPUT "old 7, new 554\n"
+#define DEB "cgen_" VERSION "_*.deb"
+#define LIB "prefix/" LIBDIR
 #define PKG_CONFIG "PKG_CONFIG_LIBDIR=" LIB "/pkgconfig pkg-config"
 
-/* The tree is moved after it is installed, so a path that was baked in fails the tests. */
-static int install(void **state) {
+/* The tarball's tree is moved, so a path that was baked in fails the tests. */
+static int unpack(void **state) {
     int status = folder_enter(state);
     if (status == 0) {
-        free(command_output("'" CMAKE "' --install '" BUILD_DIR "' --prefix \"$PWD/first\""));
-        command_quiet("mv first prefix");
+        free(command_output("'" CPACK "' --config '" BUILD_DIR "/CPackConfig.cmake' -B \"$PWD\""));
+        command_quiet("tar xf cgen-" VERSION "-*.tar.gz && mv cgen-" VERSION "-*/ prefix");
+        command_quiet("dpkg-deb -x " DEB " root");
+        command_quiet("cp -r '" TEST_SOURCE_DIR "/install/consumer' . && cp " EXAMPLE " consumer");
     }
     return status;
 }
@@ -46,9 +50,11 @@ static void shared_library_has_a_soname_and_needs_only_libc_and_libm(void **stat
 static void library_cannot_abort_exit_print_or_jump_out(void **state) {
     (void)state;
     command_quiet("nm -uj " LIB "/libcgen.a >imports && grep -qx realloc imports");
-    command_quiet(
-        "! grep -xE 'abort|_*(quick_)?[eE]xit|.*assert.*|.*longjmp.*|(__)?v?printf(_chk)?|"
-        "puts|putchar|perror|stdout|stderr' imports");
+    command_quiet("! grep -xE 'abort|_*(quick_)?[eE]xit|.*assert.*|(__)?v?printf(_chk)?|"
+                  "puts|putchar|perror|stdout|stderr' imports");
+    /* The optimizer jumps within itself, to its own entry, when memory is out. */
+    assert_prints("cd '" BUILD_DIR "' && nm -uA libcgen_internal.a | grep longjmp | cut -d: -f2",
+                  "graph.c.o\n");
 }
 
 static void library_has_no_mutable_globals(void **state) {
@@ -102,11 +108,39 @@ static void static_library_leaves_its_internal_names_to_the_user(void **state) {
 
 static void cmake_package_gives_both_libraries(void **state) {
     (void)state;
-    free(command_output("'" CMAKE "' -S '" TEST_SOURCE_DIR "/install/consumer' -B consumer"
-                        " -DCMAKE_C_COMPILER='" CC "' -DCMAKE_PREFIX_PATH=\"$PWD/prefix\" &&"
-                        "'" CMAKE "' --build consumer"));
-    assert_prints("consumer/with_cgen", EXAMPLE_OUTPUT);
-    assert_prints("consumer/with_cgen_static", EXAMPLE_OUTPUT);
+    free(command_output("'" CMAKE "' -S consumer -B build -DCMAKE_C_COMPILER='" CC "'"
+                        " -DCMAKE_PREFIX_PATH=\"$PWD/prefix\" && '" CMAKE "' --build build"));
+    assert_prints("build/with_cgen", EXAMPLE_OUTPUT);
+    assert_prints("build/with_cgen_static", EXAMPLE_OUTPUT);
+}
+
+static void api_example_links_into_a_static_program(void **state) {
+    (void)state;
+    /* The C library warns of dlopen(), which the JIT can do without. */
+    free(command_output("'" CC "' -static " EXAMPLE " $(" PKG_CONFIG
+                        " --static --cflags --libs cgen)"));
+    assert_prints("./a.out", EXAMPLE_OUTPUT);
+}
+
+static void every_way_to_install_gives_the_same_files(void **state) {
+    (void)state;
+    free(command_output("'" CMAKE "' --install '" BUILD_DIR "' --prefix \"$PWD/installed\""));
+    command_quiet("for package in *.deb; do dpkg-deb -x $package all; done");
+    command_quiet("(cd prefix && find . | sort) >files && grep -q /libcgen.so.0$ files");
+    command_quiet("(cd installed && find . | sort) | diff files -");
+    command_quiet("(cd all/usr && find . | sort) | diff files -");
+}
+
+static void debian_package_works_with_libc_alone(void **state) {
+    (void)state;
+    assert_prints("dpkg-deb -f " DEB " Depends | sed 's/ (>= 2\\.[0-9]*)//'", "libc6\n");
+    command_quiet("dpkg-deb -I " DEB " postinst | grep -q ldconfig");
+    command_quiet("objdump -p root/usr/bin/* root/usr/" LIBDIR "/*.so | sed -n '/NEEDED.*LLVM/p'");
+    command_quiet("'" CC "' " EXAMPLE " $(PKG_CONFIG_LIBDIR=root/usr/" LIBDIR "/pkgconfig"
+                  " pkg-config --cflags --libs cgen)");
+    assert_prints("LD_LIBRARY_PATH=root/usr/" LIBDIR " ./a.out", EXAMPLE_OUTPUT);
+    command_quiet("cd '" TEST_SOURCE_DIR "/../examples/toy_lang/samples' &&"
+                  "\"$OLDPWD/root/usr/bin/cgen-toy\" run demo.toy | diff demo.out -");
 }
 
 #if HAS_LLC
@@ -132,9 +166,12 @@ int main(void) {
         cmocka_unit_test(api_example_builds_with_pkg_config),
         cmocka_unit_test(static_library_leaves_its_internal_names_to_the_user),
         cmocka_unit_test(cmake_package_gives_both_libraries),
+        cmocka_unit_test(api_example_links_into_a_static_program),
+        cmocka_unit_test(every_way_to_install_gives_the_same_files),
+        cmocka_unit_test(debian_package_works_with_libc_alone),
 #if HAS_LLC
         cmocka_unit_test(installed_program_finds_its_library),
 #endif
     };
-    return cmocka_run_group_tests(tests, install, folder_leave);
+    return cmocka_run_group_tests(tests, unpack, folder_leave);
 }
