@@ -21,8 +21,20 @@ foreach(row IN LISTS rows)
                       COMMAND ${command} --every=151 --jobs=1 $<TARGET_FILE:cgen-llc>)
         cgen_add_test(torture_${target}_O${level} SOAK LABELS torture
                       COMMAND ${command} $<TARGET_FILE:cgen-llc>)
+        # About one in ten of csmith's programs never ends, and is left out.
+        set(programs 230)
+        if(target STREQUAL x86_64-linux)
+            set(programs 2300)
+        endif()
+        cgen_add_test(csmith_${target}_O${level} SOAK LABELS torture
+                      COMMAND ${command} --csmith=${programs} "--forms=O0 SSA O2"
+                              $<TARGET_FILE:cgen-llc>)
     endforeach()
 endforeach()
+
+cgen_add_test(csmith_sample LABELS torture
+              COMMAND ${torture} --level=2 --csmith=2 "--forms=O0 SSA O2" --jobs=1
+                      $<TARGET_FILE:cgen-llc>)
 
 # The run can fail: this compiler makes no object.
 find_program(FALSE_PROGRAM false REQUIRED)

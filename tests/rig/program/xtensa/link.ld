@@ -13,7 +13,7 @@ SECTIONS {
     }
     /* QEMU crawls when data shares a page with code. */
     .data : ALIGN(4096) { *(.data .data.*) }
-    .tdata : ALIGN(256) { *(.tdata .tdata.*) . += 1; }
+    .tdata : ALIGN(256) { *(.tdata .tdata.*) }
     .tbss : { *(.tbss .tbss.*) }
     __thread_pointer = ADDR(.tdata) - MAX(8, MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)));
     .bss ADDR(.tbss) + SIZEOF(.tbss) : { *(.bss .bss.* COMMON) }

@@ -149,3 +149,7 @@ longjmp:
 	movnez a2, a3, a3
 	retw
 #endif
+
+/* link.ld finds the thread pointer from this section, so it must never be empty. */
+	.section .tdata, "awT", @progbits
+	.byte 0

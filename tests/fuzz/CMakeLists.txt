@@ -1,0 +1,18 @@
+add_library(fuzz_generator STATIC batch.c choices.c flow.c functions.c memory.c operations.c types.c
+                                  values.c)
+target_link_libraries(fuzz_generator PUBLIC cgen_rig)
+
+cgen_add_test_program(fuzz_programs main.c)
+target_link_libraries(fuzz_programs PRIVATE fuzz_generator)
+cgen_add_test(fuzz_programs LABELS fuzz COMMAND fuzz_programs "!(jit-O2)" 90)
+cgen_add_test(fuzz_programs_optimized LABELS fuzz COMMAND fuzz_programs jit-O2 1000)
+cgen_add_test(fuzz_programs_host SOAK LABELS fuzz COMMAND fuzz_programs "jit?(-O2)" 1000000)
+cgen_add_test(fuzz_programs_others SOAK TIMEOUT 36000 LABELS fuzz
+              COMMAND fuzz_programs "!(jit|jit-O2)" 100000)
+
+# Some operations exist for only one kind of target.
+if(CGEN_TARGETS STREQUAL all)
+    cgen_add_test_program(fuzz_coverage coverage.c)
+    target_link_libraries(fuzz_coverage PRIVATE fuzz_generator)
+    cgen_add_test(fuzz_coverage LABELS fuzz COMMAND fuzz_coverage)
+endif()
