@@ -47,6 +47,7 @@ endif()
 
 include(cmake/helpers.cmake)
 include(cmake/library.cmake)
+include(cmake/size.cmake)
 if(CGEN_LLVM)
     include(cmake/llvm.cmake)
 endif()

@@ -22,6 +22,7 @@ add_executable(cgen-bench ${sources} ../support/allocator.c ../support/command.c
 target_link_libraries(cgen-bench PRIVATE bench_common cgen_llvm_import cgen::cgen
                                          ${CMOCKA_LIBRARY} m)
 target_compile_definitions(cgen-bench PRIVATE CORPUS_DIR="${PROJECT_SOURCE_DIR}/tests/corpus"
+                                              LIBRARY="$<TARGET_FILE:cgen>"
                                               BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(cgen-bench cgen-latency cgen-llc llvm-back-end)
 

@@ -58,6 +58,7 @@ void section_evaluator(const bench *b, const char *form);
 void section_threads(const bench *b, const char *form);
 void section_memory(const bench *b, const char *form);
 void section_latency(const bench *b, const char *form);
+void section_library(const bench *b, const char *form);
 void section_builder(const bench *b, const char *form);
 
 /* measure.c */

@@ -23,6 +23,7 @@ static const struct {
     {"latency", section_latency, false},
     {"evaluator", section_evaluator, true},
     {"threads", section_threads, true},
+    {"library", section_library, false},
 };
 
 enum {
@@ -33,7 +34,7 @@ static const char help[] =
     "usage: ./dev bench [OPTION...]\n"
     "Measures cgen beside LLVM's back end. A LIST has commas between its names.\n"
     "  --sections LIST      of compile, size, run, memory, builder, kernels, targets,\n"
-    "                       latency, evaluator and threads; default all\n"
+    "                       latency, evaluator, threads and library; default all\n"
     "  --programs LIST      of tests/corpus/programs.txt; default all\n"
     "  --targets LIST       of tests/corpus/targets.txt; default all that are built in\n"
     "  --forms LIST         of SSA, O0, O2 and plain; default the first three\n"

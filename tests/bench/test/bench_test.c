@@ -27,6 +27,7 @@ static void every_section_gives_figures(void **state) {
                             "  kept, bytes per LLVM instruction",
                             "  peak scratch, KiB",
                             "Builder call, ns",
+                            "Stripped libcgen.so, KiB",
                             "  cgen_eval, ms",
                             "JIT a + b, first, us",
                             "JIT a + b beside an unwinder, warm, us"};
