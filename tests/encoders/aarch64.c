@@ -113,6 +113,8 @@ static void encodes_integer_templates(void **state) {
         {A64_MOVI_ZERO, "movi dD, 0"},
         {A64_ORR_16B, "orr vD.16b, vN.16b, vM.16b"},
         {A64_BSL_8B, "bsl vD.8b, vN.8b, vM.8b"},
+        {A64_MOVI_BYTES, "movi vD.16b, 0"},
+        {A64_DUP_HALVES, "dup vD.2d, xN"},
         {A64_INS_HIGH_HALF, "mov vD.d[1], xN"},
         {A64_CNT_8B, "cnt vD.8b, vN.8b"},
         {A64_ADDV_8B, "addv bD, vN.8b"},
@@ -354,6 +356,138 @@ static void encodes_branches(void **state) {
     finish(&cases);
 }
 
+/* T stands for the arrangement, W for that of twice the lane size, H for that of half a register,
+ * L for the lane's letter, G for that of a general register and I for the immediate. A digit
+ * in place of the operands is that many registers of T. */
+static const char *const vector_texts[SIMD_OPERATION_COUNT] = {
+    [IR_ADD] = "add 3",
+    [IR_SUB] = "sub 3",
+    [IR_MUL] = "mul 3",
+    [IR_AND] = "and vD.16b, vN.16b, vM.16b",
+    [IR_OR] = "orr vD.16b, vN.16b, vM.16b",
+    [IR_XOR] = "eor vD.16b, vN.16b, vM.16b",
+    [IR_MIN] = "smin 3",
+    [IR_MAX] = "smax 3",
+    [IR_UMIN] = "umin 3",
+    [IR_UMAX] = "umax 3",
+    [IR_SADD_SAT] = "sqadd 3",
+    [IR_UADD_SAT] = "uqadd 3",
+    [IR_SSUB_SAT] = "sqsub 3",
+    [IR_USUB_SAT] = "uqsub 3",
+    [IR_NEG] = "neg 2",
+    [IR_NOT] = "mvn vD.16b, vN.16b",
+    [IR_ABS] = "abs 2",
+    [IR_CLZ] = "clz 2",
+    [IR_POPCOUNT] = "cnt 2",
+    [IR_BIT_REVERSE] = "rbit 2",
+    [IR_FADD] = "fadd 3",
+    [IR_FSUB] = "fsub 3",
+    [IR_FMUL] = "fmul 3",
+    [IR_FDIV] = "fdiv 3",
+    [IR_FMINIMUM] = "fmin 3",
+    [IR_FMAXIMUM] = "fmax 3",
+    [IR_FNEG] = "fneg 2",
+    [IR_FABS] = "fabs 2",
+    [IR_SQRT] = "fsqrt 2",
+    [IR_FLOOR] = "frintm 2",
+    [IR_CEIL] = "frintp 2",
+    [IR_FTRUNC] = "frintz 2",
+    [IR_ROUND] = "frinta 2",
+    [IR_ROUND_EVEN] = "frintn 2",
+    [IR_FMA] = "fmla 3",
+    [IR_INT_TO_FLOAT] = "scvtf 2",
+    [IR_UINT_TO_FLOAT] = "ucvtf 2",
+    [IR_FLOAT_TO_INT] = "fcvtzs 2",
+    [IR_FLOAT_TO_UINT] = "fcvtzu 2",
+    [IR_FLOAT_TO_INT_UNCHECKED] = "fcvtzs 2",
+    [IR_FLOAT_TO_UINT_UNCHECKED] = "fcvtzu 2",
+    [SIMD_BLEND] = "bsl 3",
+    [SIMD_AND_NOT] = "bic vD.16b, vN.16b, vM.16b",
+    [SIMD_EQUAL] = "cmeq 3",
+    [SIMD_GREATER] = "cmgt 3",
+    [SIMD_ABOVE] = "cmhi 3",
+    [SIMD_FEQUAL] = "fcmeq 3",
+    [SIMD_FLESS] = "fcmgt 3",
+    [SIMD_FLESS_EQUAL] = "fcmge 3",
+    [SIMD_FMIN_QUIET] = "fminnm 3",
+    [SIMD_FMAX_QUIET] = "fmaxnm 3",
+    [SIMD_SHIFT_EACH] = "ushl 3",
+    [SIMD_SHIFT_EACH_SIGNED] = "sshl 3",
+    [SIMD_PACK] = "uzp1 3",
+    [SIMD_INTERLEAVE_LOW] = "zip1 3",
+    [SIMD_INTERLEAVE_HIGH] = "zip2 3",
+    [SIMD_EVENS] = "uzp1 3",
+    [SIMD_ODDS] = "uzp2 3",
+    [SIMD_TRANSPOSE_EVENS] = "trn1 3",
+    [SIMD_TRANSPOSE_ODDS] = "trn2 3",
+    [SIMD_REPLACE_FIRST] = "mov vD.L[0], vN.L[0]",
+    [SIMD_LOOK_UP] = "tbl vD.T, {vN.T}, vM.T",
+    [SIMD_SLIDE] = "ext vD.T, vN.T, vM.T, I",
+    [SIMD_INSERT] = "mov vD.L[I], GN",
+    [SIMD_FROM_INTEGER] = "fmov LD, GN",
+    [SIMD_FROM_FLOAT] = "fmov LD, LN",
+    [SIMD_TO_INTEGER] = "fmov GD, LN",
+    [SIMD_TO_FLOAT] = "fmov LD, LN",
+    [SIMD_REVERSE_IN_2] = "rev16 2",
+    [SIMD_REVERSE_IN_4] = "rev32 2",
+    [SIMD_REVERSE_IN_8] = "rev64 2",
+    [SIMD_ADD_PAIRS] = "uaddlp vD.W, vN.T",
+    [SIMD_ZEXT_LOW] = "uxtl vD.W, vN.H",
+    [SIMD_ZEXT_HIGH] = "uxtl2 vD.W, vN.T",
+    [SIMD_SEXT_LOW] = "sxtl vD.W, vN.H",
+    [SIMD_SEXT_HIGH] = "sxtl2 vD.W, vN.T",
+    [SIMD_FLOAT_TO_DOUBLE] = "fcvtl vD.W, vN.H",
+    [SIMD_DOUBLE_TO_FLOAT] = "fcvtn vD.H, vN.W",
+    [SIMD_SHL_BY] = "shl vD.T, vN.T, I",
+    [SIMD_LSHR_BY] = "ushr vD.T, vN.T, I",
+    [SIMD_ASHR_BY] = "sshr vD.T, vN.T, I",
+    [SIMD_EXTRACT] = "umov GD, vN.L[I]",
+    [SIMD_DUPLICATE] = "dup vD.T, vN.L[I]"};
+
+static void add_vector(comparison *cases, test_random *random, uint32_t operation, uint32_t log) {
+    static const char *const wholes[] = {"16b", "8h", "4s", "2d", ""};
+    static const char *const halves[] = {"8b", "4h", "2s", ""};
+    static const char *const letters[] = {"b", "h", "s", "d"};
+    static const char marks[] = "TWHLGI";
+    const char *text = vector_texts[operation];
+    assert_non_null(text);
+    char pattern[64];
+    size_t length = strcspn(text, " ");
+    (void)snprintf(pattern, sizeof pattern, "%.*s%s", (int)length, text,
+                   text[length + 1] == '2'   ? " vD.T, vN.T"
+                   : text[length + 1] == '3' ? " vD.T, vN.T, vM.T"
+                                             : text + length);
+    bool is_shift = operation >= SIMD_SHL_BY && operation <= SIMD_ASHR_BY;
+    uint32_t limit = !strchr(text, 'I') ? 1 : is_shift ? 8U << log : 16U >> log;
+    for (uint32_t immediate = is_shift; immediate < limit; immediate += max_u32(limit / 2 - 1, 1)) {
+        char number[12];
+        char line[96] = "";
+        char *end = line;
+        (void)snprintf(number, sizeof number, "%u", immediate);
+        const char *meanings[] = {wholes[log],  wholes[log + 1],      halves[log],
+                                  letters[log], log == 3 ? "x" : "w", number};
+        for (const char *next = pattern; *next; next++) {
+            const char *mark = strchr(marks, *next);
+            end = mark ? stpcpy(end, meanings[mark - marks]) : stpncpy(end, next, 1);
+        }
+        add_template(cases, random, a64_vector_template(operation, log, immediate), line, "  ");
+    }
+}
+
+static void encodes_vector_templates(void **state) {
+    (void)state;
+    comparison cases = comparison_begin("");
+    test_random random = {4};
+    for (uint32_t operation = 0; operation < SIMD_OPERATION_COUNT; operation++) {
+        for (uint32_t log = 0; log < SIMD_SIZE_COUNT; log++) {
+            if (a64_vector_instructions[operation][log]) {
+                add_vector(&cases, &random, operation, log);
+            }
+        }
+    }
+    finish(&cases);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(encodes_integer_templates),
                                        cmocka_unit_test(encodes_float_templates),
@@ -361,6 +495,7 @@ int main(void) {
                                        cmocka_unit_test(encodes_every_logical_immediate),
                                        cmocka_unit_test(encodes_constants),
                                        cmocka_unit_test(encodes_offsets),
-                                       cmocka_unit_test(encodes_branches)};
+                                       cmocka_unit_test(encodes_branches),
+                                       cmocka_unit_test(encodes_vector_templates)};
     return cmocka_run_group_tests(tests, folder_enter, folder_leave);
 }

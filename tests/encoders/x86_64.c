@@ -4,7 +4,9 @@
 #include "support/random.h"
 #include "support/test.h"
 #include "targets/x86_64/assemble.h"
+#include "targets/x86_64/vector.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -327,9 +329,166 @@ static void encodes_branches(void **state) {
     comparison_end(&cases, SAME_BYTES, "-triple=x86_64");
 }
 
+/* For each operation, the mnemonic of each lane size that it has. A suffix says which operand is a
+ * general register, and its size; or what the immediate is, if the operation fixes it. */
+static const char *const vector_mnemonics[SIMD_OPERATION_COUNT] = {
+    [IR_ADD] = "paddb paddw paddd paddq",
+    [IR_SUB] = "psubb psubw psubd psubq",
+    [IR_MUL] = "pmullw pmulld",
+    [IR_AND] = "pand pand pand pand",
+    [IR_OR] = "por por por por",
+    [IR_XOR] = "pxor pxor pxor pxor",
+    [IR_MIN] = "pminsb pminsw pminsd",
+    [IR_MAX] = "pmaxsb pmaxsw pmaxsd",
+    [IR_UMIN] = "pminub pminuw pminud",
+    [IR_UMAX] = "pmaxub pmaxuw pmaxud",
+    [IR_SMULH] = "pmulhw",
+    [IR_UMULH] = "pmulhuw",
+    [IR_SADD_SAT] = "paddsb paddsw",
+    [IR_UADD_SAT] = "paddusb paddusw",
+    [IR_SSUB_SAT] = "psubsb psubsw",
+    [IR_USUB_SAT] = "psubusb psubusw",
+    [IR_ABS] = "pabsb pabsw pabsd",
+    [IR_FADD] = "addps addpd",
+    [IR_FSUB] = "subps subpd",
+    [IR_FMUL] = "mulps mulpd",
+    [IR_FDIV] = "divps divpd",
+    [IR_SQRT] = "sqrtps sqrtpd",
+    [IR_FLOOR] = "roundps$9 roundpd$9",
+    [IR_CEIL] = "roundps$10 roundpd$10",
+    [IR_FTRUNC] = "roundps$11 roundpd$11",
+    [IR_ROUND_EVEN] = "roundps$8 roundpd$8",
+    [IR_FMA] = "fmadd231ps fmadd231pd",
+    [IR_INT_TO_FLOAT] = "cvtdq2ps",
+    [IR_FLOAT_TO_INT_UNCHECKED] = "cvttps2dq",
+    [SIMD_AND_NOT] = "pandn pandn pandn pandn",
+    [SIMD_EQUAL] = "pcmpeqb pcmpeqw pcmpeqd pcmpeqq",
+    [SIMD_GREATER] = "pcmpgtb pcmpgtw pcmpgtd pcmpgtq",
+    [SIMD_FEQUAL] = "cmpps$0 cmppd$0",
+    [SIMD_FLESS] = "cmpps$1 cmppd$1",
+    [SIMD_FLESS_EQUAL] = "cmpps$2 cmppd$2",
+    [SIMD_FLESS_OR_GREATER] = "cmpps$12 cmppd$12",
+    [SIMD_FORDERED] = "cmpps$7 cmppd$7",
+    [SIMD_MUL_HALVES] = "pmuludq",
+    [SIMD_SHL_ALL] = "psllw pslld psllq",
+    [SIMD_LSHR_ALL] = "psrlw psrld psrlq",
+    [SIMD_ASHR_ALL] = "psraw psrad",
+    [SIMD_PACK] = "packsswb packssdw shufps$136",
+    [SIMD_INTERLEAVE_LOW] = "punpcklbw punpcklwd punpckldq punpcklqdq",
+    [SIMD_INTERLEAVE_HIGH] = "punpckhbw punpckhwd punpckhdq punpckhqdq",
+    [SIMD_EVENS] = "shufps$136",
+    [SIMD_ODDS] = "shufps$221",
+    [SIMD_REPLACE_FIRST] = "movss movsd",
+    [SIMD_LOOK_UP] = "pshufb",
+    [SIMD_PICK_PAIRS] = "shufps",
+    [SIMD_SLIDE] = "palignr",
+    [SIMD_INSERT] = "pinsrb<4 pinsrw<4 pinsrd<4 pinsrq<8",
+    [SIMD_FROM_INTEGER] = "movd<4 movq<8",
+    [SIMD_FROM_FLOAT] = "movaps movaps",
+    [SIMD_TO_INTEGER] = "movd>4 movq>8",
+    [SIMD_TO_FLOAT] = "movaps movaps",
+    [SIMD_SIGN_BITS] = "pmovmskb>4 movmskps>4 movmskpd>4",
+    [SIMD_ZEXT_LOW] = "pmovzxbw pmovzxwd pmovzxdq",
+    [SIMD_SEXT_LOW] = "pmovsxbw pmovsxwd pmovsxdq",
+    [SIMD_FLOAT_TO_DOUBLE] = "cvtps2pd",
+    [SIMD_INT_TO_DOUBLE] = "cvtdq2pd",
+    [SIMD_DOUBLE_TO_FLOAT] = "cvtpd2ps",
+    [SIMD_DOUBLE_TO_INT] = "cvttpd2dq",
+    [SIMD_SHL_BY] = "psllw pslld psllq",
+    [SIMD_LSHR_BY] = "psrlw psrld psrlq",
+    [SIMD_ASHR_BY] = "psraw psrad",
+    [SIMD_EXTRACT] = "pextrb>4 pextrw>4 pextrd>4 pextrq>8",
+    [SIMD_PICK_LOW] = "pshuflw pshufd",
+    [SIMD_PICK_HIGH] = "pshufhw",
+    [SIMD_SLIDE_DOWN] = "psrldq"};
+
+static operand_text random_vector_rm(test_random *random, uint32_t size, bool in_memory,
+                                     record *item) {
+    x86_memory memory = random_memory(random);
+    memory.base = in_memory ? memory.base : (uint8_t)random_register(random, size);
+    item->uses[1] = memory.base;
+    item->mode = X86_DIRECT;
+    if (!in_memory) {
+        return name_register(memory.base, size);
+    }
+    item->mode = (uint8_t)(BASE_REGISTER | X86_INDEXED | memory.shift << X86_SCALE_SHIFT);
+    item->uses[2] = memory.index;
+    item->offset = memory.offset;
+    return name_memory(memory);
+}
+
+/* `name` starts with a mnemonic of the table. */
+static void add_vector(comparison *cases, test_random *random, uint32_t entry, const char *name,
+                       bool has_first, bool has_vex) {
+    x86_vector_layout layout = x86_layout_of(entry);
+    int length = (int)strcspn(name, " <>$");
+    uint32_t number = (uint32_t)strtoul(name + length + (name[length] != 0), NULL, 10);
+    uint32_t result_size = name[length] == '>' ? number : XMM;
+    record item = {X86_VECTOR, IR_F128, .detail = (uint16_t)entry, .immediate = (int32_t)entry,
+                   .result = random_register(random, result_size)};
+    item.variant = name[length] == '$' ? 0 : (uint8_t)random_below(random, 256);
+    item.uses[0] = !has_first ? 0 : has_vex ? random_register(random, XMM) : item.result;
+    /* From memory, the size of a few would have to be in their name. */
+    bool in_memory = layout <= X86_VECTOR_UNARY && !strstr(name, "pd2") && random_below(random, 2);
+    operand_text rm =
+        random_vector_rm(random, name[length] == '<' ? number : XMM, in_memory, &item);
+    if (has_vex && layout == X86_VECTOR_COMMUTES && !in_memory) {
+        item.uses[0] |= item.uses[1] & 8; /* else the assembler swaps them, to save a byte */
+    }
+    if (item.detail == X86_MOVAPS && item.result == item.uses[1]) {
+        return;
+    }
+    char operands[128] = "";
+    char *end = operands;
+    if (entry & X86_TAKES_IMMEDIATE) {
+        end += snprintf(end, 8, "$%u,", name[length] == '$' ? number & UINT8_MAX : item.variant);
+    }
+    if (layout != X86_VECTOR_BY_DIGIT) {
+        end += snprintf(end, 66, "%s,", rm.text);
+    }
+    if (has_first && has_vex) {
+        (void)snprintf(end, 10, "%.8s,", name_register(item.uses[0], XMM).text);
+    }
+    if (layout == X86_VECTOR_FUSED) {
+        item.form = X86_FUSED_MULTIPLY_ADD;
+        item.uses[2] = item.uses[0];
+        item.uses[0] = item.result;
+    }
+    emitter emit = {.features = has_vex ? X86_AVX : 0};
+    uint8_t code[MAX_RECORD_SIZE];
+    comparison_add(cases, code, x86_encoders[item.form](&emit, code, &item), "%s%.*s %s%s",
+                   has_vex ? "v" : "", length, name, operands,
+                   name_register(item.result, result_size).text);
+}
+
+static void encodes_vector_instructions(void **state) {
+    (void)state;
+    comparison cases = comparison_begin("");
+    test_random random = {2};
+    for (uint32_t operation = 0; operation < SIMD_OPERATION_COUNT; operation++) {
+        const char *name = vector_mnemonics[operation] ? vector_mnemonics[operation] : "";
+        for (uint32_t size = 0; size < SIMD_SIZE_COUNT; size++) {
+            uint32_t entry = x86_vector_instructions[operation][size];
+            x86_vector_layout layout = x86_layout_of(entry);
+            bool has_first = layout == X86_VECTOR_BY_DIGIT ||
+                             (operation < SIMD_FIRST_UNARY && layout != X86_VECTOR_UNARY);
+            for (uint32_t round = 0; entry && round < 12; round++) {
+                assert_true(*name);
+                add_vector(&cases, &random, entry, name, has_first,
+                           round % 2 || (entry & (X86_NEEDS_AVX | X86_NEEDS_FMA)));
+            }
+            name += entry ? strcspn(name, " ") : 0;
+            name += *name == ' ';
+        }
+        assert_string_equal(name, "");
+    }
+    finish(&cases);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(encodes_two_operands), cmocka_unit_test(encodes_plain_records),
-        cmocka_unit_test(encodes_listed_records), cmocka_unit_test(encodes_branches)};
+        cmocka_unit_test(encodes_listed_records), cmocka_unit_test(encodes_branches),
+        cmocka_unit_test(encodes_vector_instructions)};
     return cmocka_run_group_tests(tests, folder_enter, folder_leave);
 }

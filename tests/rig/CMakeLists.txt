@@ -6,7 +6,7 @@ foreach(target IN LISTS CGEN_ENABLED_TARGETS)
     target_compile_definitions(cgen_rig PRIVATE CGEN_TARGET_${name})
 endforeach()
 
-set(programs cases atomics linkage)
+set(programs cases atomics linkage vector_listings)
 foreach(target IN LISTS CGEN_ENABLED_TARGETS)
     file(GLOB listings CONFIGURE_DEPENDS ${target}_listings.c)
     if(listings)

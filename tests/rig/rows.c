@@ -23,6 +23,7 @@ static void remove_everything(ir_target *target) {
         target->native[opcode] = 0;
     }
     target->native[IR_BITCAST] = 0;
+    target->simd = NULL;
     target->native[IR_SELECT] &= IR_CLASS_BIT(IR_F16) - 1;
     rig_remove_libraries(target);
     rig_keep_word_atomics(target);
@@ -59,6 +60,11 @@ static const rig_peers x86_64_peers = {.gcc = "gcc",
                                        .f128 = "__float128",
                                        .widest_bit_int = 700,
                                        .widest_vector = 64};
+
+#define X86_64_PROGRAM                                                                             \
+    .run = rig_run_program, .prepare = "cc -c $RIG/program/main.c $RIG/program/race.c",            \
+    .link = "cc main.o race.o module*.o -lm -o program", .launch = "./program",                    \
+    .trap_status = 128 + SIGILL, .thinning = 12
 #endif
 
 #ifdef CGEN_TARGET_AARCH64
@@ -199,14 +205,14 @@ static const rig_row rows[] = {
 #ifdef CGEN_TARGET_X86_64
     {.name = "x86_64-linux",
      .target = "x86_64-linux",
-     .run = rig_run_program,
-     .prepare = "cc -c $RIG/program/main.c $RIG/program/race.c",
-     .link = "cc main.o race.o module*.o -lm -o program",
-     .launch = "./program",
-     .trap_status = 128 + SIGILL,
+     X86_64_PROGRAM,
      .peers = &x86_64_peers,
-     .can_race = true,
-     .thinning = 12},
+     .can_race = true},
+    {.name = "x86_64-sse4.1",
+     .target = "x86_64-linux,+sse4.1",
+     X86_64_PROGRAM,
+     .is_for_soak = true},
+    {.name = "x86_64-avx", .target = "x86_64-linux,+avx,+fma", X86_64_PROGRAM, .is_for_soak = true},
 #endif
 #ifdef CGEN_TARGET_AARCH64
     /* This core has no LSE, and refuses its instructions. */

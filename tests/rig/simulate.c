@@ -88,6 +88,7 @@ void rig_keep_word_atomics(ir_target *target) {
 void rig_describe_simulated(ir_target *target) {
     static const ir_convention convention = {.classify = classify};
     target->layout.pointer_size = 4;
+    target->simd = NULL;
     target->layout.u128_alignment = 8;
     static const ir_opcode lacking[] = {IR_UMULH, IR_SMULH,     IR_CTZ, IR_ROTL,
                                         IR_ROTR,  IR_BYTE_SWAP, IR_ABS};

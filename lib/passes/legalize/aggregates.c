@@ -66,6 +66,7 @@ static void replace_member(legalizer *pass, held *whole, uint64_t index, const h
 
 held legal_insert(legalizer *pass, const held *whole, uint64_t index, const held *member) {
     held result = whole->how == HELD_IN_PIECES ? *whole : legal_own(pass, whole);
+    result.packed = NULL;
     replace_member(pass, &result, index, member);
     return result;
 }

@@ -1,6 +1,6 @@
 /* The legalize pass: sends each instruction that has work to the file that knows it, and moves
  * values through phis, variables and selects. */
-#include "passes/legalize/legalize.h"
+#include "passes/legalize/simd.h"
 
 static void split_by_shape(legalizer *pass, ir_ref old, const shape *form) {
     ir_type_id types[MAX_PIECES];
@@ -23,11 +23,15 @@ static held phi_entrance(legalizer *pass, ir_ref phi) {
 
 static bool is_in_memory(legalizer *pass, ir_ref old) {
     ir_type_id type = old_type(pass, old);
-    return !ir_is_bits_kind(type_of(pass, type)) && legal_shape(pass, type)->in_memory;
+    return !ir_is_bits_kind(type_of(pass, type)) && legal_shape(pass, type)->in_memory &&
+           !legal_is_packed(pass, type);
 }
 
 static ir_span phi_input(rewriter *sweep, ir_ref phi, ir_ref input) {
     legalizer *pass = (legalizer *)sweep;
+    if (legal_is_packed(pass, old_type(pass, phi))) {
+        return simd_phi_input(pass, input);
+    }
     if (!is_in_memory(pass, phi)) {
         return rewriter_pieces(sweep, input);
     }
@@ -198,7 +202,9 @@ static void visit(rewriter *sweep, ir_ref old) {
         legal_visit_return(pass, old);
     } else if (ir_work_for(pass->context, sweep->source->instructions, instruction) ==
                IR_NEEDS_LEGALIZE) {
-        rewrite(pass, old);
+        if (!pass->target->simd || !simd_rewrite(pass, old)) {
+            rewrite(pass, old);
+        }
     } else {
         rewriter_copy(sweep, old);
     }

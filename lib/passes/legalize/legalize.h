@@ -6,8 +6,10 @@
  *   integers. Its piece is an integer of its bits, unless it is a pointer or a register float.
  * - In memory, if it is large or holds a union. Its one piece is the address of its image, which is
  *   aligned for its type and does not change while the value lives. Address 0 stands for zeros.
+ * A vector that suits the target's vector registers is packed in them instead, or as well: see
+ * simd.h. legal_hold() and legal_define() convert, so the other files need not know.
  *
- * Each file calls only those whose declarations come before its own here. */
+ * Apart from that, each file calls only those whose declarations come before its own here. */
 #ifndef PASSES_LEGALIZE_H
 #define PASSES_LEGALIZE_H
 
@@ -18,8 +20,11 @@
 
 enum {
     MAX_PIECES = 32,
-    SHAPE_CACHE_SIZE = 32
+    SHAPE_CACHE_SIZE = 32,
+    CONSTANT_CACHE_BITS = 5
 };
+
+typedef struct packed packed;
 
 /* How values of one type are held. */
 typedef struct shape {
@@ -45,7 +50,8 @@ typedef enum holding {
 typedef struct held {
     const shape *shape;
     holding how;
-    place image; /* unless in pieces */
+    place image;          /* unless in pieces */
+    const packed *packed; /* the same lanes as `pieces`, or NULL */
     ir_ref pieces[MAX_PIECES];
 } held;
 
@@ -59,6 +65,8 @@ typedef struct legalizer {
     uint8_t *owns_slot;  /* for each old value, whether it was made in memory of its own */
     ir_ref *phi_slots;   /* for each old phi in memory, where its predecessors put it */
     const shape *shapes[SHAPE_CACHE_SIZE];
+    const packed **packed;                      /* for each old value, once any is packed */
+    ir_ref constants[1 << CONSTANT_CACHE_BITS]; /* recent ones of vector registers */
     ir_ref ended_return; /* the old RETURN that the latest tail call has already made */
 } legalizer;
 
@@ -163,6 +171,13 @@ held legal_settle(legalizer *pass, const held *value);
 place legal_image(legalizer *pass, const held *value);
 /* `value` in memory that the caller may change. */
 held legal_own(legalizer *pass, const held *value);
+
+/* simd_values.c: what values.c needs of packed vectors. */
+
+bool legal_is_packed(const legalizer *pass, ir_type_id type);
+/* `vector` must outlast the result. */
+held legal_unpack(legalizer *pass, ir_type_id type, const packed *vector);
+void legal_define_vector(legalizer *pass, ir_ref old, const held *value);
 
 /* calls.c: calls, parameters and returns in parts form. */
 

@@ -1,6 +1,6 @@
 /* How values are held (see legalize.h), and their moves between pieces and memory. */
 #include "ir/walk.h"
-#include "passes/legalize/legalize.h"
+#include "passes/legalize/simd.h"
 
 #include <string.h>
 
@@ -113,6 +113,10 @@ bool legal_is_borrowed(legalizer *pass, ir_ref old) {
     const ir_type *type = type_of(pass, read->type);
     bool in_memory = legal_shape(pass, read->type)->in_memory;
     const ir_instruction *user = read + 1;
+    if (legal_is_packed(pass, read->type) &&
+        (!is_load || user->type == IR_VOID || legal_is_packed(pass, user->type))) {
+        return false;
+    }
     switch (user->opcode) {
     case IR_EXTRACT:
     case IR_EXTRACT_LANE:
@@ -133,7 +137,12 @@ static place natural_place(const legalizer *pass, ir_type_id type, ir_ref addres
 held legal_hold(legalizer *pass, ir_ref old) {
     const ir_function *source = pass->sweep.source;
     const ir_instruction *instruction = &source->instructions[old];
+    const packed *vector = simd_find(pass, old);
+    if (vector && !vector->has_pieces) {
+        return legal_unpack(pass, instruction->type, vector);
+    }
     held value = legal_in_pieces(pass, instruction->type);
+    value.packed = vector;
     if (legal_is_borrowed(pass, old)) {
         value.how = HELD_BORROWED;
         value.image =
@@ -155,6 +164,12 @@ held legal_hold(legalizer *pass, ir_ref old) {
 }
 
 void legal_define(legalizer *pass, ir_ref old, const held *value) {
+    const ir_instruction *instruction = rewriter_old(&pass->sweep, old);
+    if (legal_is_packed(pass, instruction->type) &&
+        !ir_has_effect(instruction->opcode, IR_CONSTANT)) {
+        legal_define_vector(pass, old, value);
+        return;
+    }
     held settled = legal_settle(pass, value);
     if (settled.how == HELD_IN_PIECES) {
         rewriter_set_pieces(&pass->sweep, old, settled.pieces, settled.shape->count);
@@ -236,7 +251,9 @@ static void copy_image(legalizer *pass, place to, const held *value) {
 
 void legal_store(legalizer *pass, place to, const held *value) {
     const ir_type *type = type_of(pass, value->shape->type);
-    if (value->how == HELD_IN_PIECES) {
+    if (value->packed) {
+        simd_store(pass, value->shape->type, to, value->packed);
+    } else if (value->how == HELD_IN_PIECES) {
         for (uint32_t i = 0; i < value->shape->count; i++) {
             ir_member leaf = value->shape->leaves[i];
             legal_store_leaf(pass, leaf.type, legal_member_place(pass, to, leaf), value->pieces[i]);

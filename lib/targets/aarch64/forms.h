@@ -5,6 +5,7 @@
 
 #include "codegen/machine.h"
 #include "codegen/nzcv.h"
+#include "ir/simd.h"
 #include "targets/aarch64/instructions.h"
 
 typedef enum a64_form {
@@ -68,6 +69,10 @@ static inline uint32_t a64_ordered_swap(uint32_t word, uint32_t ordering) {
     return word | (ordering & A64_ACQUIRES ? A64_CAS_ACQUIRES : 0) |
            (ordering & A64_RELEASES ? A64_ORDERED : 0);
 }
+
+extern const uint32_t a64_vector_instructions[SIMD_OPERATION_COUNT][SIMD_SIZE_COUNT];
+/* The template of one of those. */
+uint32_t a64_vector_template(uint32_t operation, uint32_t size_log, uint32_t immediate);
 
 extern const encode_function a64_encoders[A64_FORM_COUNT];
 extern const branch_kind a64_branch_kinds[A64_KIND_COUNT];

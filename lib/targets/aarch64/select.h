@@ -72,6 +72,7 @@ a64_selector a64_select_sum, a64_select_multiply, a64_select_logic, a64_select_s
 a64_selector a64_select_condition, a64_select_select, a64_select_trap_if;
 a64_selector a64_select_wide_const, a64_select_float, a64_select_copysign, a64_select_fma,
     a64_select_float_convert, a64_select_int_to_float, a64_select_float_to_int, a64_select_bitcast;
+a64_selector a64_select_simd;
 a64_selector a64_select_symbol, a64_select_thread_local, a64_select_load, a64_select_store,
     a64_select_alloca, a64_select_stack, a64_select_va_start;
 a64_selector a64_select_atomic_load, a64_select_atomic_store, a64_select_atomic_rmw,

@@ -9,9 +9,18 @@ static vreg float_constant(selector *select, ir_type_id type, uint64_t bits) {
 
 void a64_select_wide_const(selector *select, const ir_instruction *instruction, vreg result) {
     const uint64_t *words = &select->function->words[instruction->a];
-    vreg low = float_constant(select, IR_F128, words[0]);
+    uint32_t byte = (uint8_t)words[0];
+    if (words[0] == words[1] && words[0] == byte * UINT64_C(0x0101010101010101)) {
+        a64_emit(select, result, A64_MOVI_BYTES | byte >> 5 << 16 | (byte & 31) << 5, 0, 0);
+        return;
+    }
     vreg high = select_word_constant(select, IR_U64, (int64_t)words[1]);
-    a64_emit_tied(select, IR_F128, result, A64_INS_HIGH_HALF, low, high, 0);
+    if (words[0] == words[1]) {
+        a64_emit(select, result, A64_DUP_HALVES, high, 0);
+    } else {
+        vreg low = float_constant(select, IR_F128, words[0]);
+        a64_emit_tied(select, IR_F128, result, A64_INS_HIGH_HALF, low, high, 0);
+    }
 }
 
 void a64_select_float(selector *select, const ir_instruction *instruction, vreg result) {

@@ -95,6 +95,7 @@ static const ir_target baseline = {
             [IR_SWITCH] = INTEGERS,
         },
     .native_rmw = {[CGEN_RMW_XCHG] = ATOMICS},
+    .simd = a64_vector_instructions,
     .helper_floats = FLOATS | IR_CLASS_BIT(IR_F128),
     .libm_floats = FLOATS | IR_CLASS_BIT(IR_F128),
     .chain_words = 5,
@@ -140,6 +141,7 @@ static void describe_registers(uint64_t features, register_file *file) {
 
 static const select_function selectors[IR_OPCODE_COUNT] = {
     SHARED_SELECTORS,
+    [IR_SIMD] = a64_select_simd,
     [IR_WIDE_CONST] = a64_select_wide_const,
     [IR_SYMBOL] = a64_select_symbol,
     [IR_SELECT] = a64_select_select,

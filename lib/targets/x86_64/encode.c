@@ -1,5 +1,6 @@
 /* The encoders of x86-64's plain records, and its branches. */
 #include "targets/x86_64/assemble.h"
+#include "targets/x86_64/vector.h"
 
 #include <string.h>
 
@@ -362,6 +363,7 @@ const encode_function x86_encoders[X86_FORM_COUNT] = {
     [X86_BYTE_SWAP] = encode_byte_swap,
     [X86_VEX] = encode_vex,
     [X86_FUSED_MULTIPLY_ADD] = encode_fused_multiply_add,
+    [X86_VECTOR] = x86_encode_vector,
     [X86_BIT_SCAN] = encode_bit_scan,
     [X86_ADDRESS_BY_TABLE] = encode_unary,
     [X86_BRANCH] = encode_branch,

@@ -21,6 +21,7 @@ enum x86_form {
     X86_BYTE_SWAP,                    /* tied */
     X86_VEX,                          /* op result, uses[0] as vvvv, uses[1] */
     X86_FUSED_MULTIPLY_ADD,           /* result = uses[0] + uses[2] * uses[1] */
+    X86_VECTOR,                       /* see vector.h */
     X86_BIT_SCAN,                     /* bsf or bsr result, uses[1]; `immediate` if that is zero */
     X86_ADDRESS_BY_TABLE,             /* result = the address of symbol `target`, from the GOT */
 

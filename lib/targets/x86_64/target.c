@@ -1,6 +1,7 @@
 /* The description of x86-64: its features, what it does natively, its registers and selectors. */
 #include "code/format.h"
 #include "targets/x86_64/select.h"
+#include "targets/x86_64/vector.h"
 
 #include <string.h>
 
@@ -13,15 +14,16 @@ static uint64_t detect_host(void) {
            (CPU_FEATURE_ACTIVE(POPCNT) ? X86_POPCNT : 0) |
            (CPU_FEATURE_ACTIVE(LZCNT) ? X86_LZCNT : 0) | (CPU_FEATURE_ACTIVE(BMI1) ? X86_BMI : 0) |
            (CPU_FEATURE_ACTIVE(BMI2) ? X86_BMI2 : 0) |
-           (CPU_FEATURE_ACTIVE(SSE4_1) ? X86_SSE4_1 : 0) | (CPU_FEATURE_ACTIVE(FMA) ? X86_FMA : 0);
+           (CPU_FEATURE_ACTIVE(SSE4_1) ? X86_SSE4_1 : 0) | (CPU_FEATURE_ACTIVE(FMA) ? X86_FMA : 0) |
+           (CPU_FEATURE_ACTIVE(AVX) ? X86_AVX : 0);
 }
 #define DETECT_HOST detect_host
 #else
 #define DETECT_HOST NULL
 #endif
 
-static const char *const feature_names[] = {"cx16", "popcnt", "lzcnt", "bmi",
-                                            "bmi2", "sse4.1", "fma",   NULL};
+static const char *const feature_names[] = {"cx16",   "popcnt", "lzcnt", "bmi", "bmi2",
+                                            "sse4.1", "fma",    "avx",   NULL};
 
 static bool matches_triple(const char *triple) {
     bool is_x86_64 = strncmp(triple, "x86_64-", 7) == 0 || strncmp(triple, "amd64-", 6) == 0;
@@ -129,6 +131,7 @@ static const ir_target baseline = {
             [CGEN_RMW_UMAX] = SIZED,
             [CGEN_RMW_UMIN] = SIZED,
         },
+    .simd = x86_vector_instructions,
     .helper_floats = FLOATS | IR_CLASS_BIT(IR_F128),
     .libm_floats = FLOATS | IR_CLASS_BIT(IR_F128),
     .chain_words = 5,
@@ -144,6 +147,9 @@ static bool describe(uint64_t features, ir_target *description, cgen_error *erro
     description->max_atomic_size = features & X86_CX16 ? 16 : 8;
     native[IR_POPCOUNT] = features & X86_POPCNT ? SIZED : 0;
     native[IR_FMA] = features & X86_FMA ? SSE : 0;
+    description->simd_lacks = (features & (X86_SSE4_1 | X86_AVX) ? 0 : X86_NEEDS_SSE4_1) |
+                              (features & X86_AVX ? 0 : X86_NEEDS_AVX) |
+                              (features & X86_FMA ? 0 : X86_NEEDS_FMA);
     return true;
 }
 
@@ -176,7 +182,8 @@ static void describe_registers(uint64_t features, register_file *file) {
 
 static const select_function selectors[IR_OPCODE_COUNT] = {
     SHARED_SELECTORS,
-    [IR_WIDE_CONST] = x86_select_wide_const,
+    [IR_WIDE_CONST] = x86_select_vector_constant,
+    [IR_SIMD] = x86_select_simd,
     [IR_SYMBOL] = x86_select_symbol,
     [IR_SELECT] = x86_select_select,
     [IR_ADD] = x86_select_alu,

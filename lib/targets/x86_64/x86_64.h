@@ -35,7 +35,8 @@ typedef enum x86_feature {
     X86_BMI = 1 << 3,
     X86_BMI2 = 1 << 4,
     X86_SSE4_1 = 1 << 5,
-    X86_FMA = 1 << 6
+    X86_FMA = 1 << 6,
+    X86_AVX = 1 << 7
 } x86_feature;
 
 /* In each 32-bit field that counts from the program counter, the addend makes up for the
