@@ -36,7 +36,8 @@ static cgen_value import_real_call(importer *in, LLVMValueRef call, LLVMValueRef
         return import_tail_call(in, call, callee, arguments, count);
     }
     if (function && function->plain_call_type == LLVMGetCalledFunctionType(call)) {
-        return cgen_call(in->builder, function->symbol, arguments, count, 0);
+        return cgen_call(in->builder, function->stand_in.id ? function->stand_in : function->symbol,
+                         arguments, count, 0);
     }
     uint64_t flags = function ? function->call_flags : 0;
     if (LLVMGetCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex,

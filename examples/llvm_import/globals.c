@@ -57,6 +57,7 @@ static void declare_function(importer *in, global_info *info, LLVMValueRef funct
     info->symbol = cgen_declare_function(in->module, name, function_signature(in, function), flags);
     if (in->hints.are_wanted) {
         import_parameter_hints(in, function, info->symbol);
+        info->stand_in = make_stand_in(in, function, info->symbol);
     }
 }
 

@@ -55,6 +55,34 @@ void import_parameter_hints(const importer *in, LLVMValueRef function, cgen_symb
     }
 }
 
+/* Only for a negative number does the library's square root do more than the operation: it sets
+ * errno. */
+cgen_symbol make_stand_in(importer *in, LLVMValueRef function, cgen_symbol symbol) {
+    size_t length = 0;
+    const char *name = LLVMGetValueName2(function, &length);
+    uint32_t bits = strcmp(name, "sqrt") == 0 ? 64 : strcmp(name, "sqrtf") == 0 ? 32 : 0;
+    if (!bits || !LLVMIsDeclaration(function)) {
+        return (cgen_symbol){0};
+    }
+    cgen_type real = cgen_float(in->context, bits);
+    cgen_type signature = cgen_signature(in->context, real, &real, 1, CGEN_LOWERED);
+    if (cgen_symbol_signature(in->module, symbol).id != signature.id) {
+        return (cgen_symbol){0};
+    }
+    cgen_symbol made = cgen_declare_function(in->module, NULL, signature, CGEN_ALWAYS_INLINE);
+    cgen_builder *b = cgen_function_begin(in->module, made);
+    cgen_value value = cgen_param(b, 0);
+    cgen_block negative = cgen_block_new(b), usual = cgen_block_new(b);
+    cgen_branch(b, cgen_compare(b, CGEN_FLT, value, cgen_const_zero(b, real)), negative, usual,
+                CGEN_UNLIKELY);
+    cgen_set_block(b, negative);
+    cgen_ret(b, cgen_call(b, symbol, &value, 1, 0));
+    cgen_set_block(b, usual);
+    cgen_ret(b, cgen_unary(b, CGEN_OP_SQRT, value, 0));
+    cgen_function_end(b);
+    return made;
+}
+
 uint64_t arithmetic_hints(LLVMValueRef operation, LLVMOpcode opcode) {
     switch (opcode) {
     case LLVMAdd:

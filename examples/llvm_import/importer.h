@@ -54,6 +54,7 @@ typedef struct global_info {
     cgen_symbol symbol;
     const struct intrinsic *intrinsic; /* if set, there is no symbol */
     LLVMTypeRef plain_call_type;       /* calls of this function type can use cgen_call() */
+    cgen_symbol stand_in;              /* if set, direct calls go to this */
     uint64_t call_flags;
     label_info *labels;
     bool is_thread_local;
@@ -217,6 +218,8 @@ cgen_type call_signature(importer *in, LLVMValueRef call, unsigned count);
 void start_hints(importer *in);
 uint64_t function_hints(const importer *in, LLVMValueRef function);
 void import_parameter_hints(const importer *in, LLVMValueRef function, cgen_symbol symbol);
+/* A quicker function for calls of the C library's `function`, or an invalid handle. */
+cgen_symbol make_stand_in(importer *in, LLVMValueRef function, cgen_symbol symbol);
 uint64_t arithmetic_hints(LLVMValueRef operation, LLVMOpcode opcode);
 uint64_t branch_hints(importer *in, LLVMValueRef branch);
 uint64_t access_hints(importer *in, LLVMValueRef access);

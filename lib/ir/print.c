@@ -149,8 +149,7 @@ static void print_flags(printer *self, const ir_instruction *instruction) {
                                       {IR_VOLATILE, "volatile"},
                                       {IR_EXACT_BYTES, "exact_bytes"},
                                       {IR_SIGNED, "signed"},
-                                      {IR_SINGLE_THREAD, "single_thread"},
-                                      {IR_ONLY_READS, "only_reads"}};
+                                      {IR_SINGLE_THREAD, "single_thread"}};
     static const char orderings[][10] = {"",        "unordered", "relaxed", "acquire",
                                          "release", "acq_rel",   "seq_cst"};
     static const char updates[IR_RMW_COUNT][16] = {"xchg",
@@ -182,6 +181,11 @@ static void print_flags(printer *self, const ir_instruction *instruction) {
     }
     if (ir_access_ordering(flags)) {
         text_write(item(self), orderings[ir_access_ordering(flags)]);
+    }
+    /* That bit is a promise on arithmetic. */
+    if (ir_has_effect(instruction->opcode, IR_READS) && flags & IR_ONLY_READS) {
+        text_write(item(self), "only_reads");
+        flags ^= IR_ONLY_READS;
     }
     print_flag_names(self, flags, names, COUNT_OF(names));
     if (ir_has_effect(instruction->opcode, IR_READS | IR_WRITES) &&
@@ -392,11 +396,21 @@ static void print_group(printer *self, const char *what, const char *name) {
 }
 
 static void print_declaration(printer *self, uint32_t index, ir_type_id signature) {
-    static const flag_name names[] = {
-        {CGEN_EXPORT, "export"},       {CGEN_HIDDEN, "hidden"},
-        {CGEN_WEAK, "weak"},           {CGEN_THREAD_LOCAL, "thread_local"},
-        {CGEN_READ_ONLY, "read_only"}, {CGEN_RETURNS_TWICE, "returns_twice"},
-        {CGEN_EVAL_ONLY, "eval_only"}};
+    static const flag_name names[] = {{CGEN_EXPORT, "export"},
+                                      {CGEN_HIDDEN, "hidden"},
+                                      {CGEN_WEAK, "weak"},
+                                      {CGEN_THREAD_LOCAL, "thread_local"},
+                                      {CGEN_READ_ONLY, "read_only"},
+                                      {CGEN_RETURNS_TWICE, "returns_twice"},
+                                      {CGEN_EVAL_ONLY, "eval_only"},
+                                      {CGEN_ALWAYS_INLINE, "always_inline"},
+                                      {CGEN_NEVER_INLINE, "never_inline"},
+                                      {CGEN_PREFER_INLINE, "prefer_inline"},
+                                      {CGEN_COLD, "cold"},
+                                      {CGEN_NO_RETURN, "no_return"},
+                                      {CGEN_PURE, "pure"},
+                                      {CGEN_NO_MEMORY, "no_memory"},
+                                      {CGEN_FRESH_RESULT, "fresh_result"}};
     const ir_symbol *symbol = &self->module->symbols.items[index];
     text_write(&self->out, symbol->kind == IR_SYMBOL_DATA ? "data " : "function ");
     print_address(self, index, 0);
@@ -406,6 +420,9 @@ static void print_declaration(printer *self, uint32_t index, ir_type_id signatur
         print_type(self, signature);
     }
     print_flag_names(self, symbol->flags, names, COUNT_OF(names));
+    for (uint32_t left = symbol->no_alias; left; left &= left - 1) {
+        text_format(item(self), "no_alias %" PRIu32, lowest_bit(left));
+    }
     if (symbol->alignment) {
         text_format(item(self), "align %" PRIu32, symbol->alignment);
     }

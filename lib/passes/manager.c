@@ -25,6 +25,7 @@ static const pass_row pipeline[PASS_ROW_COUNT] = {
     [PASS_UNROLL] = {.name = "unroll"},
     [PASS_HOIST] = {.name = "hoist"},
     [PASS_INDUCTION] = {.name = "induction"},
+    [PASS_IDIOMS] = {.name = "idioms"},
     [PASS_DEAD_STORES] = {.name = "dead-stores"},
     [PASS_SIBLING_CALLS] = {.name = "sibling-calls"},
     [PASS_PLACE] = {.name = "place"},

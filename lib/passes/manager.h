@@ -20,6 +20,7 @@ typedef enum pass_row_index {
     PASS_UNROLL,
     PASS_HOIST,
     PASS_INDUCTION,
+    PASS_IDIOMS,
     PASS_DEAD_STORES,
     PASS_SIBLING_CALLS,
     PASS_PLACE,

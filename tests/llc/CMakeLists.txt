@@ -28,6 +28,13 @@ foreach(case IN LISTS cases)
     endforeach()
 endforeach()
 
+cgen_add_test(llc_passes_on_hints LABELS llc COMMAND $<TARGET_FILE:cgen-llc> -O2 --dump-ir
+              ${CMAKE_CURRENT_SOURCE_DIR}/cases/hints.ll -o hints.o)
+string(JOIN ".*" hints "never_inline, no_alias 0" "tags 1 1" "no_signed_overflow\n"
+       no_unsigned_overflow no_remainder "tags 1 2" rarely usually always_inline "cold, no_return"
+       no_memory "= sqrt" fresh_result pure)
+set_tests_properties(llc_passes_on_hints PROPERTIES PASS_REGULAR_EXPRESSION "${hints}")
+
 cgen_add_test_program(llc_command_line command_line.c)
 target_compile_definitions(llc_command_line PRIVATE CGEN_LLC="$<TARGET_FILE:cgen-llc>")
 add_dependencies(llc_command_line cgen-llc)

@@ -130,6 +130,24 @@ static cgen_value loads_around_call(trial *t) {
     return apply(t, CGEN_OP_ADD, result, load(t, t->p, 1, PLAIN));
 }
 
+static cgen_value repeats_call(trial *t) {
+    cgen_symbol helper = trial_helper(t, "g", t->variant | CGEN_WEAK, medium_body);
+    loop each = begin_loop(t, apply_to(t, CGEN_OP_AND, t->y, 7));
+    observe(t, call(t, helper, t->x, t->y));
+    end_loop(t, &each);
+    return t->x;
+}
+
+static cgen_value asks_twice(trial *t) {
+    cgen_symbol helper = cgen_declare_function(
+        t->f.module, "g", cgen_signature(t->f.context, t->u32, NULL, 0, 0), t->variant | CGEN_WEAK);
+    cgen_builder *b = cgen_function_begin(t->f.module, helper);
+    cgen_ret(b, cgen_const_int(b, t->u32, 5));
+    cgen_function_end(b);
+    cgen_value first = observe(t, cgen_call(t->b, helper, NULL, 0, 0));
+    return apply(t, CGEN_OP_MUL, first, cgen_call(t->b, helper, NULL, 0, 0));
+}
+
 static cgen_value trapping_body(trial *t) {
     cgen_trap(t->b);
     return t->x;
@@ -181,9 +199,9 @@ void calls_are_optimized(void **state) {
         {calls_large, CGEN_ALWAYS_INLINE, "inline", "call @g", 0},
         {calls_large_once, 0, "inline", "@g", 0},
         {calls_large_once, CGEN_EXPORT, NULL, "call @g", 1},
-        {calls_large_once, CGEN_COLD, "place", "cold", 1},
+        {calls_large_once, CGEN_COLD, "place", "cold\n", 1},
         {calls_through_slot, 0, "inline", "call", 0},
-        {calls_recursive, 0, NULL, "call @g", 2},
+        {calls_recursive, 0, "inline", "call @observe", 4},
         {calls_in_loop, 0, "inline", "call @g", 0},
         {calls_in_loop, 1, NULL, "call @g", 1},
         {passes_by_address, 0, "inline", "@g", 0},
@@ -194,6 +212,10 @@ void calls_are_optimized(void **state) {
         {loads_around_call, 0, NULL, "load", 2},
         {loads_around_call, CGEN_PURE, "simplify", "load", 1},
         {loads_around_call, CGEN_NO_MEMORY, "simplify", "load", 1},
+        {repeats_call, CGEN_NO_MEMORY, "hoist", "loop:call @g", 0},
+        {repeats_call, CGEN_PURE, NULL, "loop:call @g", 1},
+        {asks_twice, CGEN_NO_MEMORY, "simplify", "call @g", 1},
+        {asks_twice, CGEN_PURE, NULL, "call @g", 2},
         {goes_on_after_failing, 0, NULL, "call @observe", 1},
         {goes_on_after_failing, CGEN_NO_RETURN, "simplify", "call @observe", 0},
         {ends_in_calls, 0, "sibling-calls", "sibling", 1},

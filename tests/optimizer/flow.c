@@ -146,6 +146,60 @@ static cgen_value loads_early(trial *t) {
     return t->y;
 }
 
+typedef enum filling {
+    FILLS_ONES,
+    FILLS_VOLATILE,
+    FILLS_ATOMIC,
+    FILLS_NUMBER,
+    FILLS_EVERY_OTHER,
+    FILLS_AS_MEMSET,
+    COPIES_APART,
+    COPIES_MAYBE_OVERLAPPING
+} filling;
+
+static cgen_value fills(trial *t) {
+    if (t->variant == FILLS_AS_MEMSET) {
+        cgen_define_data(t->f.module, cgen_declare_data(t->f.module, "memset", 0), NULL, 1);
+    } else if (t->variant == COPIES_APART) {
+        cgen_set_no_alias(t->f.module, t->self, 3);
+        t->keeps_apart = true;
+    }
+    loop each = begin_few(t);
+    cgen_value index = cgen_mul(t->b, each.i, number(t, 1 + (t->variant == FILLS_EVERY_OTHER)),
+                                CGEN_NO_SIGNED_OVERFLOW);
+    cgen_value value = t->variant >= COPIES_APART
+                           ? load(t, word_at(t, t->p, index), 0, PLAIN)
+                           : number(t, t->variant == FILLS_NUMBER ? 255 : -1);
+    store(t, word_at(t, t->q, index), 1, value,
+          t->variant <= FILLS_ATOMIC ? (access)t->variant : PLAIN);
+    end_loop(t, &each);
+    return cgen_get(t->b, each.counter);
+}
+
+/* do *at++ = 0; while (the test), where the variant is its predicate: on the pointer if that is
+ * CGEN_ULT, else on a count that goes down. */
+static cgen_value clears(trial *t) {
+    cgen_variable at = cgen_variable_new(t->b, t->ptr);
+    cgen_variable left = variable(t, apply_to(t, CGEN_OP_ADD, apply_to(t, CGEN_OP_AND, t->y, 7),
+                                              t->variant == CGEN_NE ? 1 : -2));
+    cgen_value end = cgen_ptr_index(
+        t->b, t->p, cgen_sext(t->b, cgen_usize(t->f.context), cgen_get(t->b, left)), 3);
+    cgen_block top = cgen_block_new(t->b), after = cgen_block_new(t->b);
+    cgen_set(t->b, at, t->p);
+    cgen_jump(t->b, top);
+    cgen_set_block(t->b, top);
+    store(t, cgen_get(t->b, at), 0, number(t, 0), PLAIN);
+    cgen_set(t->b, at, cgen_ptr_offset(t->b, cgen_get(t->b, at), 4));
+    cgen_set(t->b, left, apply_to(t, CGEN_OP_SUB, cgen_get(t->b, left), 1));
+    cgen_branch(t->b,
+                t->variant == CGEN_ULT
+                    ? cgen_compare(t->b, CGEN_ULT, cgen_get(t->b, at), end)
+                    : test(t, (cgen_predicate)t->variant, cgen_get(t->b, left), 0),
+                top, after, 0);
+    cgen_set_block(t->b, after);
+    return apply(t, CGEN_OP_ADD, load(t, cgen_get(t->b, at), 0, PLAIN), cgen_get(t->b, left));
+}
+
 static cgen_value reuses_comparison(trial *t) {
     cgen_value condition = cgen_compare(t->b, CGEN_ULT, t->x, t->y);
     cgen_value first = cgen_select(t->b, condition, number(t, 10), t->y);
@@ -184,6 +238,17 @@ void flow_is_optimized(void **state) {
         {walks_column, CGEN_NO_SIGNED_OVERFLOW, "induction", "loop:mul", 0},
         {walks_column, CGEN_NO_SIGNED_OVERFLOW, "induction", "loop:ext", 0},
         {walks_column, 0, NULL, "loop:sext", 1},
+        {fills, FILLS_ONES, "idioms", "memset", 1},
+        {fills, FILLS_VOLATILE, NULL, "memset", 0},
+        {fills, FILLS_ATOMIC, NULL, "memset", 0},
+        {fills, FILLS_NUMBER, NULL, "memset", 0},
+        {fills, FILLS_EVERY_OTHER, NULL, "memset", 0},
+        {fills, FILLS_AS_MEMSET, NULL, "memset", 0},
+        {fills, COPIES_APART, "idioms", "memcpy", 1},
+        {fills, COPIES_MAYBE_OVERLAPPING, NULL, "memcpy", 0},
+        {clears, CGEN_ULT, "idioms", "memset", 1},
+        {clears, CGEN_NE, "idioms", "memset", 1},
+        {clears, CGEN_SGT, "idioms", "memset", 1},
         {loads_early, PLAIN, "place", "late:load", 1},
         {loads_early, VOLATILE, NULL, "late:load", 0},
         {loads_early, ATOMIC, NULL, "late:load", 0},

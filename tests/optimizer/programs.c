@@ -25,6 +25,7 @@ static int64_t below(generator *g, uint64_t bound) {
     return (int64_t)random_below(&g->random, bound);
 }
 
+/* NOLINTBEGIN(misc-no-recursion): `depth` bounds it. */
 static cgen_value expression(generator *g, int depth);
 
 static cgen_value some_word(generator *g) {
@@ -184,6 +185,8 @@ static void statements(generator *g, int depth) {
     }
 }
 
+/* NOLINTEND(misc-no-recursion) */
+
 static cgen_value random_body(trial *t, cgen_symbol helper, int depth) {
     generator g = {.t = t, .random = {t->variant * 4 + (uint64_t)depth}, .helper = helper};
     g.slot = cgen_slot_bytes(t->b, UINT64_C(4) * SLOT_WORDS, 0);
@@ -294,7 +297,8 @@ void each_pass_keeps_ordered_accesses(void **state) {
 
 static void *object_of(const trial *t, uint64_t flags, size_t *size) {
     cgen_code *code = cgen_compile(
-        t->f.module, &(cgen_compile_options){sizeof(cgen_compile_options), flags, 2, NULL, NULL});
+        t->f.module,
+        &(cgen_compile_options){.size = sizeof(cgen_compile_options), .flags = flags, .level = 2});
     *size = cgen_code_object_size(code, 0, NULL);
     void *object = code ? malloc(*size) : NULL;
     assert_true(!code || cgen_code_copy_object(code, object, *size, 0, NULL));

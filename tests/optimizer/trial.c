@@ -86,8 +86,11 @@ static void keep_text(void *user, const cgen_pass_run *run) {
 }
 
 static trial_function *load_at_level(trial *t, uint64_t level) {
-    t->f.options = (cgen_compile_options){sizeof t->f.options, CGEN_COMPILE_CHECK, level,
-                                          level ? keep_text : NULL, t};
+    t->f.options = (cgen_compile_options){.size = sizeof t->f.options,
+                                          .flags = CGEN_COMPILE_CHECK,
+                                          .level = level,
+                                          .after_pass = level ? keep_text : NULL,
+                                          .user = t};
     cgen_code *code = fixture_compile(&t->f);
     cgen_unit *unit = cgen_jit_load(t->f.jit, code, NULL, NULL);
     cgen_code_free(code);

@@ -58,6 +58,22 @@ static cgen_value divides_exactly(trial *t) {
     return cgen_binary(t->b, CGEN_OP_SDIV, multiple, number(t, -12), t->variant);
 }
 
+/* The variant is the first of the two operations. */
+static cgen_value divides_twice(trial *t) {
+    cgen_value divisor = apply_to(t, CGEN_OP_OR, apply_to(t, CGEN_OP_AND, t->y, ~INT64_C(1)), 2);
+    cgen_value first = observe(t, apply(t, (cgen_op)t->variant, t->x, divisor));
+    return apply(t, CGEN_OP_XOR, first,
+                 apply(t, t->variant == CGEN_OP_SDIV ? CGEN_OP_SREM : CGEN_OP_SDIV, t->x, divisor));
+}
+
+static cgen_value adds_opposite(trial *t) {
+    cgen_type real = cgen_float(t->f.context, 32);
+    cgen_value x = cgen_convert(t->b, CGEN_OP_INT_TO_FLOAT, real, t->x, 0);
+    cgen_value part = apply(t, CGEN_OP_FDIV, x, cgen_const_float(t->b, real, (double)t->variant));
+    return cgen_bitcast(t->b, t->u32,
+                        apply(t, CGEN_OP_FADD, cgen_unary(t->b, CGEN_OP_FNEG, part, 0), x));
+}
+
 static cgen_value indexes_next(trial *t) {
     cgen_value index =
         cgen_trunc(t->b, t->u32, cgen_sext(t->b, t->u64, apply_to(t, CGEN_OP_ASHR, t->x, 29)));
@@ -82,6 +98,12 @@ void values_are_simplified(void **state) {
         {divides, 0, NULL, "div", 1},
         {divides_exactly, CGEN_NO_REMAINDER, NULL, "sub", 0},
         {divides_exactly, 0, NULL, "sub", 1},
+        {divides_twice, CGEN_OP_SDIV, "simplify", "rem", 0},
+        {divides_twice, CGEN_OP_SREM, "simplify", "rem", 0},
+        {divides_twice, CGEN_OP_UREM, NULL, "rem", 1},
+        {adds_opposite, 8, "simplify", "fneg", 0},
+        {adds_opposite, 8, "simplify", "fdiv", 0},
+        {adds_opposite, 10, NULL, "fdiv", 1},
         {indexes_next, CGEN_NO_SIGNED_OVERFLOW, "simplify", "add", 0},
         {indexes_next, 0, NULL, "add", 1},
     };

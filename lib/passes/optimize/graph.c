@@ -226,6 +226,9 @@ ir_ref graph_adopt(graph *self, ir_ref position, ir_ref value) {
 
 uint32_t graph_new_list(graph *self, uint32_t count) {
     ir_builder *builder = self->builder;
+    if (count == 0) {
+        return 0;
+    }
     graph_require(self, IR_RESERVE(builder, lists, (uint64_t)count + 1));
     uint32_t list = builder->lists.count;
     builder->lists.items[list] = count;

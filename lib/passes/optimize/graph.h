@@ -266,6 +266,14 @@ static ALWAYS_INLINE void graph_resolve_operands(graph *self, ir_ref user) {
     graph_map_operands(self, user, self, graph_resolve_visit);
 }
 
+/* The instruction, with its operands resolved. */
+static inline ir_instruction graph_resolved(graph *self, ir_ref value) {
+    if (graph_opcode(self, value) != IR_PHI) {
+        graph_resolve_operands(self, value);
+    }
+    return *graph_at(self, value);
+}
+
 void graph_grow_nodes(graph *self);
 
 /* Makes an instruction of `block`, but does not link it. Nothing may await adoption. */

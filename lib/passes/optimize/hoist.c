@@ -146,6 +146,19 @@ static void visit_load(hoister *work, ir_ref load) {
     }
 }
 
+/* Only arguments could make a call that is sure to return go wrong. */
+static void visit_call(hoister *work, ir_ref call) {
+    const ir_instruction *it = graph_at(work->self, call);
+    ir_span arguments = graph_list(work->self, it);
+    bool can_move = work->is_sure || arguments.count == 0;
+    for (uint32_t i = 0; can_move && i < arguments.count; i++) {
+        can_move = can_be_outside(work, arguments.items[i]);
+    }
+    if (can_move && program_call_is_arithmetic(work->self, it)) {
+        hoist(work, call);
+    }
+}
+
 static bool may_stop(const graph *self, const ir_instruction *it) {
     return it->opcode == IR_CALL
                ? !(program_call_traits(self, it) & TRAIT_REMOVABLE)
@@ -159,7 +172,9 @@ static void visit_block(hoister *work, uint32_t block) {
          at = next) {
         const ir_instruction *it = graph_at(self, at);
         next = self->nodes[at].next;
-        if (ir_has_effect(it->opcode, IR_EFFECT | IR_READS_VARIABLE) || may_stop(self, it)) {
+        if (it->opcode == IR_CALL && !may_stop(self, it)) {
+            visit_call(work, at);
+        } else if (ir_has_effect(it->opcode, IR_EFFECT | IR_READS_VARIABLE) || may_stop(self, it)) {
             work->goes_on &= !may_stop(self, it);
             work->is_sure &= work->goes_on;
         } else if (self->nodes[at].replacement || is_lazy(it) ||

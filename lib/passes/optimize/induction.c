@@ -23,20 +23,13 @@ static bool is_fixed(const inducer *work, ir_ref value) {
     return loop_is_invariant(work->self, work->loop.header, value);
 }
 
-static ir_instruction resolved(const inducer *work, ir_ref value) {
-    if (graph_opcode(work->self, value) != IR_PHI) {
-        graph_resolve_operands(work->self, value);
-    }
-    return *graph_at(work->self, value);
-}
-
 /* The ADD of an invariant amount that gives the next value of `phi`, or 0. */
 static ir_ref next_of(const inducer *work, ir_ref phi) {
     if (graph_block_of(work->self, phi) != work->loop.header) {
         return 0;
     }
     ir_ref next = graph_input_on(work->self, phi, work->loop.back);
-    const ir_instruction it = resolved(work, next);
+    const ir_instruction it = graph_resolved(work->self, next);
     return it.opcode == IR_ADD && it.a == phi && is_fixed(work, it.b) ? next : 0;
 }
 
@@ -47,13 +40,15 @@ static uint32_t scaling_cost(const inducer *work, uint32_t scale) {
                                                                 : 2;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it. */
+
 /* What it costs to compute `value` from the counters: NOT_LINEAR or more if it is not linear, or
  * some step lacks one of the `promises`. */
 static uint32_t cost_of(const inducer *work, ir_ref value, uint32_t promises, uint32_t depth) {
     if (is_fixed(work, value)) {
         return 0;
     }
-    const ir_instruction it = resolved(work, value);
+    const ir_instruction it = graph_resolved(work->self, value);
     if (it.opcode == IR_PHI) {
         ir_ref next = next_of(work, value);
         return next && (graph_at(work->self, next)->c & promises) == promises ? 0 : NOT_LINEAR;
@@ -118,7 +113,7 @@ static bool can_widen(const inducer *work, ir_ref value, uint32_t depth) {
     if (is_fixed(work, value) || work->self->nodes[value].mark) {
         return true;
     }
-    const ir_instruction it = resolved(work, value);
+    const ir_instruction it = graph_resolved(work->self, value);
     if (it.opcode == IR_PHI) {
         return cost_of(work, value, IR_NO_SIGNED_OVERFLOW, 0) == 0;
     }
@@ -155,7 +150,7 @@ static ir_ref widen(const inducer *work, ir_ref value) {
 
 static void visit_extension(inducer *work, ir_ref at) {
     graph *self = work->self;
-    const ir_instruction it = resolved(work, at);
+    const ir_instruction it = graph_resolved(work->self, at);
     if (it.type == IR_U64 && graph_type(self, it.a) == IR_U32 && !is_fixed(work, it.a) &&
         (it.opcode == IR_SEXT || graph_is_never_negative(self, it.a) ||
          graph_ones(self, at) <= INT32_MAX) &&
@@ -169,7 +164,7 @@ static void visit_extension(inducer *work, ir_ref at) {
 /* Extending both sides by their sign keeps every order. */
 static void visit_comparison(inducer *work, ir_ref at) {
     graph *self = work->self;
-    const ir_instruction it = resolved(work, at);
+    const ir_instruction it = graph_resolved(work->self, at);
     if (graph_opcode(self, it.a) == IR_TRUNC && self->nodes[it.a].mark && !is_fixed(work, it.a) &&
         is_fixed(work, it.b)) {
         ir_ref bound = extend_outside(work, it.b);
@@ -211,10 +206,13 @@ static ir_ref step_of(const inducer *work, ir_ref value) {
         (ir_instruction){it.opcode == IR_PTR_INDEX ? IR_ADD : it.opcode, word, left, right, 0});
 }
 
+/* NOLINTEND(misc-no-recursion) */
+
 /* In base[invariant + varying], the first part of the address can leave the loop. */
 static void split_index(inducer *work, ir_ref address) {
     graph *self = work->self;
-    const ir_instruction it = resolved(work, address), sum = resolved(work, it.b);
+    const ir_instruction it = graph_resolved(work->self, address),
+                         sum = graph_resolved(work->self, it.b);
     if (sum.opcode != IR_ADD || !is_fixed(work, it.a) ||
         is_fixed(work, sum.a) == is_fixed(work, sum.b) || graph_opcode(self, sum.b) == IR_CONST ||
         work->pointers == MAX_POINTERS ||

@@ -13,6 +13,7 @@ enum {
     CALL_SIZE = 3,
     CONSTANT_ARGUMENT_GAIN = 3,
     SMALL_CALLER = 30,
+    MAX_UNFOLDED_SIZE = 24,
     MAX_ABSORBED_SIZE = 1000,
     MAX_HOSTED_SIZE = 6000,
     MAX_ADDED_FRAME = 1024,
@@ -73,21 +74,32 @@ static bool is_worth_it(const graph *self, ir_ref call, uint32_t symbol) {
            self->frame + callee->frame <= MAX_ADDED_FRAME;
 }
 
+/* A small function that calls itself saves half its calls by taking in its own source once. That
+ * must not hold the only call of another. */
+static bool unfolds(const graph *self, ir_ref call, ir_ref first_inlined) {
+    const program_function *own = &self->program->functions[self->builder->symbol];
+    return call < first_inlined && self->size <= GROWTH_FACTOR * own->size && !own->hosted_size &&
+           !own->frame && own->size <= MAX_UNFOLDED_SIZE / optimize_thrift(self->context);
+}
+
 /* The last call comes first, so that what follows a call changes its block only once. */
 void optimize_inline(graph *self) {
+    ir_ref first_inlined = self->node_count;
     while (self->calls.count) {
         ir_ref call = self->calls.items[--self->calls.count];
         uint32_t symbol = program_callee(self->builder->instructions.items, graph_at(self, call));
         const program_function *callee = program_function_of(self->program, symbol);
-        if (!fits_call(callee, graph_at(self, call)) || symbol == self->builder->symbol ||
+        if (!fits_call(callee, graph_at(self, call)) ||
             !graph_block_at(self, graph_block_of(self, call))->last) {
             continue;
         }
-        bool is_absorbed = callee->is_absorbed && self->size <= MAX_SIZE;
-        if (is_absorbed || (callee->is_optimized && is_worth_it(self, call, symbol))) {
+        bool is_source = symbol == self->builder->symbol
+                             ? unfolds(self, call, first_inlined)
+                             : callee->is_absorbed && self->size <= MAX_SIZE;
+        if (is_source || (callee->is_optimized && is_worth_it(self, call, symbol))) {
             self->size += callee->size;
             self->frame += callee->frame;
-            graph_inline(self, call, callee->body, is_absorbed);
+            graph_inline(self, call, callee->body, is_source);
         }
     }
     self->needs &= ~(uint32_t)NEEDS_INLINING;

@@ -9,7 +9,7 @@ typedef void graph_pass(graph *self);
 
 graph_pass optimize_inline, optimize_promote, optimize_simplify, optimize_thread,
     optimize_if_convert, optimize_rotate, optimize_unroll, optimize_hoist, optimize_induction,
-    optimize_dead_stores, optimize_sibling_calls, optimize_place;
+    optimize_idioms, optimize_dead_stores, optimize_sibling_calls, optimize_place;
 
 /* What the limits on growth are divided by: machines with 32-bit addresses are short of room. */
 static inline uint32_t optimize_thrift(const cgen_context *context) {

@@ -16,6 +16,7 @@ static graph_pass *const passes[] = {[PASS_INLINE] = optimize_inline,
                                      [PASS_UNROLL] = optimize_unroll,
                                      [PASS_HOIST] = optimize_hoist,
                                      [PASS_INDUCTION] = optimize_induction,
+                                     [PASS_IDIOMS] = optimize_idioms,
                                      [PASS_DEAD_STORES] = optimize_dead_stores,
                                      [PASS_SIBLING_CALLS] = optimize_sibling_calls,
                                      [PASS_PLACE] = optimize_place};
@@ -74,6 +75,7 @@ static void improve_loops(graph *self) {
     }
     run(self, PASS_HOIST);
     run(self, PASS_INDUCTION);
+    run(self, PASS_IDIOMS);
 }
 
 static void improve(graph *self) {

@@ -85,4 +85,15 @@ static inline uint32_t program_call_traits(const graph *self, const ir_instructi
     return program_traits(self->program, self->builder->instructions.items, call);
 }
 
+/* Whether the call only computes from its operands. */
+static inline bool program_call_is_arithmetic(const graph *self, const ir_instruction *call) {
+    const uint32_t wanted = TRAIT_REMOVABLE | TRAIT_NO_READS;
+    bool is = (program_call_traits(self, call) & wanted) == wanted;
+    const ir_type *signature = ir_type_of(self->context, ir_call_signature(call));
+    for (uint64_t i = 0; is && i < signature->count; i++) {
+        is = !(signature->members[i].offset & CGEN_BY_ADDRESS);
+    }
+    return is;
+}
+
 #endif

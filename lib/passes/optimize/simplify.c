@@ -86,6 +86,11 @@ static ALWAYS_INLINE ir_ref *find_value(const simplifier *work, const ir_instruc
     }
 }
 
+ir_ref simplify_find(const simplifier *work, ir_instruction it) {
+    ir_ref found = *find_value(work, &it);
+    return graph_dominates(work->self, graph_block_of(work->self, found), work->block) ? found : 0;
+}
+
 /* Gives an equal value, or else 0 and what is needed to enter the instruction. */
 static ALWAYS_INLINE ir_ref find_equal(simplifier *work, ir_instruction *it, ir_ref **entry,
                                        uint64_t *zeros) {
@@ -192,12 +197,27 @@ static void end_after(simplifier *work, ir_ref at, ir_opcode ending) {
     }
 }
 
+/* Without arguments, equal calls are equal instructions. One that awaits inlining has to stay. */
+static void number_call(simplifier *work, ir_ref at) {
+    graph *self = work->self;
+    ir_ref equal = simplify_find(work, *graph_at(self, at));
+    if (!equal) {
+        enter_value(work, at, find_value(work, graph_at(self, at)), 0);
+    } else if (!self->calls.count || self->calls.items[self->calls.count - 1] != at) {
+        replace(work, at, equal);
+    }
+}
+
 static void visit_call(simplifier *work, ir_ref at) {
     graph *self = work->self;
     const ir_instruction *it = graph_at(self, at);
     if (graph_opcode(self, it->a) == IR_SYMBOL && !(self->nodes[at].flags & NODE_WAS_DIRECT)) {
         self->nodes[at].flags |= NODE_WAS_DIRECT;
         graph_note_call(self, at);
+    }
+    if (it->b == 0 && it->type != IR_VOID && program_call_is_arithmetic(self, it)) {
+        number_call(work, at);
+        return;
     }
     if (program_call_traits(self, it) & TRAIT_NO_RETURN) {
         end_after(work, at, IR_UNREACHABLE);

@@ -44,6 +44,8 @@ typedef struct simplifier {
 
 ir_ref simplify_emit(simplifier *work, ir_opcode opcode, ir_type_id type, uint32_t a, uint32_t b,
                      uint32_t c);
+/* An equal instruction that dominates the current one, or 0. */
+ir_ref simplify_find(const simplifier *work, ir_instruction it);
 /* Shorthands whose result has the type of `left`. */
 ir_ref simplify_binary(simplifier *work, ir_opcode opcode, ir_ref left, ir_ref right);
 ir_ref simplify_with_constant(simplifier *work, ir_opcode opcode, ir_ref left, uint64_t right);

@@ -111,6 +111,27 @@ static ir_ref quotient_of(simplifier *work, ir_instruction it, uint64_t magnitud
                            IR_ZEXT);
 }
 
+/* A remainder costs only a product once the quotient is known, whichever of them comes first. */
+static ir_ref share_division(simplifier *work, ir_instruction it) {
+    graph *self = work->self;
+    bool is_remainder = it.opcode >= IR_SREM;
+    ir_opcode partner =
+        is_remainder ? it.opcode - (IR_SREM - IR_SDIV) : it.opcode + (IR_SREM - IR_SDIV);
+    ir_ref earlier = simplify_find(work, (ir_instruction){partner, it.type, it.a, it.b, 0});
+    if (!earlier) {
+        return 0;
+    }
+    if (is_remainder) {
+        return simplify_binary(work, IR_SUB, it.a, simplify_binary(work, IR_MUL, earlier, it.b));
+    }
+    ir_ref quotient =
+        graph_emit(self, earlier, (ir_instruction){it.opcode, it.type, it.a, it.b, 0});
+    ir_ref product =
+        graph_emit(self, earlier, (ir_instruction){IR_MUL, it.type, quotient, it.b, 0});
+    *graph_at(self, earlier) = (ir_instruction){IR_SUB, it.type, it.a, product, 0};
+    return quotient;
+}
+
 ir_ref simplify_divide(simplifier *work, ir_instruction it) {
     graph *self = work->self;
     bool is_signed = it.opcode == IR_SDIV || it.opcode == IR_SREM;
@@ -120,7 +141,7 @@ ir_ref simplify_divide(simplifier *work, ir_instruction it) {
     }
     uint64_t divisor;
     if (!graph_constant(self, it.b, &divisor) || divisor == 0) {
-        return 0;
+        return share_division(work, it);
     }
     if (it.opcode == IR_UREM && is_power_of_two(divisor)) {
         return simplify_with_constant(work, IR_AND, it.a, divisor - 1);

@@ -13,6 +13,7 @@ enum {
 
 /* What `value` is in the target of `edge` when control comes along that, as far as that is a value
  * from before the edge or a constant; else 0. */
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it. */
 static ir_ref value_on(graph *self, ir_ref value, uint32_t edge, uint32_t depth) {
     const ir_instruction it = *graph_at(self, value);
     if (graph_block_of(self, value) != graph_edge_at(self, edge)->to) {
