@@ -4,6 +4,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lib/*
 set(target_sources ${sources})
 list(FILTER sources EXCLUDE REGEX "^lib/targets/.*/")
 list(FILTER target_sources INCLUDE REGEX "^lib/targets/.*/")
+# That one is a library of its own: see llvm.cmake.
+list(FILTER target_sources EXCLUDE REGEX "^lib/targets/llvm/")
 list(TRANSFORM target_sources REPLACE "^lib/targets/([^/]*)/.*" "\\1" OUTPUT_VARIABLE known_targets)
 list(REMOVE_DUPLICATES known_targets)
 

@@ -93,7 +93,7 @@ void finish_item(importer *in) {
 }
 
 bool target_is(const importer *in, const char *prefix) {
-    return strncmp(cgen_context_target(in->context), prefix, strlen(prefix)) == 0;
+    return strncmp(llvm_import_machine(in->context), prefix, strlen(prefix)) == 0;
 }
 
 static uint64_t alignment_bits(importer *in, cgen_type type) {

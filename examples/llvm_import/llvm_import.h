@@ -11,6 +11,10 @@
 cgen_context *llvm_import_context(LLVMModuleRef source, const char *target,
                                   const cgen_context_options *options);
 
+/* The context's target from its machine's name on: "x86_64-linux,+bmi" of "c,+x86_64-linux,+bmi".
+ */
+const char *llvm_import_machine(const cgen_context *context);
+
 /* Builds all of `source`, which must be valid and fully read, in the empty `module`.
  * For a `level` above 0, it also passes on what only the optimizer can use.
  * On failure, fills in `error`; the module is then good only for freeing. */

@@ -77,6 +77,18 @@ static char *add_features(const char *target, const char *name, uint64_t feature
     return text;
 }
 
+const char *llvm_import_machine(const cgen_context *context) {
+    const char *target = cgen_context_target(context), *next = strchr(target, ',');
+    for (size_t i = 0; next && cgen_target_name(i); i++) {
+        size_t length = strlen(cgen_target_name(i));
+        if (strcspn(next + 2, ",") == length &&
+            memcmp(next + 2, cgen_target_name(i), length) == 0) {
+            return next + 2;
+        }
+    }
+    return target;
+}
+
 cgen_context *llvm_import_context(LLVMModuleRef source, const char *target,
                                   const cgen_context_options *options) {
     if (!target) {
@@ -87,7 +99,7 @@ cgen_context *llvm_import_context(LLVMModuleRef source, const char *target,
         return context;
     }
     char name[64];
-    const char *full_name = cgen_context_target(context);
+    const char *full_name = llvm_import_machine(context);
     snprintf(name, sizeof name, "%.*s", (int)strcspn(full_name, ","), full_name);
     uint64_t features = shared_features(source, name);
     if (!features) {

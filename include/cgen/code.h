@@ -129,7 +129,8 @@ CGEN_API bool cgen_code_relocate(const cgen_code *code, const cgen_placement *pl
                                  size_t count, const cgen_relocate_options *options,
                                  cgen_error *error);
 
-/** The size of the code as an ELF relocatable object, or 0 on failure. No flags are defined. */
+/** The size of the code as an ELF relocatable object, or 0 on failure. No flags are defined.
+ * For the target `c`, the object of this and the next three calls is the source file. */
 CGEN_API size_t cgen_code_object_size(const cgen_code *code, uint64_t flags, cgen_error *error);
 /** Writes the object to `memory`, which has room for `capacity` bytes and needs no alignment.
  * Fails if that is less than cgen_code_object_size(). Allocates nothing. No flags are defined. */

@@ -10,10 +10,14 @@
 extern "C" {
 #endif
 
+/** A target that another library supplies, as cgen_llvm_register() does. */
+typedef struct cgen_back_end cgen_back_end;
+
 /** Options for cgen_context_new(). */
 typedef struct cgen_context_options {
-    size_t size;              /**< `sizeof(cgen_context_options)`. */
-    cgen_allocator allocator; /**< All zeros means the C library's. */
+    size_t size;                   /**< `sizeof(cgen_context_options)`. */
+    cgen_allocator allocator;      /**< All zeros means the C library's. */
+    const cgen_back_end *back_end; /**< One more target that the context may name, or NULL. */
 } cgen_context_options;
 
 /** Makes a context for `target`: `NAME[,+feature][,-feature]`, where NAME is "native", a name

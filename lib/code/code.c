@@ -2,6 +2,7 @@
 #include "code/code.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 text_excerpt code_describe(const char *name) {
@@ -14,6 +15,22 @@ bool code_check_flags(uint64_t flags, uint64_t allowed, const char *call, cgen_e
                                             "%s: unknown flags 0x%" PRIx64, call, flags & ~allowed);
 }
 
+uint32_t code_priority_by_name(const char *name) {
+    const char *suffix = strchr(name + 1, '.');
+    char *end = NULL;
+    unsigned long priority = suffix ? strtoul(suffix + 1, &end, 10) : 0;
+    return suffix && end != suffix + 1 && *end == '\0' && priority < CODE_DEFAULT_PRIORITY
+               ? (uint32_t)priority
+               : CODE_DEFAULT_PRIORITY;
+}
+
+bool code_check_sections(const cgen_code *code, const char *call, cgen_error *error) {
+    return code->target.format ||
+           error_set(error, CGEN_ERROR_TARGET,
+                     "%s: this code of the target %s can only be written to a file", call,
+                     code->target.name);
+}
+
 void code_free_parts(const cgen_code *code) {
     const heap memory = {code->allocator, NULL};
     for (uint32_t i = 0; i < code->sections.count; i++) {
@@ -24,6 +41,7 @@ void code_free_parts(const cgen_code *code) {
     heap_free(&memory, code->sections.items);
     heap_free(&memory, code->groups.items);
     heap_free(&memory, code->names.items);
+    heap_free(&memory, code->file.items);
     heap_free(&memory, code->symbols);
 }
 

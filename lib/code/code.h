@@ -63,8 +63,8 @@ typedef struct code_symbol {
 
 /* What the code was compiled for. */
 typedef struct code_target {
-    const char *name; /* static */
-    const code_format *format;
+    const char *name;          /* static */
+    const code_format *format; /* NULL if the code is only a file */
     uint64_t features;
     uint64_t (*detect_host)(void); /* the host's features; NULL if the code is for another host */
 } code_target;
@@ -75,6 +75,7 @@ struct cgen_code {
     VECTOR(code_section) sections;
     VECTOR(code_group) groups;
     VECTOR(char) names;
+    VECTOR(char) file; /* what a back end made, which then stands for the object; or no items */
     code_symbol *symbols;
     uint32_t local_count;  /* the symbols that an object lists as local */
     uint32_t listed_count; /* those and the globals */
@@ -112,11 +113,17 @@ static inline bool code_has_stem(const char *name, const char *stem) {
     return strncmp(name, stem, length) == 0 && (name[length] == '\0' || name[length] == '.');
 }
 
+/* The priority that linkers read from a name such as ".init_array.00100". */
+uint32_t code_priority_by_name(const char *name);
+
 /* A name for messages: escaped, and cut to fit. */
 text_excerpt code_describe(const char *name);
 
 /* False, with an error that names `call`, if `flags` has a bit outside `allowed`. */
 bool code_check_flags(uint64_t flags, uint64_t allowed, const char *call, cgen_error *error);
+
+/* False, with an error that names `call`, if the code is only a file and has no sections. */
+bool code_check_sections(const cgen_code *code, const char *call, cgen_error *error);
 
 /* Frees what `code` points at, but not `code` itself. */
 void code_free_parts(const cgen_code *code);

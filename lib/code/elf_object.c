@@ -452,6 +452,10 @@ static void place_tables(writer *out) {
 /* Lays the file out, and writes it unless `file` is NULL. */
 static bool place_all(writer *out, void *file) {
     const cgen_code *code = out->code;
+    if (code->file.items) {
+        out->end = code->file.count;
+        return !file || memcpy(file, code->file.items, code->file.count);
+    }
     out->file = file;
     out->end = file_header_size(out) + (uint64_t)out->section_count * section_header_size(out);
     uint32_t next_relocations = out->first_section + code->object_section_count;
@@ -503,6 +507,9 @@ static bool measure(writer *out, const char *call, const cgen_code *code, uint64
     }
     if (!code_check_flags(flags, 0, call, error)) {
         return false;
+    }
+    if (code->file.items) {
+        return place_all(out, NULL);
     }
     out->format = code->target.format;
     out->word = out->format->pointer_size;

@@ -217,8 +217,9 @@ cgen_code *code_finish(code_builder *code) {
             return NULL;
         }
     }
-    cgen_code *finished =
-        finish_symbols(code) ? heap_allocate(code->memory, sizeof *finished) : NULL;
+    cgen_code *finished = !code->result.target.format || finish_symbols(code)
+                              ? heap_allocate(code->memory, sizeof *finished)
+                              : NULL;
     if (finished) {
         renumber(code);
         *finished = code->result;

@@ -155,6 +155,7 @@ bool cgen_code_relocate(const cgen_code *code, const cgen_placement *placements,
     cgen_relocate_options chosen;
     if (!options_read(&chosen, sizeof chosen, options, error, __func__) ||
         !code_check_flags(chosen.flags, 0, __func__, error) ||
+        !code_check_sections(code, __func__, error) ||
         !check_placements(code, placements, count, error)) {
         return false;
     }

@@ -5,7 +5,6 @@
 #include "codegen/module_layout.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const usual_names[LAYOUT_KIND_COUNT] = {
@@ -189,22 +188,12 @@ static const char *admit(cgen_section_kind *kind, const ir_symbol *symbol, uint3
     return NULL;
 }
 
-/* The priority that linkers read from a name such as ".init_array.00100". */
-static uint32_t priority_by_name(const char *name) {
-    const char *suffix = strchr(name + 1, '.');
-    char *end = NULL;
-    unsigned long priority = suffix ? strtoul(suffix + 1, &end, 10) : 0;
-    return suffix && end != suffix + 1 && *end == '\0' && priority < CODE_DEFAULT_PRIORITY
-               ? (uint32_t)priority
-               : CODE_DEFAULT_PRIORITY;
-}
-
 static uint32_t section_by_name(module_layout *layout, const char *name, const char *comdat,
                                 cgen_section_kind kind) {
     kind = kind_by_name(name, kind);
     uint32_t index = find_section(layout, name, comdat, kind);
     if (index != CODE_NONE && code_is_initializers(kind)) {
-        layout->code->result.sections.items[index].priority = priority_by_name(name);
+        layout->code->result.sections.items[index].priority = code_priority_by_name(name);
     }
     return index;
 }

@@ -6,7 +6,7 @@
 #include "driver/parallel.h"
 #include "passes/crew.h"
 #include "support/options.h"
-#include "targets/registry.h"
+#include "targets/back_end.h"
 
 /* Takes one function as legal IR. False with an error on failure. */
 typedef bool back_end_function(void *back_end, const ir_function *function);
@@ -89,6 +89,36 @@ static cgen_code *compile_for_machine(pass_manager *passes) {
     return code;
 }
 
+static bool hand_over(void *back_end, const ir_function *function) {
+    back_end_job *job = back_end;
+    back_end_note_function(job, function);
+    job->module->context->back_end->add_function(job, function);
+    return !ir_failed(job->module->context);
+}
+
+static cgen_code *compile_for_back_end(pass_manager *passes, const cgen_compile_options *options) {
+    const cgen_context *context = passes->module->context;
+    const cgen_back_end *back_end = context->back_end;
+    back_end_job job = {
+        .module = passes->module, .options = options, .storage.memory = &context->memory};
+    code_builder_start(&job.code, &context->memory, &(code_target){.name = back_end->name});
+    passes->index_scales = 1 | 2 | 4 | 8;
+    job.state = arena_allocate_zeroed(&job.storage, back_end->state_size);
+    cgen_code *code = NULL;
+    if (job.state && back_end_place_symbols(&job)) {
+        back_end->begin(&job);
+        if (!ir_failed(context) && compile_functions(passes, hand_over, &job) &&
+            back_end_check_labels(&job)) {
+            back_end->finish(&job);
+            code = code_finish(&job.code);
+        }
+        back_end->end(&job);
+    }
+    code_builder_end(&job.code);
+    arena_free(&job.storage);
+    return code;
+}
+
 static bool read_options(cgen_compile_options *chosen, const cgen_compile_options *options,
                          cgen_error *error) {
     if (!options_read(chosen, sizeof *chosen, options, error, "cgen_compile") ||
@@ -113,8 +143,13 @@ cgen_code *cgen_compile(cgen_module *module, const cgen_compile_options *options
     }
     ir_module_mark mark = ir_module_save(module);
     pass_manager passes;
-    cgen_code *code =
-        pass_manager_start(&passes, module, &chosen) ? compile_for_machine(&passes) : NULL;
+    const cgen_back_end *back_end = module->context->back_end;
+    cgen_compile_options for_passes = chosen;
+    for_passes.level = back_end && back_end->optimizes ? 0 : chosen.level;
+    cgen_code *code = NULL;
+    if (pass_manager_start(&passes, module, &for_passes)) {
+        code = back_end ? compile_for_back_end(&passes, &chosen) : compile_for_machine(&passes);
+    }
     pass_manager_end(&passes);
     ir_module_truncate(module, mark);
     return code;

@@ -3,7 +3,7 @@
 #include "ir/builder.h"
 #include "ir/handle.h"
 #include "support/options.h"
-#include "targets/registry.h"
+#include "targets/back_end.h"
 
 #define QUOTE(number) #number
 #define VERSION_TEXT(major, minor, patch) QUOTE(major) "." QUOTE(minor) "." QUOTE(patch)
@@ -12,15 +12,19 @@ const char *cgen_version(void) {
     return VERSION_TEXT(CGEN_VERSION_MAJOR, CGEN_VERSION_MINOR, CGEN_VERSION_PATCH);
 }
 
-static void set_target(cgen_context *context, const char *target) {
+static void set_target(cgen_context *context, const char *target, const cgen_back_end *added) {
     target_choice choice;
-    if (!target_parse(target ? target : "", &choice, &context->error) ||
-        !choice.entry->describe(choice.features, &context->target, &context->error)) {
+    if (!target_parse(target ? target : "", added, &choice, &context->error) ||
+        (choice.entry->describe &&
+         !choice.entry->describe(choice.features, &context->target, &context->error)) ||
+        (choice.back_end &&
+         !choice.back_end->describe(choice, &context->target, &context->error))) {
         return;
     }
     context->target_name = target_spell(choice, &context->storage);
     if (context->target_name && ir_types_start(context)) {
         context->registry_entry = choice.entry;
+        context->back_end = choice.back_end;
         context->features = choice.features;
         context->kept_storage = arena_save(&context->storage);
     }
@@ -40,7 +44,7 @@ cgen_context *cgen_context_new(const char *target, const cgen_context_options *o
     context->scratch.memory = context->storage.memory = &context->memory;
     ir_seed_stamps(context);
     if (has_options) {
-        set_target(context, target);
+        set_target(context, target, chosen.back_end);
     } else {
         context->error = refusal;
     }

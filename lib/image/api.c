@@ -14,12 +14,12 @@ static bool refuse(const image *link, const char *fault) {
 
 static bool open_context(image *link, const code_target *target) {
     target_choice choice;
-    if (!target_parse(target->name, &choice, link->memory.error)) {
+    if (!target_parse(target->name, NULL, &choice, link->memory.error)) {
         return false;
     }
     choice.features = link->plan.features = target->features;
     const char *name = target_spell(choice, &link->storage);
-    cgen_context_options options = {sizeof options, link->memory.allocator};
+    cgen_context_options options = {.size = sizeof options, .allocator = link->memory.allocator};
     link->context = name ? cgen_context_new(name, &options) : NULL;
     const ir_system *system = ir_require_system(link->context, IMAGE_CALL);
     if (!system) {
@@ -154,7 +154,8 @@ bool cgen_link_image(const cgen_code *const *codes, size_t count, const cgen_ima
     image link = {.memory = {codes[0]->allocator, error}};
     link.storage.memory = &link.memory;
     link.last_unit = &link.units;
-    bool succeeded = open_context(&link, &codes[0]->target) && read_options(&link, options) &&
+    bool succeeded = code_check_sections(codes[0], IMAGE_CALL, error) &&
+                     open_context(&link, &codes[0]->target) && read_options(&link, options) &&
                      add_codes(&link, codes, count) && count_cores(&link) &&
                      image_complete(&link) && image_lay_out(&link) &&
                      image_write(&link, write, user);

@@ -98,7 +98,8 @@ const ir_abi *ir_signature_abi(cgen_context *context, ir_type_id signature) {
         return NULL;
     }
     abi->is_direct = is_direct(context, type, abi);
-    abi->is_in_words = !abi->is_direct && is_in_words(context, type, abi);
+    abi->is_in_words =
+        !abi->is_direct && !context->target.keeps_integers && is_in_words(context, type, abi);
     type->abi = abi;
     return abi;
 }

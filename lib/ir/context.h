@@ -16,6 +16,7 @@ struct cgen_context {
     ir_target target;
     uint64_t features;                         /* bit i is the target's feature i */
     const struct target_entry *registry_entry; /* opaque below lib/targets; NULL if set-up failed */
+    const cgen_back_end *back_end; /* likewise; NULL if cgen generates the code itself */
 
     VECTOR(ir_type *) types;
     string_table type_table; /* from a type's description to its id */

@@ -23,6 +23,8 @@ typedef struct ir_layout {
     uint32_t max_vector_alignment;
 } ir_layout;
 
+struct ir_function;
+
 typedef struct ir_target {
     ir_layout layout;
 
@@ -55,6 +57,10 @@ typedef struct ir_target {
     /* Atomics that are not native, those of two words included, are calls of __atomic_*_N. */
     bool calls_atomics;
     bool has_unaligned_access;
+
+    /* For a back end that has integers of any width: whether it takes those of `function`, which is
+     * legalized, so that lower-int need not run. NULL means never. */
+    bool (*keeps_integers)(const cgen_context *context, const struct ir_function *function);
 
     const ir_convention *convention;
     const struct ir_system *system; /* ir/system.h; NULL under an operating system */

@@ -201,9 +201,12 @@ void jit_debugger_free(jit_debugger *debugger, const heap *memory) {
 
 jit_debug_entry *jit_debug_entry_new(const heap *memory, const cgen_code *code,
                                      const cgen_placement *placements) {
-    size_t size = cgen_code_object_size(code, 0, memory->error);
+    /* A back end's own file cannot say where the sections were placed. */
+    cgen_code listed = *code;
+    listed.file.items = NULL;
+    size_t size = cgen_code_object_size(&listed, 0, memory->error);
     jit_debug_entry *entry = size ? heap_allocate(memory, sizeof *entry + size) : NULL;
-    if (!entry || !code_copy_placed_object(code, placements, entry + 1, memory->error)) {
+    if (!entry || !code_copy_placed_object(&listed, placements, entry + 1, memory->error)) {
         heap_free(memory, entry);
         return NULL;
     }

@@ -301,6 +301,9 @@ static bool check_arguments(const cgen_jit *jit, const cgen_code *code, cgen_err
                          jit ? "code" : "JIT");
     }
     const code_target *target = &code->target;
+    if (!code_check_sections(code, "cgen_jit_load", error)) {
+        return false;
+    }
     if (!target->detect_host) {
         return error_set(error, CGEN_ERROR_TARGET,
                          "cgen_jit_load: the code is for %s, which is not this machine",

@@ -171,12 +171,17 @@ bool pass_show(pass_manager *manager, pass_row_index row, const ir_function *fun
 
 const ir_function *pass_manager_run_slow(pass_manager *manager, const ir_function *function) {
     cgen_module *module = manager->module;
+    const ir_target *target = &module->context->target;
     if (is_checking(manager) && !ir_verify(module, function)) {
         return NULL;
     }
     for (pass_row_index row = PASS_LEGALIZE; row < PASS_CODEGEN; row++) {
         if (!(function->flags & pipeline[row].wake_flags)) {
             continue;
+        }
+        if (row == PASS_LOWER_INT && target->keeps_integers &&
+            target->keeps_integers(module->context, function)) {
+            return function;
         }
         uint64_t began = pass_begin(manager);
         keep_latest(manager, pipeline[row].run(manager, function));

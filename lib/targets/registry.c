@@ -2,6 +2,7 @@
  * CGEN_TARGET_<FOLDER> for each folder that it compiles in. */
 #include "targets/registry.h"
 #include "support/text.h"
+#include "targets/back_end.h"
 
 #include <cgen/context.h>
 #include <string.h>
@@ -36,6 +37,14 @@ static const target_entry *const targets[] = {
 #endif
     NULL};
 
+extern const cgen_back_end c_back_end;
+
+static const cgen_back_end *const back_ends[] = {
+#ifdef CGEN_TARGET_C
+    &c_back_end,
+#endif
+    NULL};
+
 enum {
     LONGEST_NAME = 127,
     LIST_SIZE = 320
@@ -47,7 +56,25 @@ const target_entry *target_at(size_t index) {
 
 const char *cgen_target_name(size_t index) {
     const target_entry *entry = target_at(index);
-    return entry ? entry->name : NULL;
+    if (entry) {
+        return entry->name;
+    }
+    index -= COUNT_OF(targets) - 1;
+    return index < COUNT_OF(back_ends) && back_ends[index] ? back_ends[index]->name : NULL;
+}
+
+static bool is_called(const cgen_back_end *back_end, const char *name, size_t length) {
+    return strlen(back_end->name) == length && memcmp(back_end->name, name, length) == 0;
+}
+
+static const cgen_back_end *find_back_end(const char *name, size_t length,
+                                          const cgen_back_end *added) {
+    for (const cgen_back_end *const *back_end = back_ends; *back_end; back_end++) {
+        if (is_called(*back_end, name, length)) {
+            return *back_end;
+        }
+    }
+    return added && is_called(added, name, length) ? added : NULL;
 }
 
 /* The target that `name` means: its own name, "native" or a triple. */
@@ -68,94 +95,144 @@ static const target_entry *find_target(const char *name) {
 
 const char *cgen_target_feature(const char *target, size_t index) {
     const target_entry *entry = target ? find_target(target) : NULL;
-    for (size_t i = 0; entry && entry->feature_names[i]; i++) {
+    const cgen_back_end *back_end = target ? find_back_end(target, strlen(target), NULL) : NULL;
+    const char *const *names = entry      ? entry->feature_names
+                               : back_end ? back_end->feature_names
+                                          : NULL;
+    for (size_t i = 0; names && names[i]; i++) {
         if (i == index) {
-            return entry->feature_names[i];
+            return names[i];
         }
     }
     return NULL;
 }
 
-static bool unknown_target(const char *name, size_t length, cgen_error *error) {
+static bool unknown_target(const char *name, size_t length, const cgen_back_end *added,
+                           cgen_error *error) {
     char list[LIST_SIZE];
     text_writer writer = text_into(list, sizeof list);
     text_write(&writer, find_target("native") ? " native" : "");
-    for (const target_entry *const *entry = targets; *entry; entry++) {
-        text_format(&writer, " %s", (*entry)->name);
+    for (size_t i = 0; cgen_target_name(i); i++) {
+        text_format(&writer, " %s", cgen_target_name(i));
+    }
+    if (added) {
+        text_format(&writer, " %s", added->name);
     }
     text_terminate(&writer);
     return error_set(error, CGEN_ERROR_TARGET, "unknown target \"%s\"; the known ones are:%s",
                      text_excerpt_of(name, length).text, list);
 }
 
-static bool unknown_feature(const target_entry *entry, const char *word, size_t length,
+static bool unknown_feature(target_choice choice, const char *word, size_t length,
                             cgen_error *error) {
     char list[LIST_SIZE];
     text_writer writer = text_into(list, sizeof list);
-    for (const char *const *name = entry->feature_names; *name; name++) {
+    const cgen_back_end *back_end = choice.back_end;
+    for (size_t i = 0; back_end && back_end->feature_names[i]; i++) {
+        text_format(&writer, " %s", back_end->feature_names[i]);
+    }
+    for (const char *const *name = choice.entry->feature_names; *name; name++) {
         text_format(&writer, " %s", *name);
     }
+    text_write(&writer, back_end ? ", or + and one machine target" : "");
     text_terminate(&writer);
     return error_set(error, CGEN_ERROR_TARGET, "unknown feature \"%s\"; %s takes + or - and:%s",
-                     text_excerpt_of(word, length).text, entry->name, list);
+                     text_excerpt_of(word, length).text,
+                     back_end ? back_end->name : choice.entry->name, list);
 }
 
-/* Applies `word`, which should be a sign and the name of a feature. */
-static bool apply_feature(target_choice *choice, const char *word, size_t length,
-                          cgen_error *error) {
-    const char *const *names = choice->entry->feature_names;
+/* Applies `word`, if it is a sign and one of `names`. */
+static bool apply_feature(const char *const *names, uint64_t *features, const char *word,
+                          size_t length) {
     bool has_sign = word[0] == '+' || word[0] == '-';
     for (uint32_t i = 0; has_sign && names[i]; i++) {
         if (strlen(names[i]) == length - 1 && memcmp(names[i], word + 1, length - 1) == 0) {
             uint64_t bit = UINT64_C(1) << i;
-            choice->features = word[0] == '+' ? choice->features | bit : choice->features & ~bit;
+            *features = word[0] == '+' ? *features | bit : *features & ~bit;
             return true;
         }
     }
-    return unknown_feature(choice->entry, word, length, error);
+    return false;
 }
 
-bool target_parse(const char *text, target_choice *choice, cgen_error *error) {
-    size_t length = strcspn(text, ",");
-    if (length > LONGEST_NAME) {
-        return unknown_target(text, length, error);
-    }
-    char name[LONGEST_NAME + 1];
-    memcpy(name, text, length);
-    name[length] = '\0';
+/* Chooses the machine that the first `length` bytes of `text` name, if there is one. */
+static bool choose_machine(const char *text, size_t length, target_choice *choice) {
+    char name[LONGEST_NAME + 1] = "";
+    memcpy(name, text, length > LONGEST_NAME ? 0 : length);
     const target_entry *entry = find_target(name);
-    if (!entry) {
-        return unknown_target(text, length, error);
+    if (entry) {
+        choice->entry = entry;
+        choice->features =
+            strcmp(name, "native") == 0 ? entry->detect_host() : entry->default_features;
     }
-    bool is_native = strcmp(name, "native") == 0;
-    *choice = (target_choice){entry, is_native ? entry->detect_host() : entry->default_features};
+    return entry != NULL;
+}
+
+/* A back end stands on the machine among its `features`, whose place this gives. Without one it
+ * stands on the host's, unless its own features describe another. */
+static const char *choose_ground(const char *features, target_choice *choice) {
+    static const char *const no_names[] = {NULL};
+    static const target_entry no_machine = {.name = "", .feature_names = no_names};
+    for (const char *word = strchr(features, ','); word; word = strchr(word, ',')) {
+        size_t length = strcspn(++word, ",");
+        if (word[0] == '+' && choose_machine(word + 1, length - 1, choice)) {
+            return word;
+        }
+        apply_feature(choice->back_end->feature_names, &choice->back_end_features, word, length);
+    }
+    bool is_described = (choice->back_end_features & choice->back_end->layout_features) != 0;
+    const target_entry *host = is_described ? NULL : find_target("native");
+    choice->entry = host ? host : &no_machine;
+    choice->features = choice->entry->default_features;
+    return NULL;
+}
+
+bool target_parse(const char *text, const cgen_back_end *added, target_choice *choice,
+                  cgen_error *error) {
+    if (added && added->stamp != BACK_END_STAMP) {
+        return error_set(error, CGEN_ERROR_TARGET,
+                         "the registered back end comes from another build of cgen");
+    }
+    size_t length = strcspn(text, ",");
+    *choice = (target_choice){.back_end = find_back_end(text, length, added)};
+    const char *machine_word = choice->back_end ? choose_ground(text, choice) : NULL;
+    if (!choice->back_end && !choose_machine(text, length, choice)) {
+        return unknown_target(text, length, added, error);
+    }
     while (text[length] == ',') {
         text += length + 1;
         length = strcspn(text, ",");
-        if (!apply_feature(choice, text, length, error)) {
-            return false;
+        if (text != machine_word &&
+            !apply_feature(choice->entry->feature_names, &choice->features, text, length) &&
+            !(choice->back_end && apply_feature(choice->back_end->feature_names,
+                                                &choice->back_end_features, text, length))) {
+            return unknown_feature(*choice, text, length, error);
         }
     }
     return true;
 }
 
+static void spell_features(text_writer *writer, const char *const *names, uint64_t features,
+                           uint64_t changed) {
+    for (uint64_t left = changed; left; left &= left - 1) {
+        text_write(writer, features >> lowest_bit(left) & 1 ? ",+" : ",-");
+        text_write(writer, names[lowest_bit(left)]);
+    }
+}
+
 const char *target_spell(target_choice choice, arena *storage) {
     const target_entry *entry = choice.entry;
-    uint64_t changed = choice.features ^ entry->default_features;
-    size_t size = strlen(entry->name) + 1;
-    for (uint64_t left = changed; left; left &= left - 1) {
-        size += strlen(",+") + strlen(entry->feature_names[lowest_bit(left)]);
+    char text[LIST_SIZE];
+    text_writer writer = text_into(text, sizeof text);
+    if (choice.back_end) {
+        text_write(&writer, choice.back_end->name);
+        spell_features(&writer, choice.back_end->feature_names, choice.back_end_features,
+                       choice.back_end_features);
+        text_write(&writer, entry->describe ? ",+" : "");
     }
-    char *text = arena_allocate(storage, size);
-    if (!text) {
-        return NULL;
-    }
-    text_writer writer = text_into(text, size);
     text_write(&writer, entry->name);
-    for (uint64_t left = changed; left; left &= left - 1) {
-        text_write(&writer, choice.features >> lowest_bit(left) & 1 ? ",+" : ",-");
-        text_write(&writer, entry->feature_names[lowest_bit(left)]);
-    }
+    spell_features(&writer, entry->feature_names, choice.features,
+                   choice.features ^ entry->default_features);
     text_terminate(&writer);
-    return text;
+    return arena_copy_string(storage, text);
 }

@@ -23,12 +23,16 @@ typedef struct target_entry {
 const target_entry *target_at(size_t index);
 
 typedef struct target_choice {
-    const target_entry *entry;
+    const target_entry *entry; /* without `describe` if a back end stands on no machine */
     uint64_t features;
+    const struct cgen_back_end *back_end; /* targets/back_end.h; NULL for the machine's own */
+    uint64_t back_end_features;
 } target_choice;
 
-/* Reads `NAME[,+feature][,-feature]`. False, with an error that lists what is known. */
-bool target_parse(const char *text, target_choice *choice, cgen_error *error);
+/* Reads `NAME[,+feature][,-feature]`, where a back end's machine counts as a feature. `added` is
+ * one more back end, or NULL. False, with an error that lists what is known. */
+bool target_parse(const char *text, const struct cgen_back_end *added, target_choice *choice,
+                  cgen_error *error);
 /* The string that target_parse() reads as `choice` on any host. NULL when memory is out. */
 const char *target_spell(target_choice choice, arena *storage);
 

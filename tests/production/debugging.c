@@ -176,7 +176,7 @@ static void gdb_steps_and_prints_variables(void **state) {
 }
 
 static bool is_machine(const rig_row *row) {
-    return row->link || (row->run == rig_run_jit && !row->adjust);
+    return !row->is_handed_over && (row->link || (row->run == rig_run_jit && !row->adjust));
 }
 
 static bool is_unoptimized(const rig_row *row) {

@@ -192,7 +192,7 @@ static void a_callee_that_needs_more_stack_is_refused(void **state) {
 }
 
 static bool is_machine(const rig_row *row) {
-    return row->link || (row->run == rig_run_jit && !row->adjust);
+    return !row->is_handed_over && (row->link || (row->run == rig_run_jit && !row->adjust));
 }
 
 int main(int argc, char **argv) {

@@ -360,7 +360,7 @@ static void test_large_frames(void **state) {
 }
 
 static bool links(const rig_row *row) {
-    return row->link != NULL;
+    return row->link && !row->is_handed_over;
 }
 
 int main(int argc, char **argv) {

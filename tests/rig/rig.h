@@ -66,6 +66,8 @@ typedef struct rig_row {
     size_t memory;     /* about how much data a module may have; 0 for RIG_DEFAULT_MEMORY */
     uint32_t thinning; /* a quick sweep need only take one case in this many; 0 for all */
     bool lacks_floats;
+    /* Another compiler generates the code, so tests of cgen's own code generator pass it over. */
+    bool is_handed_over;
     bool is_for_soak; /* it runs only with $RIG_SOAK set, as it is for every SOAK test */
 } rig_row;
 

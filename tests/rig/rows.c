@@ -173,6 +173,21 @@ static const rig_peers cortex_m4_peers = {
     .memory = 1 << 20, .thinning = 96
 #endif
 
+#ifdef CGEN_TARGET_C
+static const rig_peers c_peers = {.gcc = "gcc",
+                                  .int128 = "__int128",
+                                  .f16 = "_Float16",
+                                  .f80 = "long double",
+                                  .f128 = "__float128",
+                                  .widest_vector = 16};
+
+/* The "objects" are C, which must compile without a warning. Peers' objects are real ones. */
+#define C_ROW(compiler)                                                                            \
+    .run = rig_run_program, .is_handed_over = true, .trap_status = 128 + SIGILL,                   \
+    .prepare = compiler " -c $RIG/program/main.c $RIG/program/race.c",                             \
+    .link = "$RIG/program/c-link '" compiler "' main.o race.o module*.o"
+#endif
+
 static const rig_row rows[] = {
     {.name = "evaluator", .target = "native", .run = rig_run_evaluator},
     {.name = "jit", .target = "native", .run = rig_run_jit, .can_race = true},
@@ -307,6 +322,40 @@ static const rig_row rows[] = {
      .is_for_soak = true,
      .target = "riscv32-none,-m,-a,-c,+atomic-calls",
      RISCV32_ROW("i", "ilp32", "i")},
+#endif
+#ifdef CGEN_TARGET_C
+    {.name = "c-gcc",
+     .target = "c",
+     C_ROW("gcc -std=c11 -O0"),
+     .peers = &c_peers,
+     .launch = "./program",
+     .can_race = true,
+     .thinning = 96},
+    {.name = "c-clang-ubsan",
+     .target = "c",
+     C_ROW("clang-22 -O0 -fsanitize=undefined -fno-sanitize-recover=all"),
+     .launch = "./program",
+     .thinning = 96,
+     .is_for_soak = true},
+    {.name = "c-gcc-optimized",
+     .target = "c",
+     C_ROW("gcc -O2 -march=native"),
+     .launch = "./program",
+     .can_race = true,
+     .thinning = 96,
+     .is_for_soak = true},
+    {.name = "c-big-endian",
+     .target = "c,+64-bit,+big-endian",
+     C_ROW("s390x-linux-gnu-gcc -O0"),
+     .launch = "qemu-s390x -L /usr/s390x-linux-gnu ./program",
+     .thinning = 96,
+     .is_for_soak = true},
+    {.name = "c-32-bit",
+     .target = "c,+32-bit",
+     C_ROW("arm-linux-gnueabihf-gcc -O1"),
+     .launch = "qemu-arm -L /usr/arm-linux-gnueabihf ./program",
+     .thinning = 96,
+     .is_for_soak = true},
 #endif
 };
 

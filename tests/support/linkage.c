@@ -150,7 +150,9 @@ static void check_linkages(const sample *s) {
                  {"hidden_function", "hidden_data", CGEN_HIDDEN},
                  {"weak_function", "weak_data", CGEN_WEAK},
                  {"odd \"function\"\n\xff", "odd, data;", CGEN_EXPORT}};
-    for (uint64_t i = 0; i < sizeof kinds / sizeof kinds[0]; i++) {
+    /* C refuses to export the last. */
+    bool is_c = strncmp(cgen_context_target(s->f->context), "c,", 2) == 0;
+    for (uint64_t i = 0; i < sizeof kinds / sizeof kinds[0] - is_c; i++) {
         cgen_symbol function = linkage_constant(s->f, kinds[i].function, kinds[i].flags, 100 + i);
         EXPECT(s, call(s, function), 100 + i);
         EXPECT(s, call_at(s, at(s, function, 0)), 100 + i);

@@ -42,6 +42,9 @@ static void every_listed_target_and_feature_is_known(void **state) {
     assert_non_null(cgen_target_feature("x86_64-linux", 0));
     for (size_t i = 0; cgen_target_name(i); i++) {
         const char *name = cgen_target_name(i);
+        if (strcmp(name, "c") == 0) {
+            continue; /* its full name has a machine's in it; see tests/back_ends */
+        }
         assert_target(name, name);
         for (size_t k = 0; cgen_target_feature(name, k); k++) {
             char text[128];

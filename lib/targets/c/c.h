@@ -1,0 +1,81 @@
+/* The target `c`: legal IR as one C11 source file.
+ *
+ * - Inside a function a pointer is an unsigned integer, and a u1 is a u8 that holds 0 or 1. Memory
+ *   is reached through memcpy. So arithmetic wraps, and no access has a type.
+ * - The address of a label is the number of its symbol, and a computed goto is a switch.
+ * - The file's own names are a letter and digits, start with `cg_`, or have no small letter. A
+ * symbol whose name could clash with these, or with C's, gets it through an assembler label. */
+#ifndef TARGETS_C_C_H
+#define TARGETS_C_C_H
+
+#include "ir/legality.h"
+#include "targets/back_end.h"
+
+typedef VECTOR(char) c_text;
+
+typedef struct c_symbol {
+    ir_type_id signature; /* of its first call, if it was declared without one */
+    bool is_used;
+    bool returns_twice;
+    bool is_named_in_assembly;
+    bool is_patched; /* data with differences, which a constructor fills in */
+} c_symbol;
+
+typedef struct c_writer {
+    back_end_job *job;
+    cgen_context *context;
+    const cgen_module *module;
+    c_text *text; /* where c_print() writes: one of the next three, or the file */
+    c_text declarations, definitions, patches;
+    VECTOR(c_symbol) symbols;
+    VECTOR(bool) used_types;
+
+    const ir_function *function;
+    const ir_instruction *instruction;
+    uint32_t file; /* one more than that of the latest #line */
+} c_writer;
+
+/* Writes `format`. These take an argument:
+ *   %u uint32_t   %U uint64_t   %s text   %v value   %n symbol's name   %p symbol's address
+ *   %t type of a value   %T type as a function declares it
+ * These speak of the current instruction:
+ *   $a $b $c operands   $A $B the first two as signed   $x $y the same, at least as wide as an int
+ *   $r its variable   $t its type   $m its width less one   $w the integer that holds a pointer */
+void c_print(c_writer *out, const char *format, ...);
+/* Any bytes, as a string literal. */
+void c_print_string(c_writer *out, const void *bytes, uint64_t size);
+
+static inline const ir_symbol *c_symbol_at(const c_writer *out, uint32_t symbol) {
+    return &out->module->symbols.items[symbol];
+}
+
+/* What is noted of `symbol`. The pointer lasts until the next call. */
+c_symbol *c_notes(c_writer *out, uint32_t symbol);
+/* Whether `symbol` is the exported `main`, whose prototype C dictates. */
+bool c_is_main(const c_writer *out, uint32_t symbol);
+/* Whether `symbol` goes by its own name in the file. */
+bool c_keeps_name(const c_writer *out, uint32_t symbol);
+
+/* calls.c */
+
+enum {
+    /* The convention of `list(destination, type)`, which stands for va_arg. */
+    C_CONVENTION_FETCH = CGEN_CONVENTION_MASK
+};
+
+extern const ir_convention c_convention;
+
+/* `R name(T a0, ...)`, or for symbol 0 the type of a pointer to such a function. */
+void c_print_prototype(c_writer *out, ir_type_id signature, uint32_t symbol);
+void c_write_entry(c_writer *out);
+void c_write_param(c_writer *out);
+void c_write_call(c_writer *out);
+void c_write_return(c_writer *out);
+
+/* types.c, function.c and symbols.c */
+
+void c_write_types(c_writer *out);
+void c_write_function(c_writer *out, const ir_function *function);
+void c_write_symbols(c_writer *out);
+
+#endif
