@@ -34,20 +34,34 @@ static bool is_direct(const cgen_context *context, const ir_type *signature, con
     return is_direct_result(context, signature, abi);
 }
 
-/* How many of the `count` parts a `type` takes if it is whole or in two words, else 0. */
+static bool is_soft_float(const cgen_context *context, ir_type_id type) {
+    return IR_CLASS_BIT(ir_type_of(context, type)->type_class) & ir_soft_floats(&context->target);
+}
+
+/* How many of the `count` parts a `type` takes if it is whole or in words, else 0. */
 static uint32_t word_parts(const cgen_context *context, const ir_part *parts, uint32_t count,
                            ir_type_id type) {
-    if (count > 0 && is_whole_value(context, parts, type)) {
+    const ir_type *layout = ir_type_of(context, type);
+    bool is_soft = is_soft_float(context, type);
+    ir_type_id whole = !is_soft ? type : type == IR_F32 ? IR_U32 : IR_U64;
+    if (count > 0 && is_whole_value(context, parts, whole)) {
         return 1;
     }
-    const ir_type *layout = ir_type_of(context, type);
     ir_type_id word = ir_word_type(context);
-    bool is_pair = count > 1 && ir_is_integer_kind(layout) &&
+    bool is_pair = count > 1 && (is_soft || ir_is_integer_kind(layout)) &&
                    layout->bits == 16U * context->target.layout.pointer_size;
     return is_pair && is_whole_value(context, &parts[0], word) &&
                    is_whole_value(context, &parts[1], word)
                ? 2
                : 0;
+}
+
+static bool has_soft_floats(const cgen_context *context, const ir_type *signature) {
+    bool found = is_soft_float(context, signature->element);
+    for (uint32_t i = 0; i < signature->count; i++) {
+        found |= is_soft_float(context, signature->members[i].type);
+    }
+    return found;
 }
 
 static bool is_in_words(const cgen_context *context, const ir_type *signature, const ir_abi *abi) {
@@ -101,5 +115,6 @@ const ir_abi *ir_signature_abi(cgen_context *context, ir_type_id signature) {
     abi->is_in_words =
         !abi->is_direct && !context->target.keeps_integers && is_in_words(context, type, abi);
     type->abi = abi;
+    abi->has_soft_floats = abi->is_in_words && has_soft_floats(context, type);
     return abi;
 }

@@ -51,9 +51,9 @@ typedef struct ir_abi {
     /* Part i is the IR value of parameter i as it stands, and the result is at most one part that
      * is its IR value, or the handed-back CGEN_RESULT_ADDRESS: no pass has to rewrite it. */
     bool is_direct;
-    /* Not direct, but only because of integers of two words, each of which is a part. Lower-int
-     * passes those, so that they cost a function one sweep. */
-    bool is_in_words;
+    /* Not direct, but only because of integers of two words or ir_soft_floats(), each word of which
+     * is a part. Lower-int passes those, so that they cost a function one sweep. */
+    bool is_in_words, has_soft_floats;
 } ir_abi;
 
 static inline bool ir_has_hidden_result(const ir_abi *abi) {
@@ -67,7 +67,7 @@ struct ir_builder;
 
 /* A calling convention. */
 typedef struct ir_convention {
-    /* Fills in all of `abi` but its two flags, with parts allocated from `storage`. */
+    /* Fills in all of `abi` but its flags, with parts allocated from `storage`. */
     bool (*classify)(cgen_context *context, const ir_type *signature, arena *storage, ir_abi *abi);
     ir_type_id (*va_list_type)(cgen_context *context);
     /* Emits IR that steps the list at `list` past a `type`, and gives the argument's address. */

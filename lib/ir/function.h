@@ -38,7 +38,9 @@ enum ir_function_flag {
     IR_NEEDS_LOWER_INT = 1 << 2,
     IR_HAS_SLOTS = 1 << 3,
     IR_HAS_VARIABLES = 1 << 4,
-    IR_HAS_RETURNS_TWICE = 1 << 5
+    IR_HAS_RETURNS_TWICE = 1 << 5,
+    /* Beside IR_NEEDS_LOWER_INT: work on floats, which legalize does instead if it runs. */
+    IR_HAS_SOFT_FLOATS = 1 << 6
 };
 
 enum {

@@ -1,6 +1,8 @@
 /* Sorts instructions into those that a target takes, lower-int's work and legalize's. */
 #include "ir/legality.h"
 
+#include <cgen/arithmetic.h>
+
 static bool is_float(ir_type_id type) {
     return type >= IR_F16 && type <= IR_F128;
 }
@@ -60,7 +62,11 @@ static inline uint32_t work_for_values(const cgen_context *context,
         classes |= class_bit(context, instructions[instruction->b].type);
     }
     classes &= ~(uint32_t)(context->target.register_classes | IR_CLASS_BIT(IR_VOID));
-    return classes == 0 ? 0 : classes & ~integers ? IR_NEEDS_LEGALIZE : IR_NEEDS_LOWER_INT;
+    if (!(classes & ~integers)) {
+        return classes ? IR_NEEDS_LOWER_INT : 0;
+    }
+    return classes & ~(integers | ir_soft_floats(&context->target)) ? IR_NEEDS_LEGALIZE
+                                                                    : IR_SOFT_FLOAT_WORK;
 }
 
 static NEVER_INLINE uint32_t work_for_call(cgen_context *context, const ir_instruction *call) {
@@ -95,6 +101,39 @@ static bool saturates(ir_opcode opcode) {
     return opcode >= IR_SADD_SAT && opcode <= IR_USHL_SAT;
 }
 
+/* Whether lower-int/floats.c does `instruction`, which takes or gives a soft float. */
+static bool is_one_step_on_bits(const cgen_context *context, const ir_instruction *instructions,
+                                const ir_instruction *instruction, ir_type_id type) {
+    const ir_target *target = &context->target;
+    ir_opcode opcode = instruction->opcode;
+    ir_type_id other =
+        instruction->type == type ? instructions[instruction->a].type : instruction->type;
+    const ir_type *integer = ir_type_of(context, other);
+    ir_class_set helped = target->helper_floats & ir_soft_floats(target);
+    bool has_helpers = ir_type_is_in(type, helped);
+    switch (ir_operations[opcode].rule) {
+    case IR_RULE_SELECT:
+        return true;
+    case IR_RULE_BITCAST:
+        return integer->kind == CGEN_KIND_UINT;
+    case IR_RULE_FLOAT:
+        if (opcode == IR_FREM || opcode >= IR_SQRT) {
+            return !ir_type_is_in(type, target->libm_floats);
+        }
+        return opcode >= IR_FNEG || (opcode <= IR_FDIV && has_helpers);
+    case IR_RULE_FLOAT_COMPARE:
+        return has_helpers && (instruction->c & ~1U) != CGEN_FLT_OR_GT;
+    case IR_RULE_FLOAT_TO_FLOAT:
+        return has_helpers && ir_type_is_in(other, helped);
+    case IR_RULE_INTEGER_TO_FLOAT:
+        return has_helpers && integer->bits <= 64;
+    case IR_RULE_FLOAT_TO_INTEGER:
+        return has_helpers && integer->bits <= 64 && ir_has_effect(opcode, IR_PRECONDITION);
+    default:
+        return false;
+    }
+}
+
 /* `work` is what the types of the operands and the result call for. */
 static NEVER_INLINE uint32_t work_for_computation(const cgen_context *context,
                                                   const ir_instruction *instructions,
@@ -104,6 +143,10 @@ static NEVER_INLINE uint32_t work_for_computation(const cgen_context *context,
     ir_type_id type = ir_deciding_type(instructions, instruction);
     if (!work && ir_type_is_in(type, context->target.native[opcode])) {
         return 0;
+    }
+    if (work == IR_SOFT_FLOAT_WORK) {
+        return is_one_step_on_bits(context, instructions, instruction, type) ? work
+                                                                             : IR_NEEDS_LEGALIZE;
     }
     switch (ir_operations[opcode].rule) {
     case IR_RULE_SELECT:

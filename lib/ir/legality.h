@@ -21,10 +21,16 @@ ir_type_id ir_deciding_type(const ir_instruction *instructions, const ir_instruc
  */
 const char *ir_libm_name(ir_opcode opcode);
 
-/* 0 if instruction selection takes `instruction`, else IR_NEEDS_LEGALIZE or IR_NEEDS_LOWER_INT.
+enum {
+    IR_SOFT_FLOAT_WORK = IR_NEEDS_LOWER_INT | IR_HAS_SOFT_FLOATS
+};
+
+/* 0 if instruction selection takes `instruction`, else the pass that has work.
  * - Lower-int: any instruction whose only fault is an integer that is not in a register class, or
  *   exact bytes, or an access less aligned than the target allows; any integer operation that the
  *   target lacks, except the saturating forms.
+ * - Either, which is IR_SOFT_FLOAT_WORK: moving an f32 or f64 that is in no register class,
+ * changing its sign, and what is one call on its bits.
  * - Legalize: the rest. That includes atomics that are not native as they stand, conversions
  *   between floats and integers that are not native, VA_ARG, and calls whose ABI is not direct,
  *   unless it is in words and they are not tail calls.
@@ -35,7 +41,12 @@ uint32_t ir_work_for(cgen_context *context, const ir_instruction *instructions,
                      const ir_instruction *instruction);
 
 static inline uint32_t ir_work_for_abi(const ir_abi *abi) {
-    return abi->is_direct ? 0 : abi->is_in_words ? IR_NEEDS_LOWER_INT : IR_NEEDS_LEGALIZE;
+    if (abi->is_direct) {
+        return 0;
+    }
+    return !abi->is_in_words      ? IR_NEEDS_LEGALIZE
+           : abi->has_soft_floats ? IR_SOFT_FLOAT_WORK
+                                  : IR_NEEDS_LOWER_INT;
 }
 
 /* What the flags of a LOAD or STORE call for. */

@@ -66,4 +66,9 @@ typedef struct ir_target {
     const struct ir_system *system; /* ir/system.h; NULL under an operating system */
 } ir_target;
 
+/* The floats that lower-int may keep as integers. Standard helpers take these as integers too. */
+static inline ir_class_set ir_soft_floats(const ir_target *target) {
+    return (IR_CLASS_BIT(IR_F32) | IR_CLASS_BIT(IR_F64)) & ~target->register_classes;
+}
+
 #endif

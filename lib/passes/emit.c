@@ -84,8 +84,11 @@ uint32_t pass_word_of_part(const cgen_context *context, ir_type_id type, const i
 }
 
 static uint32_t word_count(const cgen_context *context, ir_type_id type) {
-    uint32_t type_class = ir_type_of(context, type)->type_class;
-    return context->target.register_classes & IR_CLASS_BIT(type_class) ? 1 : 2;
+    const ir_type *layout = ir_type_of(context, type);
+    return context->target.register_classes & IR_CLASS_BIT(layout->type_class) ||
+                   layout->size <= context->target.layout.pointer_size
+               ? 1
+               : 2;
 }
 
 void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, const ir_ref *words,

@@ -82,8 +82,9 @@ ir_builder *pass_helper_begin(pass_manager *manager, const char *name, ir_type_i
 void pass_helper_end(ir_builder *helper);
 
 /* A call that is legal as it stands, whether or not the ABI is direct. Each parameter, and the
- * result, is of a register class or an integer of two words. `words` has one value for each of
- * the former and two for each of the latter, the low word first; so does `results`. */
+ * result, is of a register class, or else an integer of two words or a soft float. `words` has one
+ * value for each of the former and each word of the latter, the low word first; so does `results`.
+ */
 void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, const ir_ref *words,
                      ir_ref *results, uint32_t call_flags);
 /* Which of the words of such a `type` `part` holds. */

@@ -56,7 +56,48 @@ static void add_comparisons(suite *s, uint32_t bits) {
     trial_end(s);
 }
 
+/* Where floats have no registers, a function with only such operations skips legalize. */
+static void add_single_calls(suite *s, uint32_t bits) {
+    cgen_type type = cgen_float(s->context, bits);
+    cgen_type flag = cgen_bool(s->context);
+    cgen_builder *b = trial_begin(s, 100, "single calls on f%u", bits);
+    cgen_value left = trial_input(s, type);
+    cgen_value takes_left = trial_input(s, flag);
+    cgen_value right = cgen_select(b, takes_left, left, trial_input(s, type));
+    for (cgen_predicate predicate = CGEN_FEQ; predicate <= CGEN_FUNORDERED; predicate++) {
+        if ((predicate & ~1U) != CGEN_FLT_OR_GT) {
+            trial_output(s, flag, cgen_compare(b, predicate, left, right));
+        }
+    }
+    cgen_type same_bits = cgen_uint(s->context, bits);
+    trial_output(s, same_bits, cgen_bitcast(b, same_bits, right));
+    trial_output(s, type, cgen_bitcast(b, type, trial_input(s, same_bits)));
+    static const uint32_t widths[] = {3, 8, 32, 33, 64};
+    for (size_t i = 0; i < 2 * COUNT_OF(widths); i++) {
+        bool is_signed = i % 2;
+        cgen_type integer = cgen_uint(s->context, widths[i / 2]);
+        cgen_op to_float = is_signed ? CGEN_OP_INT_TO_FLOAT : CGEN_OP_UINT_TO_FLOAT;
+        cgen_value value = trial_input(s, integer);
+        trial_output(s, type, cgen_convert(b, to_float, type, value, 0));
+        /* Half of it still fits after rounding. */
+        value = cgen_binary(b, is_signed ? CGEN_OP_ASHR : CGEN_OP_LSHR, value,
+                            cgen_const_int(b, integer, 1), 0);
+        trial_output(s, integer,
+                     cgen_convert(b, is_signed ? CGEN_OP_FLOAT_TO_INT : CGEN_OP_FLOAT_TO_UINT,
+                                  integer, cgen_convert(b, to_float, type, value, 0),
+                                  CGEN_UNCHECKED));
+    }
+    trial_end(s);
+    b = trial_begin(s, 100, "f%u to the other of f32 and f64", bits);
+    cgen_type other = cgen_float(s->context, 32 + 64 - bits);
+    trial_computed(s, other,
+                   cgen_convert(b, CGEN_OP_FLOAT_CONVERT, other, trial_input(s, type), 0));
+    trial_end(s);
+}
+
 static void populate_arithmetic(suite *s) {
+    add_single_calls(s, 32);
+    add_single_calls(s, 64);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         add_operations(s, formats[i]);
         add_fused(s, formats[i]);

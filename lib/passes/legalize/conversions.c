@@ -5,8 +5,6 @@
  * or a generated one. */
 #include "passes/legalize/legalize.h"
 
-#include <stdio.h>
-
 static uint32_t widest_register_integer(const legalizer *pass) {
     return in_registers(pass, IR_U64) ? 64 : 32;
 }
@@ -18,10 +16,6 @@ static uint32_t standard_width(uint32_t bits) {
 
 static bool has_standard_helper(const legalizer *pass, ir_type_id float_type, uint32_t bits) {
     return has_helpers(pass, float_type) && bits <= 16U * pass->target->layout.pointer_size;
-}
-
-static const char *integer_mode(uint32_t bits) {
-    return bits <= 32 ? "si" : bits <= 64 ? "di" : "ti";
 }
 
 static ir_ref arithmetic(legalizer *pass, ir_opcode opcode, ir_type_id type, ir_ref a, ir_ref b) {
@@ -69,11 +63,7 @@ static ir_ref integer_to_float(legalizer *pass, scalar_operation operation) {
     if (is_inline) {
         return ir_emit(builder, operation.opcode, type, operation.a, 0, 0);
     }
-    char name[16];
-    snprintf(name, sizeof name, "__float%s%s%s", is_signed ? "" : "un", integer_mode(bits),
-             legal_float_format(type)->mode);
-    return legal_call_float_helper(pass, has_standard_helper(pass, type, bits) ? name : NULL,
-                                   operation);
+    return legal_call_float_helper(pass, has_standard_helper(pass, type, bits), operation);
 }
 
 ir_ref legal_integer_to_float(legalizer *pass, scalar_operation operation) {
@@ -135,10 +125,7 @@ static ir_ref convert_fitting(legalizer *pass, scalar_operation operation, bool 
     ir_opcode opcode = fitting_opcode(pass, from, is_signed);
     ir_ref result;
     if (!converts_inline(pass, from, bits)) {
-        char name[16];
-        snprintf(name, sizeof name, "__fix%s%s%s", is_signed ? "" : "uns",
-                 legal_float_format(from)->mode, integer_mode(bits));
-        result = legal_call_float_helper(pass, name, operation);
+        result = legal_call_float_helper(pass, true, operation);
     } else if (opcode != IR_NONE) {
         result = ir_emit(builder, opcode, operation.type, operation.a, 0, 0);
     } else if (bits < widest_register_integer(pass)) {
@@ -197,5 +184,5 @@ ir_ref legal_float_to_integer(legalizer *pass, scalar_operation operation) {
         }
     }
     operation.opcode = is_signed ? IR_FLOAT_TO_INT : IR_FLOAT_TO_UINT;
-    return legal_call_float_helper(pass, NULL, operation);
+    return legal_call_float_helper(pass, false, operation);
 }

@@ -33,13 +33,14 @@ static ir_ref call_with_bits(legalizer *pass, ir_ref callee, scalar_operation op
     return legal_from_bits(pass, piece_type, call_with_floats(pass, callee, operation));
 }
 
-ir_ref legal_call_float_helper(legalizer *pass, const char *name, scalar_operation operation) {
-    if (!name) {
-        ir_ref callee =
-            legal_soft_float_helper(pass, operation.opcode, operation.type, operation.operand_type);
+ir_ref legal_call_float_helper(legalizer *pass, bool is_standard, scalar_operation operation) {
+    if (!is_standard) {
+        ir_ref callee = pass_generated_float_helper(&pass->sweep, operation.opcode, operation.type,
+                                                    operation.operand_type);
         return call_with_bits(pass, callee, operation);
     }
-    ir_ref callee = pass_standard_helper(pass->builder, name);
+    ir_ref callee = pass_standard_float_helper(pass->builder, operation.opcode, operation.type,
+                                               operation.operand_type, operation.c);
     return pass->target->helpers_take_integers ? call_with_bits(pass, callee, operation)
                                                : call_with_floats(pass, callee, operation);
 }
@@ -47,14 +48,8 @@ ir_ref legal_call_float_helper(legalizer *pass, const char *name, scalar_operati
 static ir_ref convert_directly(legalizer *pass, ir_type_id to, ir_type_id from, ir_ref piece) {
     scalar_operation operation = {IR_FLOAT_CONVERT, to, from, piece, 0, 0};
     ir_ref result = legal_try_native(pass, operation);
-    if (result) {
-        return result;
-    }
-    char name[16];
-    snprintf(name, sizeof name, "__%s%s%s2", to > from ? "extend" : "trunc",
-             legal_float_format(from)->mode, legal_float_format(to)->mode);
     bool is_standard = has_helpers(pass, to) && has_helpers(pass, from);
-    return legal_call_float_helper(pass, is_standard ? name : NULL, operation);
+    return result ? result : legal_call_float_helper(pass, is_standard, operation);
 }
 
 ir_ref legal_float_convert(legalizer *pass, ir_type_id to, ir_type_id from, ir_ref piece) {
@@ -66,26 +61,12 @@ ir_ref legal_float_convert(legalizer *pass, ir_type_id to, ir_type_id from, ir_r
     return convert_directly(pass, to, from, piece);
 }
 
-/* A standard comparison helper gives an integer that stands to zero as its operands stand to each
- * other, and for a NaN one that fails its own test. */
 static ir_ref call_comparison(legalizer *pass, cgen_predicate predicate,
                               scalar_operation operation) {
-    static const struct {
-        char name[6];
-        uint8_t test;
-    } helpers[] = {[(CGEN_FEQ - CGEN_FEQ) / 2] = {"eq", CGEN_EQ},
-                   [(CGEN_FLT - CGEN_FEQ) / 2] = {"lt", CGEN_SLT},
-                   [(CGEN_FLE - CGEN_FEQ) / 2] = {"le", CGEN_SLE},
-                   [(CGEN_FGT - CGEN_FEQ) / 2] = {"gt", CGEN_SGT},
-                   [(CGEN_FGE - CGEN_FEQ) / 2] = {"ge", CGEN_SGE},
-                   [(CGEN_FORDERED - CGEN_FEQ) / 2] = {"unord", CGEN_EQ}};
-    uint32_t row = (predicate - CGEN_FEQ) / 2;
-    char name[16];
-    snprintf(name, sizeof name, "__%s%s2", helpers[row].name,
-             legal_float_format(operation.operand_type)->mode);
     operation.type = IR_U32;
-    ir_ref order = legal_call_float_helper(pass, name, operation);
-    return pass_compare_with(pass->builder, helpers[row].test ^ (predicate & 1), order, 0);
+    operation.c = predicate;
+    return pass_float_test(pass->builder, predicate,
+                           legal_call_float_helper(pass, true, operation));
 }
 
 static ir_ref compare_by_standard_helpers(legalizer *pass, scalar_operation operation) {
@@ -104,7 +85,7 @@ static ir_ref compare_by_generated_helper(legalizer *pass, scalar_operation oper
         accepted |= meaning_float_test(operation.c, order) << order;
     }
     operation.type = IR_U8;
-    ir_ref order = legal_call_float_helper(pass, NULL, operation);
+    ir_ref order = legal_call_float_helper(pass, false, operation);
     return pass_compare_with(pass->builder, CGEN_NE,
                              pass_binary_with(pass->builder, IR_AND, order, accepted), 0);
 }
@@ -170,18 +151,15 @@ static ir_ref choose_extreme(legalizer *pass, scalar_operation operation) {
 }
 
 static ir_ref compute_out_of_line(legalizer *pass, scalar_operation operation) {
-    static const char stems[][4] = {"add", "sub", "mul", "div"};
-    const float_format *format = legal_float_format(operation.type);
-    char name[16];
     if (operation.opcode <= IR_FDIV) {
-        snprintf(name, sizeof name, "__%s%s3", stems[operation.opcode - IR_FADD], format->mode);
-        return legal_call_float_helper(pass, has_helpers(pass, operation.type) ? name : NULL,
-                                       operation);
+        return legal_call_float_helper(pass, has_helpers(pass, operation.type), operation);
     }
     if (!ir_type_is_in(operation.type, pass->target->libm_floats)) {
-        return legal_call_float_helper(pass, NULL, operation);
+        return legal_call_float_helper(pass, false, operation);
     }
-    snprintf(name, sizeof name, "%s%s", ir_libm_name(operation.opcode), format->suffix);
+    char name[16];
+    snprintf(name, sizeof name, "%s%s", ir_libm_name(operation.opcode),
+             legal_float_format(operation.type)->suffix);
     return call_with_floats(pass, pass_standard_helper(pass->builder, name), operation);
 }
 
@@ -189,7 +167,7 @@ static ir_ref compute_out_of_line(legalizer *pass, scalar_operation operation) {
  * quotient or root. That does not hold for a fused multiply-add. */
 static ir_ref compute_halves(legalizer *pass, scalar_operation operation) {
     if (operation.opcode == IR_FMA) {
-        return legal_call_float_helper(pass, NULL, operation);
+        return legal_call_float_helper(pass, false, operation);
     }
     operation = widen_halves(pass, operation);
     operation.type = IR_F32;

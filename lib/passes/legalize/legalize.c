@@ -200,8 +200,8 @@ static void visit(rewriter *sweep, ir_ref old) {
         legal_visit_param(pass, old);
     } else if (pass->abi && instruction->opcode == IR_RETURN) {
         legal_visit_return(pass, old);
-    } else if (ir_work_for(pass->context, sweep->source->instructions, instruction) ==
-               IR_NEEDS_LEGALIZE) {
+    } else if (ir_work_for(pass->context, sweep->source->instructions, instruction) &
+               (IR_NEEDS_LEGALIZE | IR_HAS_SOFT_FLOATS)) {
         if (!pass->target->simd || !simd_rewrite(pass, old)) {
             rewrite(pass, old);
         }

@@ -16,7 +16,7 @@
 #include "ir/legality.h"
 #include "ir/typing.h"
 #include "passes/emit.h"
-#include "passes/rewriter.h"
+#include "passes/float_helpers.h"
 
 enum {
     MAX_PIECES = 32,
@@ -207,15 +207,10 @@ typedef struct float_format {
     uint32_t bits;
     uint32_t precision;     /* bits of significand, the leading one included */
     uint32_t exponent_bits; /* they lie just below the sign */
-    char mode[3];           /* in the names of standard helpers */
-    char suffix[5];         /* in those of libm */
+    char suffix[5];         /* in the names of libm */
 } float_format;
 
 const float_format *legal_float_format(ir_type_id type);
-/* The address of a function that does `opcode` on the bits of an `operand`, giving those of a
- * `result`. Conversions to integers saturate. FCOMPARE gives the u8 `1 << soft_order`. */
-ir_ref legal_soft_float_helper(legalizer *pass, ir_opcode opcode, ir_type_id result,
-                               ir_type_id operand);
 
 /* floats.c, conversions.c and scalars.c: operations on one scalar or lane. */
 
@@ -228,8 +223,8 @@ typedef struct scalar_operation {
 
 /* Emits a float operation or conversion if the target takes it as it stands, else gives 0. */
 ir_ref legal_try_native(legalizer *pass, scalar_operation operation);
-/* Calls the standard helper `name`, or without one the generated helper. */
-ir_ref legal_call_float_helper(legalizer *pass, const char *name, scalar_operation operation);
+/* Calls the standard helper, or the generated one. */
+ir_ref legal_call_float_helper(legalizer *pass, bool is_standard, scalar_operation operation);
 ir_ref legal_float_convert(legalizer *pass, ir_type_id to, ir_type_id from, ir_ref piece);
 ir_ref legal_float_compare(legalizer *pass, cgen_predicate predicate, ir_type_id type, ir_ref left,
                            ir_ref right);

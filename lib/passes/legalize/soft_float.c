@@ -10,11 +10,11 @@
 #include <stdio.h>
 
 const float_format *legal_float_format(ir_type_id type) {
-    static const float_format formats[] = {{16, 11, 5, "hf", "f16"},
-                                           {32, 24, 8, "sf", "f"},
-                                           {64, 53, 11, "df", ""},
-                                           {80, 64, 15, "xf", "l"},
-                                           {128, 113, 15, "tf", "f128"}};
+    static const float_format formats[] = {{16, 11, 5, "f16"},
+                                           {32, 24, 8, "f"},
+                                           {64, 53, 11, ""},
+                                           {80, 64, 15, "l"},
+                                           {128, 113, 15, "f128"}};
     return &formats[type - IR_F16];
 }
 
@@ -436,23 +436,24 @@ static ir_ref helper_body(ir_builder *builder, ir_opcode opcode, ir_type_id resu
     }
 }
 
-ir_ref legal_soft_float_helper(legalizer *pass, ir_opcode opcode, ir_type_id result,
-                               ir_type_id operand) {
-    uint32_t result_bits = (uint32_t)type_of(pass, result)->bits;
-    uint32_t operand_bits = (uint32_t)type_of(pass, operand)->bits;
+ir_ref pass_generated_float_helper(rewriter *sweep, ir_opcode opcode, ir_type_id result,
+                                   ir_type_id operand) {
+    cgen_context *context = sweep->context;
+    uint32_t result_bits = (uint32_t)ir_type_of(context, result)->bits;
+    uint32_t operand_bits = (uint32_t)ir_type_of(context, operand)->bits;
     char name[48];
     snprintf(name, sizeof name, "%s.%u.%u", ir_opcode_name(opcode), (unsigned)operand_bits,
              (unsigned)result_bits);
-    ir_type_id param = unsigned_type(pass, operand_bits);
+    ir_type_id param = ir_integer_type(context, operand_bits, false);
     ir_type_id signature =
-        ir_signature_type(pass->context, unsigned_type(pass, result_bits),
+        ir_signature_type(context, ir_integer_type(context, result_bits, false),
                           (const ir_type_id[]){param, param, param}, operand_count(opcode));
     uint32_t symbol;
-    ir_builder *helper = pass_helper_begin(pass->sweep.manager, name, signature, &symbol);
+    ir_builder *helper = pass_helper_begin(sweep->manager, name, signature, &symbol);
     if (helper) {
         ir_ref value = helper_body(helper, opcode, result, operand);
         ir_terminate(helper, IR_RETURN, 0, ir_emit_list(helper, &value, 1), 0, NULL, 0);
         pass_helper_end(helper);
     }
-    return pass_symbol_address(pass->builder, symbol);
+    return pass_symbol_address(sweep->builder, symbol);
 }

@@ -3,14 +3,15 @@
 
 #include <string.h>
 
-/* Writes the one or two words of `old`, and gives their number. */
+/* Writes the one or two words of `old` where there is room for two, and gives their number. */
 static uint32_t get_words(lowering *pass, ir_ref old, ir_ref *words) {
     if (value_is_in_register(pass, old)) {
         words[0] = rewriter_value(&pass->sweep, old);
         return 1;
     }
-    memcpy(words, value_get(pass, old, EXTENDED_NONE).words, 2 * sizeof *words);
-    return 2;
+    number value = value_get(pass, old, EXTENDED_NONE);
+    memcpy(words, value.words, 2 * sizeof *words);
+    return value.count;
 }
 
 static void define_words(lowering *pass, ir_ref old, const ir_ref words[2]) {
@@ -18,7 +19,7 @@ static void define_words(lowering *pass, ir_ref old, const ir_ref words[2]) {
         rewriter_set(&pass->sweep, old, words[0]);
         return;
     }
-    number value = number_blank(pass, 2 * pass->word_bits);
+    number value = number_blank(pass, value_bits(pass, old));
     memcpy(value.words, words, 2 * sizeof *words);
     value_bind(pass, old, value);
 }

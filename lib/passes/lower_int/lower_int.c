@@ -178,9 +178,9 @@ static memory_access access_of(lowering *pass, const ir_instruction *instruction
                            instruction->c};
 }
 
-static bool is_integer(const lowering *pass, ir_ref old) {
-    ir_type_id type = rewriter_old(&pass->sweep, old)->type;
-    return ir_type_of(pass->sweep.context, type)->kind == CGEN_KIND_UINT;
+/* Whether `old` is an integer or a soft float. */
+static bool is_number(const lowering *pass, ir_ref old) {
+    return rewriter_old(&pass->sweep, old)->type < IR_POINTER || !value_is_in_register(pass, old);
 }
 
 static void lower_load(lowering *pass, ir_ref old, const ir_instruction *load) {
@@ -194,7 +194,7 @@ static void lower_load(lowering *pass, ir_ref old, const ir_instruction *load) {
         return;
     }
     value = number_load(pass, access, value.bits);
-    if (is_integer(pass, old)) {
+    if (is_number(pass, old)) {
         value_define(pass, old, value);
     } else {
         rewriter_set(&pass->sweep, old, number_to_bits_of(pass, load->type, value));
@@ -205,7 +205,7 @@ static void lower_store(lowering *pass, const ir_instruction *store) {
     memory_access access = access_of(pass, store, store->b);
     uint32_t bits = value_bits(pass, store->b);
     extension how = access.size * 8 > bits ? extension_for(store->c & IR_SIGNED) : EXTENDED_NONE;
-    number value = is_integer(pass, store->b)
+    number value = is_number(pass, store->b)
                        ? value_get(pass, store->b, how)
                        : number_from_bits_of(pass, rewriter_value(&pass->sweep, store->b), bits);
     number_store(pass, access, value);
@@ -276,7 +276,11 @@ static void lower(lowering *pass, ir_ref old, const ir_instruction *instruction)
         control_lower_switch(pass, old);
         break;
     default:
-        lower_arithmetic(pass, old, instruction);
+        if (instruction->opcode >= IR_FADD) {
+            floats_lower(pass, old);
+        } else {
+            lower_arithmetic(pass, old, instruction);
+        }
         break;
     }
 }
@@ -292,7 +296,7 @@ static void visit(rewriter *sweep, ir_ref old) {
         calls_lower_param(pass, old);
     } else if (pass->own_abi && instruction->opcode == IR_RETURN) {
         calls_lower_return(pass, old);
-    } else if (work == IR_NEEDS_LOWER_INT) {
+    } else if (work & IR_NEEDS_LOWER_INT) {
         lower(pass, old, instruction);
         values_end_instruction(pass, old);
     } else if (work != 0) {

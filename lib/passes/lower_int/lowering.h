@@ -1,7 +1,7 @@
 /* The state of one run of lower-int, and its lowest layer: stack slots and operations on words.
  *
  * The pass has three layers, each written in terms of the one below:
- * - lower_int.c, values.c, calls.c, control.c and switch.c take the old function apart;
+ * - lower_int.c, values.c, calls.c, control.c, floats.c and switch.c take the old function apart;
  * - number.h computes on integers of any width;
  * - this one computes on single registers, and expands what the target lacks there. */
 #ifndef PASSES_LOWER_INT_LOWERING_H

@@ -61,6 +61,11 @@ void calls_lower_call(lowering *pass, ir_ref old);
 void calls_lower_param(lowering *pass, ir_ref old);
 void calls_lower_return(lowering *pass, ir_ref old);
 
+/* floats.c */
+
+/* An operation that computes, and takes or gives a soft float. */
+void floats_lower(lowering *pass, ir_ref old);
+
 /* switch.c */
 
 void control_lower_switch(lowering *pass, ir_ref old);
