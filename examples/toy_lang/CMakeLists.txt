@@ -4,9 +4,12 @@ file(READ prelude.toy prelude HEX)
 string(REGEX REPLACE "(..)" "0x\\1," prelude "${prelude}")
 file(CONFIGURE OUTPUT prelude.inc CONTENT "${prelude}\n")
 
-add_executable(cgen-toy main.c
-    bare.c builtins.c check_expression.c check_statement.c check_type.c compiler.c debug.c evaluate.c
+# The tests also link the front end, without the driver.
+add_library(toy_front_end OBJECT
+    builtins.c check_expression.c check_statement.c check_type.c compiler.c debug.c evaluate.c
     generate_expression.c generate_statement.c lexer.c literals.c operators.c parser.c print.c
     program.c types.c)
-target_include_directories(cgen-toy PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(cgen-toy PRIVATE cgen::cgen)
+target_include_directories(toy_front_end PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(toy_front_end PRIVATE cgen::cgen)
+add_executable(cgen-toy main.c bare.c)
+target_link_libraries(cgen-toy PRIVATE toy_front_end cgen::cgen)

@@ -108,7 +108,7 @@ static void print_excerpt(Position position, FILE *stream) {
     fputs("^\n", stream);
 }
 
-void print_error(const Compiler *compiler, FILE *stream) {
+void print_diagnostic(const Compiler *compiler, FILE *stream) {
     Position at = compiler->error_position;
     if (at.line == 0) {
         fprintf(stream, "%s: error: %s\n", at.source->path, compiler->error);

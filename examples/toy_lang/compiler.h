@@ -46,7 +46,7 @@ struct Compiler {
     Type *types; /* a list, so that equal types are one object */
     Type *void_type, *bool_type, *u8, *i32, *usize, *f64;
     cgen_evaluator *calculator; /* shared by the expressions that name no global */
-    bool is_debugged; /* -g */
+    bool is_debugged;           /* -g */
     Type *structs_to_describe;
     struct Hazard *hazards;
     unsigned depth;
@@ -64,7 +64,7 @@ bool compile_program(Compiler *compiler, cgen_context *context, const char *path
 /* Runs `main` in cgen's evaluator, and sets `*status` to its result. */
 bool evaluate_program(Compiler *compiler, int *status);
 /* After either has returned false: prints the error with its line and a caret. */
-void print_error(const Compiler *compiler, FILE *stream);
+void print_diagnostic(const Compiler *compiler, FILE *stream);
 /* Frees all but the module, which belongs to the context. */
 void free_compiler(Compiler *compiler);
 

@@ -29,17 +29,19 @@ static cgen_debug_type describe_struct(Type *type) {
     Compiler *compiler = type->compiler;
     type->next_to_describe = compiler->structs_to_describe;
     compiler->structs_to_describe = type;
-    return new_type(type, (cgen_debug_type_info){
-                              .kind = CGEN_DEBUG_STRUCT, .name = type->name, .bytes = size_of(type)});
+    return new_type(type, (cgen_debug_type_info){.kind = CGEN_DEBUG_STRUCT,
+                                                 .name = type->name,
+                                                 .bytes = size_of(type)});
 }
 
 /* gdb shows a pointer to bytes as a string only if they are characters. */
 static cgen_debug_type describe_pointer(Type *type) {
     cgen_debug_type_info info = {.kind = CGEN_DEBUG_POINTER};
     if (type->element == type->compiler->u8 && type->qualifiers & IS_MANY) {
-        info.base = new_type(type, (cgen_debug_type_info){.kind = CGEN_DEBUG_UNSIGNED_CHARACTER,
-                                                          .name = "u8", .bytes = 1});
-    } else if (type->kind == TYPE_POINTER && 
+        info.base =
+            new_type(type, (cgen_debug_type_info){
+                               .kind = CGEN_DEBUG_UNSIGNED_CHARACTER, .name = "u8", .bytes = 1});
+    } else if (type->kind == TYPE_POINTER &&
                (type->element->ir.id || !type->element->is_being_laid_out)) {
         info.base = debug_type(type->element);
     }
@@ -114,7 +116,7 @@ static cgen_debug_declaration declaration_of(const Declaration *d, Type *type) {
                                     .line = d->position.line};
 }
 
-cgen_scope describe_function(const Declaration *function) {
+cgen_scope describe_definition(const Declaration *function) {
     cgen_debug_declaration info = declaration_of(function, function->type->element);
     return cgen_debug_function(function->type->compiler->module, function->symbol, &info);
 }

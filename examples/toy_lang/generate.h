@@ -76,7 +76,7 @@ void generate_print(Generator *g, const Expression *e, const cgen_value *values)
 /* debug.c, for -g */
 
 void describe_program(Compiler *compiler);
-cgen_scope describe_function(const Declaration *function);
+cgen_scope describe_definition(const Declaration *function);
 void describe_local(Generator *g, const Declaration *local, uint64_t flags);
 void describe_global(const Declaration *global);
 /* Once all of those are done. */

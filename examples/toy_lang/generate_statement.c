@@ -264,7 +264,7 @@ void generate_function(Compiler *compiler, const Declaration *function) {
                    .position = function->position,
                    .is_main = is_main(function)};
     if (compiler->is_debugged) {
-        g.scope = describe_function(function);
+        g.scope = describe_definition(function);
     }
     /* Parameters come before the first location, which is where a breakpoint stops. */
     size_t index = 0;

@@ -70,7 +70,7 @@ static void die_if_failed(const cgen_error *error) {
 
 static _Noreturn void die_of_source_error(const Job *job) {
     fflush(stdout);
-    print_error(&job->compiler, stderr);
+    print_diagnostic(&job->compiler, stderr);
     exit(EXIT_FAILURE);
 }
 

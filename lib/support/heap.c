@@ -6,9 +6,18 @@
 
 enum {
     FIRST_VECTOR_CAPACITY = 16,
+    LONGEST_EXACT_VECTOR = 64,
     FIRST_CHUNK_SIZE = 4096,
     LARGEST_CHUNK_STEP = 1 << 20
 };
+
+/* For the instrumented tests: each block of an arena, and each item of a short vector, is a request
+ * of its own. A sanitizer then sees its bounds, and the allocator can refuse it. */
+#ifdef CGEN_EXACT_ALLOCATION
+static const bool is_exact = true;
+#else
+static const bool is_exact = false;
+#endif
 
 typedef struct arena_chunk {
     struct arena_chunk *previous;
@@ -60,7 +69,7 @@ void heap_free(const heap *memory, void *block) {
 bool vector_grow(const heap *memory, void *items, uint32_t *capacity, uint64_t needed,
                  size_t item_size) {
     uint64_t wanted = *capacity ? (uint64_t)*capacity * 2 : FIRST_VECTOR_CAPACITY;
-    if (wanted < needed || wanted > UINT32_MAX) {
+    if (wanted < needed || wanted > UINT32_MAX || (is_exact && needed <= LONGEST_EXACT_VECTOR)) {
         wanted = needed;
     }
     if (wanted > UINT32_MAX || wanted > SIZE_MAX / item_size) {
@@ -95,7 +104,7 @@ static arena_chunk *take_spare(arena *pool, uint64_t size) {
 static arena_chunk *new_chunk(const arena *pool, uint64_t size) {
     uint64_t step = pool->chunk ? pool->chunk->size * 2 : FIRST_CHUNK_SIZE;
     step = step < LARGEST_CHUNK_STEP ? step : LARGEST_CHUNK_STEP;
-    size = size > step ? size : step;
+    size = size > step || is_exact ? size : step;
     if (size > SIZE_MAX / 2) {
         return out_of_memory(pool->memory);
     }
@@ -142,6 +151,9 @@ void arena_restore(arena *pool, arena_mark mark) {
     }
     pool->next = mark.next;
     pool->left = mark.left;
+    if (is_exact) {
+        take_spare(pool, UINT64_MAX);
+    }
 }
 
 void arena_free(arena *pool) {

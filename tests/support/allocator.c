@@ -9,11 +9,12 @@ typedef union block_header {
     max_align_t alignment;
 } block_header;
 
-static bool refuses(test_allocator *counter, size_t size) {
+static bool refuses(test_allocator *counter, size_t old_size, size_t size) {
     counter->requests++;
     bool refused = counter->requests == counter->fail_at ||
                    (counter->stay_empty && counter->failures > 0) ||
-                   size > SIZE_MAX - sizeof(block_header);
+                   size > SIZE_MAX - sizeof(block_header) ||
+                   (counter->limit && size > counter->limit - (counter->live_bytes - old_size));
     counter->failures += refused;
     return refused;
 }
@@ -28,7 +29,7 @@ static void *reallocate(void *user, void *block, size_t size) {
         free(header);
         return NULL;
     }
-    header = refuses(counter, size) ? NULL : realloc(header, sizeof *header + size);
+    header = refuses(counter, old_size, size) ? NULL : realloc(header, sizeof *header + size);
     if (!header) {
         return NULL;
     }

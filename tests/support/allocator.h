@@ -8,6 +8,7 @@
 typedef struct test_allocator {
     size_t fail_at;  /* the request that fails, counting from 1; zero for none */
     bool stay_empty; /* whether every later request fails too */
+    size_t limit;    /* of `live_bytes`; zero for none */
     size_t requests; /* to allocate or resize, failed ones included */
     size_t failures;
     size_t live_blocks;

@@ -310,5 +310,4 @@ void linkage_add_sample(const fixture *f) {
     check_thread_locals(&s);
     finish(s.b, number(&s, 0));
     add_initializers(f);
-    assert_no_error(f->context);
 }

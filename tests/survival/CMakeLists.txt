@@ -1,0 +1,42 @@
+# The host process survives: failed allocations, threads, and fuzzed input.
+add_library(survival_common STATIC consume.c)
+target_link_libraries(survival_common PUBLIC limits_shapes)
+add_library(survival_toy STATIC toy.c $<TARGET_OBJECTS:toy_front_end>)
+target_include_directories(survival_toy PRIVATE ${PROJECT_SOURCE_DIR}/examples/toy_lang)
+target_link_libraries(survival_toy PUBLIC survival_common)
+target_link_options(survival_toy INTERFACE LINKER:--wrap=cgen_evaluator_new)
+
+add_executable(survival_exhaustion exhaustion.c)
+add_executable(survival_threads threads.c)
+add_executable(survival_fuzz_api fuzz_api.c calls_flow.c calls_module.c calls_values.c session.c)
+add_executable(survival_fuzz_targets fuzz_targets.c)
+add_executable(survival_fuzz_toy fuzz_toy.c)
+foreach(name IN ITEMS threads fuzz_api fuzz_targets)
+    target_link_libraries(survival_${name} PRIVATE survival_common)
+endforeach()
+foreach(name IN ITEMS exhaustion fuzz_toy)
+    target_link_libraries(survival_${name} PRIVATE survival_toy)
+endforeach()
+
+# In the build that `instrumented` makes, libFuzzer drives the fuzz targets; elsewhere replay.c does.
+foreach(name IN ITEMS api targets toy)
+    if(CGEN_SANITIZE MATCHES fuzzer-no-link)
+        target_link_options(survival_fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(survival_fuzz_${name} PRIVATE replay.c)
+    endif()
+endforeach()
+
+file(GLOB target_seeds seeds/targets/*)
+file(GLOB toy_seeds ${PROJECT_SOURCE_DIR}/examples/toy_lang/samples/*.toy)
+cgen_add_test(survival_exhaustion LABELS execution COMMAND survival_exhaustion quick)
+cgen_add_test(survival_threads LABELS execution COMMAND survival_threads)
+cgen_add_test(survival_api LABELS execution COMMAND survival_fuzz_api 400)
+cgen_add_test(survival_targets LABELS execution COMMAND survival_fuzz_targets 1000 ${target_seeds})
+cgen_add_test(survival_toy LABELS execution COMMAND survival_fuzz_toy 500 ${toy_seeds})
+
+cgen_add_test(survival_exhaustion_soak SOAK COMMAND survival_exhaustion full)
+foreach(name IN ITEMS api targets toy exhaustion threads)
+    cgen_add_test(survival_${name}_instrumented SOAK
+                  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/instrumented ${CMAKE_CURRENT_BINARY_DIR} ${name})
+endforeach()
