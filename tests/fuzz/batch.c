@@ -42,6 +42,18 @@ static bool has_tail_calls(const rig_row *row) {
     return has_compiled;
 }
 
+static cgen_symbol add_allocator(const rig *r) {
+    cgen_type word = cgen_usize(r->context);
+    cgen_type signature = cgen_signature(r->context, cgen_ptr(r->context), &word, 1, 0);
+    cgen_symbol function = cgen_declare_function(r->module, "allocate", signature,
+                                                 CGEN_FRESH_RESULT | CGEN_NEVER_INLINE);
+    cgen_symbol objects = zeroed_data(r, "objects", (uint64_t)MAX_ALLOCATIONS * OBJECT_SIZE, 0);
+    cgen_builder *b = cgen_function_begin(r->module, function);
+    cgen_ret(b, cgen_ptr_index(b, cgen_address(b, objects), cgen_param(b, 0), OBJECT_SIZE));
+    cgen_function_end(b);
+    return function;
+}
+
 static fuzz_world new_world(const rig *r) {
     const ir_target *target = &r->context->target;
     cgen_type signature = cgen_signature(r->context, cgen_void(r->context), NULL, 0, 0);
@@ -54,6 +66,7 @@ static fuzz_world new_world(const rig *r) {
     world.global = zeroed_data(r, "global", OBJECT_SIZE, 0);
     world.thread_local = zeroed_data(r, "thread_local", OBJECT_SIZE, CGEN_THREAD_LOCAL);
     world.trace = zeroed_data(r, "trace", 4, 0);
+    world.allocate = add_allocator(r);
     world.stop = cgen_declare_function(r->module, "stop", signature, CGEN_NO_RETURN);
     cgen_builder *b = cgen_function_begin(r->module, world.stop);
     cgen_trap(b);
@@ -117,8 +130,11 @@ static void build_driver(rig *r, const fuzz_world *world, cgen_symbol list, uint
 
 rig batch_build(const batch *programs, trial *notes) {
     rig r = rig_new(programs->row);
-    r.compile_flags = programs->compile_flags;
     fuzz_world world = new_world(&r);
+    if (programs->is_for_debugging) {
+        r.compile_flags = CGEN_COMPILE_FRAME_POINTERS;
+        world.file = cgen_source_file(r.module, "random");
+    }
     world.omitted = programs->omitted;
     world.made = &notes->made;
     notes->made.count = 0;

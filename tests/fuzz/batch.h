@@ -9,7 +9,7 @@ typedef struct batch {
     const rig_row *row;
     uint64_t first_seed;
     uint32_t count;
-    uint64_t compile_flags;
+    bool is_for_debugging; /* with source locations and frame pointers */
     const part_list *omitted;
 } batch;
 

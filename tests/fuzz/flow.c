@@ -441,6 +441,10 @@ void statements(generator *g, uint32_t room) {
         uint32_t inner = nests ? pick(g, room - 1) : 0;
         part own = part_begin(g);
         if (own.is_kept) {
+            uint32_t line = 1 + pick(g, 100);
+            if (g->world->file.id) {
+                cgen_set_location(g->b, g->world->file, line, 1);
+            }
             (nests ? nesting[kind % COUNT_OF(nesting)] : simple[kind % COUNT_OF(simple)])(g, inner);
         }
         part_end(g, own);

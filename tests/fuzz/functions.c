@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    MAX_CALL_COST = 4000
+    MAX_CALL_COST = 4000,
+    LARGE_ROOM = 250
 };
 
 static bool can_call(const generator *g, const routine *callee) {
@@ -105,6 +106,28 @@ static void finish_with(generator *g, cgen_value result) {
     }
 }
 
+/* Two calls whose results meet before they are returned. */
+static cgen_value call_either_way(generator *g, routine *callee) {
+    cgen_block ways[] = {cgen_block_new(g->b), cgen_block_new(g->b)}, after = cgen_block_new(g->b);
+    cgen_value test = condition(g), results[2];
+    cgen_branch(g->b, test, ways[0], ways[1], 0);
+    for (uint32_t i = 0, scope = g->item_count; i < COUNT_OF(ways); i++, g->item_count = scope) {
+        cgen_set_block(g->b, ways[i]);
+        results[i] = call(g, callee, 0, &(item){0});
+        ways[i] = cgen_current_block(g->b);
+        cgen_jump(g->b, after);
+    }
+    cgen_set_block(g->b, after);
+    if (kind_of(g, callee->result) == CGEN_KIND_VOID) {
+        return results[0];
+    }
+    cgen_value phi = cgen_phi(g->b, callee->result);
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        cgen_phi_input(g->b, phi, ways[i], results[i]);
+    }
+    return phi;
+}
+
 void make_return(generator *g, uint32_t room) {
     (void)room;
     const routine *own = g->own;
@@ -114,7 +137,9 @@ void make_return(generator *g, uint32_t room) {
     if (own->reach == REACH_WRITES && (!mixes_hash || bits_of(g, own->result) < 32)) {
         leave_trace(g);
     }
-    if (passes_on) {
+    if (passes_on && one_in(g, 4)) {
+        finish_with(g, call_either_way(g, callee));
+    } else if (passes_on) {
         bool is_tail = one_in(g, 2) && g->world->has_tail_calls && own->is_in_words &&
                        callee->is_in_words && callee->signature.id == own->signature.id;
         cgen_value result = call(g, callee, is_tail ? CGEN_TAIL_CALL : 0, &(item){0});
@@ -288,7 +313,9 @@ static cgen_symbol make_entry(generator *g) {
                        .alignment = 16,
                        .is_writable = true,
                        .is_lasting = true});
-    make_body(g, rooms[pick(g, COUNT_OF(rooms))]);
+    g->is_entry = true;
+    /* Passes have other ways for large functions, and branches have longer forms. */
+    make_body(g, one_in(g, 100) ? LARGE_ROOM : rooms[pick(g, COUNT_OF(rooms))]);
     for (uint32_t i = g->helper_count; i-- > 0;) {
         test_random rest = g->random;
         g->random.state = g->helpers[i].key;

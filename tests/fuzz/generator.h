@@ -20,6 +20,7 @@ enum {
     WINDOW_SIZE = 32,
     WINDOW_ALIGNMENT = 8,
     ENTRY_NUMBERS = 3,
+    MAX_ALLOCATIONS = 8, /* in one call of an entry */
     MAX_PARTS = 1 << 14,
     MAX_ITEMS = 192,
     MAX_HELPERS = 4,
@@ -42,8 +43,10 @@ typedef struct fuzz_world {
     cgen_symbol global, thread_local; /* OBJECT_SIZE bytes each */
     cgen_symbol trace;                /* a u32, into which functions mix what they observe */
     cgen_symbol stop;                 /* a function that never returns */
-    uint32_t widest_atomic;           /* in bytes */
-    const char *special_register;     /* the name of one, on a bare target */
+    cgen_symbol allocate;   /* ptr (usize): gives object N of MAX_ALLOCATIONS, as malloc would */
+    cgen_file file;         /* invalid in a module without source locations */
+    uint32_t widest_atomic; /* in bytes */
+    const char *special_register; /* the name of one, on a bare target */
     bool has_tail_calls, has_variadics;
     const part_list *omitted;
     part_list *made; /* in preorder, as many as fit */
@@ -135,7 +138,8 @@ typedef struct generator {
     cgen_builder *b;
     cgen_variable hash;
     uint64_t turns; /* how often the current block may run in one call */
-    bool stays_in_block;
+    uint32_t allocations;
+    bool is_entry, stays_in_block;
     uint32_t item_count;
     item items[MAX_ITEMS];
 } generator;
@@ -210,6 +214,8 @@ void add_outer_places(generator *g);
 item new_slot(generator *g, uint32_t size, uint32_t alignment);
 cgen_value window(generator *g);
 cgen_value random_load(generator *g, cgen_type type);
+/* An integer put together from smaller loads, as C reads one in a given byte order. */
+cgen_value load_in_pieces(generator *g, cgen_type type);
 item new_cell(generator *g, cgen_type type, cgen_value first);
 cgen_value cell_get(generator *g, const item *cell);
 void cell_set(generator *g, const item *cell, cgen_value value);

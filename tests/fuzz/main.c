@@ -78,8 +78,7 @@ static void agrees_with_the_evaluator(void **state) {
         uint64_t room = BATCH_SIZE - programs.first_seed % BATCH_SIZE;
         uint64_t needed = 1 + (wanted_functions - done) / FUNCTIONS_IN_PROGRAM;
         programs.count = (uint32_t)(needed < room ? needed : room);
-        programs.compile_flags =
-            programs.first_seed / BATCH_SIZE % 4 == 3 ? CGEN_COMPILE_FRAME_POINTERS : 0;
+        programs.is_for_debugging = programs.first_seed / BATCH_SIZE % 4 == 3;
         batch_try(&programs, false, &latest);
         if (latest.outcome != OUTCOME_AGREES) {
             report(programs);

@@ -164,6 +164,23 @@ cgen_value random_load(generator *g, cgen_type type) {
     return cgen_load(g->b, type, pointer, flags);
 }
 
+cgen_value load_in_pieces(generator *g, cgen_type type) {
+    uint32_t size = 1 + one_in(g, 4), count = 2U << pick(g, 3);
+    count = max_u32(min_u32(count, bits_of(g, type) / 8 / size), 1);
+    cgen_value base = spot_for(g, size * (count + 1), 1, false).pointer;
+    cgen_value whole = cgen_const_zero(g->b, type);
+    bool is_swapped = one_in(g, 2);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t offset = size * ((is_swapped ? count - 1 - i : i) + one_in(g, 16));
+        cgen_value piece = cgen_load(g->b, cgen_uint(g->context, 8 * size),
+                                     cgen_ptr_offset(g->b, base, offset), cgen_align(1));
+        piece = with_number(g, CGEN_OP_SHL, resized(g, piece, type, one_in(g, 16)),
+                            UINT64_C(8) * size * i, 0);
+        whole = cgen_binary(g->b, CGEN_OP_OR, whole, piece, 0);
+    }
+    return whole;
+}
+
 void make_store(generator *g, uint32_t room) {
     (void)room;
     cgen_type type = pick_type(g);
@@ -319,6 +336,14 @@ void make_slot(generator *g, uint32_t room) {
         add_item(g, data_place(g, g->world->thread_local, OBJECT_SIZE, TAG_THREAD_LOCAL));
         return;
     }
+    if (one_in(g, 6) && g->is_entry && g->turns == 1 && g->allocations < MAX_ALLOCATIONS) {
+        item place = data_place(g, g->world->global, OBJECT_SIZE, 0);
+        place.value =
+            cgen_call(g->b, g->world->allocate, (cgen_value[]){word(g, g->allocations++)}, 1, 0);
+        fill(g, &place);
+        add_item(g, place);
+        return;
+    }
     uint32_t size = sizes[pick(g, COUNT_OF(sizes) - (g->turns > 1))];
     item place = new_slot(g, size, one_in(g, 6) ? 1U << pick(g, 8) : 8);
     add_item(g, place);
@@ -367,7 +392,8 @@ void make_address_test(generator *g, uint32_t room) {
     } else if (kind == 2) {
         observe(g, cgen_compare(g->b, CGEN_ULT + pick(g, 4), place.value, inner));
     } else if (kind == 3) {
-        observe(g, cgen_compare(g->b, CGEN_EQ, place.value, window(g)));
+        cgen_value other = one_in(g, 3) ? cgen_const_zero(g->b, cgen_ptr(g->context)) : window(g);
+        observe(g, cgen_compare(g->b, CGEN_EQ, place.value, other));
     } else {
         cgen_value address = kind == 4 ? cgen_frame_address(g->b) : cgen_return_address(g->b);
         observe(g,

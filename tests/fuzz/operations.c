@@ -21,6 +21,13 @@ typedef struct request {
     uint64_t flags;
 } request;
 
+/* The signed ones. */
+static const cgen_op overflow_tests[IR_OPCODE_COUNT] = {[IR_ADD] = CGEN_OP_SADD_OVERFLOWS,
+                                                        [IR_SUB] = CGEN_OP_SSUB_OVERFLOWS,
+                                                        [IR_NEG] = CGEN_OP_SSUB_OVERFLOWS,
+                                                        [IR_MUL] = CGEN_OP_SMUL_OVERFLOWS,
+                                                        [IR_SHL] = CGEN_OP_SSHL_OVERFLOWS};
+
 /* The table lists its operations in the API's order. */
 static cgen_op public_op(ir_opcode opcode) {
     static const struct {
@@ -59,6 +66,29 @@ static cgen_value either(const generator *g, cgen_value one, cgen_value other) {
     return one.id ? cgen_binary(g->b, CGEN_OP_OR, one, other, 0) : other;
 }
 
+typedef struct detour {
+    cgen_block before, after;
+} detour;
+
+/* What follows, up to rejoin(), is skipped if it `is_bad`. */
+static detour branch_around(const generator *g, cgen_value is_bad) {
+    detour made = {cgen_current_block(g->b), cgen_block_new(g->b)};
+    cgen_block good = cgen_block_new(g->b);
+    cgen_branch(g->b, is_bad, made.after, good, 0);
+    cgen_set_block(g->b, good);
+    return made;
+}
+
+static cgen_value rejoin(const generator *g, detour way, cgen_value result, cgen_value otherwise) {
+    cgen_block good = cgen_current_block(g->b);
+    cgen_jump(g->b, way.after);
+    cgen_set_block(g->b, way.after);
+    cgen_value phi = cgen_phi(g->b, cgen_value_type(g->b, result));
+    cgen_phi_input(g->b, phi, good, result);
+    cgen_phi_input(g->b, phi, way.before, otherwise);
+    return phi;
+}
+
 /* Performs `it` but where it `is_bad`. Behind a branch, that tempts the optimizer to run it early.
  */
 static cgen_value guarded(generator *g, request it, cgen_value is_bad, int64_t safe_right) {
@@ -73,17 +103,9 @@ static cgen_value guarded(generator *g, request it, cgen_value is_bad, int64_t s
         }
         return perform(g, it);
     }
-    cgen_block before = cgen_current_block(g->b), good = cgen_block_new(g->b);
-    cgen_block after = cgen_block_new(g->b);
-    cgen_branch(g->b, is_bad, after, good, 0);
-    cgen_set_block(g->b, good);
-    cgen_value result = perform(g, it);
-    cgen_jump(g->b, after);
-    cgen_set_block(g->b, after);
-    cgen_value phi = cgen_phi(g->b, cgen_value_type(g->b, result));
-    cgen_phi_input(g->b, phi, good, result);
-    cgen_phi_input(g->b, phi, before, it.type.id ? constant(g, it.type) : it.left);
-    return phi;
+    cgen_value otherwise = it.type.id ? constant(g, it.type) : it.left;
+    detour way = branch_around(g, is_bad);
+    return rejoin(g, way, perform(g, it), otherwise);
 }
 
 static cgen_value divide(generator *g, request it, uint32_t bits) {
@@ -133,11 +155,6 @@ static cgen_value shift_count(generator *g, cgen_type type, uint32_t depth) {
 
 static cgen_value integer_operation(generator *g, ir_opcode opcode, cgen_type type,
                                     uint32_t depth) {
-    static const cgen_op overflow_tests[IR_OPCODE_COUNT] = {[IR_ADD] = CGEN_OP_SADD_OVERFLOWS,
-                                                            [IR_SUB] = CGEN_OP_SSUB_OVERFLOWS,
-                                                            [IR_NEG] = CGEN_OP_SSUB_OVERFLOWS,
-                                                            [IR_MUL] = CGEN_OP_SMUL_OVERFLOWS,
-                                                            [IR_SHL] = CGEN_OP_SSHL_OVERFLOWS};
     uint32_t bits = bits_of(g, lane_of(g, type));
     if (opcode == IR_BYTE_SWAP && bits % 8) {
         return (cgen_value){0};
@@ -379,7 +396,65 @@ static cgen_value moved_pointer(generator *g, cgen_value pointer, uint32_t depth
     return cgen_ptr_index(g->b, pointer, index, one_in(g, 2) ? 1U << pick(g, 5) : pick_number(g));
 }
 
+static cgen_value test_of_bits(generator *g, uint32_t depth) {
+    cgen_type type = pick_integer_type(g);
+    cgen_value value = expression(g, type, depth);
+    if (one_in(g, 2)) {
+        value = cgen_binary(g->b, CGEN_OP_LSHR + one_in(g, 3), value, shift_count(g, type, 0), 0);
+    }
+    uint64_t mask = one_in(g, 2) ? UINT64_C(1) << pick(g, 64) % bits_of(g, type) : pick_number(g);
+    value = with_number(g, CGEN_OP_AND, value, mask, 0);
+    cgen_value wanted = number_like(g, value, one_in(g, 3) ? (int64_t)mask : 0);
+    return cgen_compare(g->b, one_in(g, 2) ? CGEN_EQ : CGEN_NE, value, wanted);
+}
+
+/* A product with its factors or itself negated, and then a sum, which must not be fused. */
+static cgen_value signed_product(generator *g, cgen_type type, cgen_value value) {
+    const cgen_op steps[] = {CGEN_OP_FMUL, CGEN_OP_FADD + pick(g, 4)};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        cgen_value sides[] = {value, right_operand(g, type, 0)};
+        for (size_t j = 0; j < COUNT_OF(sides); j++) {
+            sides[j] = one_in(g, 3) ? cgen_unary(g->b, CGEN_OP_FNEG, sides[j], 0) : sides[j];
+        }
+        uint32_t side = pick(g, 2);
+        value = cgen_binary(g->b, steps[i], sides[side], sides[!side], 0);
+    }
+    return value;
+}
+
+/* A few steps that each promise not to overflow, with constants that may overflow together. */
+static cgen_value promising_steps(generator *g, cgen_type type, cgen_value value) {
+    static const ir_opcode steps[] = {IR_ADD, IR_ADD, IR_SUB, IR_MUL, IR_SHL};
+    request its[2];
+    cgen_value is_bad = {0}, plain = value;
+    for (size_t i = 0; i < COUNT_OF(its); i++) {
+        ir_opcode opcode = steps[pick(g, COUNT_OF(steps))];
+        its[i] = (request){public_op(opcode), .left = plain};
+        its[i].right = opcode == IR_SHL ? number_like(g, value, pick(g, 8)) : constant(g, type);
+        plain = perform(g, its[i]);
+        is_bad = forbid_overflow(g, &its[i], overflow_tests[opcode], is_bad);
+    }
+    detour way = branch_around(g, is_bad);
+    its[1].left = perform(g, its[0]);
+    cgen_value result = perform(g, its[1]);
+    if (one_in(g, 2)) {
+        static const cgen_op users[] = {CGEN_OP_ASHR, CGEN_OP_LSHR, CGEN_OP_MAX, CGEN_OP_AND};
+        result = cgen_binary(g->b, users[pick(g, COUNT_OF(users))], result, its[1].right, 0);
+    } else {
+        cgen_value test = cgen_compare(g->b, pick(g, CGEN_ULE + 1), result,
+                                       one_in(g, 2) ? value : constant(g, type));
+        result = resized(g, test, type, false);
+    }
+    return rejoin(g, way, result, value);
+}
+
 cgen_value idiom(generator *g, cgen_type type, uint32_t depth) {
+    if (type.id == cgen_bool(g->context).id) {
+        return test_of_bits(g, depth);
+    }
+    if (is_integer(g, type) && bits_of(g, type) >= 16 && one_in(g, 8)) {
+        return load_in_pieces(g, type);
+    }
     if (has_members(g, type) || bits_of(g, type) < 8) {
         return (cgen_value){0};
     }
@@ -387,7 +462,13 @@ cgen_value idiom(generator *g, cgen_type type, uint32_t depth) {
     if (kind_of(g, type) == CGEN_KIND_POINTER) {
         return moved_pointer(g, value, depth);
     }
-    switch (is_integer(g, type) ? pick(g, 5) : 0) {
+    if (!is_integer(g, type)) {
+        return (one_in(g, 2) ? choice_of_compared : signed_product)(g, type, value);
+    }
+    switch (pick(g, g->stays_in_block ? 5 : 7)) {
+    case 5:
+    case 6:
+        return promising_steps(g, type, value);
     case 0:
         return choice_of_compared(g, type, value);
     case 1:

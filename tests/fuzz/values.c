@@ -166,7 +166,7 @@ static cgen_value computed(generator *g, cgen_type type, uint32_t depth) {
     if (one_in(g, 3)) {
         made = member_of_other(g, type, depth);
     }
-    if (!made.id && one_in(g, 8)) {
+    if (!made.id && one_in(g, 6)) {
         made = idiom(g, type, depth);
     }
     return made.id ? made : table_operation(g, type, depth);

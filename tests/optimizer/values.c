@@ -53,6 +53,22 @@ static cgen_value divides(trial *t) {
                             : apply_to(t, CGEN_OP_ADD, apply_to(t, CGEN_OP_SREM, t->y, 4), 9));
 }
 
+enum {
+    ODD_WIDTHS = 15
+};
+
+/* What an odd width extends to may be on either side of a constant that it can hold. */
+static cgen_value tests_odd_extensions(trial *t) {
+    cgen_variable sum = variable(t, t->y);
+    for (uint32_t bits = 17; bits < 17 + ODD_WIDTHS; bits++) {
+        cgen_value odd = cgen_trunc(t->b, cgen_uint(t->f.context, bits), t->x);
+        cgen_value wide = cgen_sext(t->b, t->u64, odd);
+        mix(t, sum, cgen_zext(t->b, t->u32, test(t, CGEN_SGT, wide, 40000)));
+        mix(t, sum, cgen_zext(t->b, t->u32, test(t, CGEN_SLT, wide, -40000)));
+    }
+    return cgen_get(t->b, sum);
+}
+
 static cgen_value divides_exactly(trial *t) {
     cgen_value multiple = apply_to(t, CGEN_OP_MUL, apply_to(t, CGEN_OP_ASHR, t->x, 8), 24);
     return cgen_binary(t->b, CGEN_OP_SDIV, multiple, number(t, -12), t->variant);
@@ -96,6 +112,7 @@ void values_are_simplified(void **state) {
         {checks_range, 0xFFFFF, NULL, "trap_if", 1},
         {divides, 1, "simplify", "div", 0},
         {divides, 0, NULL, "div", 1},
+        {tests_odd_extensions, 0, NULL, "compare", 2 * ODD_WIDTHS},
         {divides_exactly, CGEN_NO_REMAINDER, NULL, "sub", 0},
         {divides_exactly, 0, NULL, "sub", 1},
         {divides_twice, CGEN_OP_SDIV, "simplify", "rem", 0},

@@ -90,7 +90,7 @@ verdict condition_by_itself(const graph *self, const condition *asked) {
         known = range_where(CGEN_NE, 0, mask);
     } else if (asked->predicate <= CGEN_NE) {
         return asked->constant & ~ones ? by_orders(asked, orders[CGEN_NE]) : VERDICT_OPEN;
-    } else if (left->opcode == IR_SEXT) {
+    } else if (left->opcode == IR_SEXT && graph_is_integer(graph_type(self, left->a))) {
         ir_type_id source = graph_type(self, left->a);
         known = (value_range){-graph_sign_bit(source) & mask, graph_mask(source), false};
     }

@@ -258,7 +258,8 @@ ir_ref simplify_and(simplifier *work, ir_instruction it) {
         return it.b;
     }
     const ir_instruction left = *graph_at(self, it.a);
-    if (left.opcode == IR_SEXT && mask == graph_mask(graph_type(self, left.a))) {
+    if (left.opcode == IR_SEXT && graph_is_integer(graph_type(self, left.a)) &&
+        mask == graph_mask(graph_type(self, left.a))) {
         return simplify_resize(work, it.type, left.a, IR_ZEXT);
     }
     inner = strip(self, it.a, mask);
