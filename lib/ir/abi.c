@@ -107,7 +107,7 @@ const ir_abi *ir_signature_abi(cgen_context *context, ir_type_id signature) {
                   ir_type_describe(context, signature).text);
         return NULL;
     }
-    ir_abi *abi = ARENA_ZEROED(&context->storage, ir_abi, 1);
+    ir_abi *abi = ir_may_grow(context) ? ARENA_ZEROED(&context->storage, ir_abi, 1) : NULL;
     if (!abi || !context->target.convention->classify(context, type, &context->storage, abi)) {
         return NULL;
     }
