@@ -2,8 +2,8 @@
  * Compiled code: listing it, relocating it into your own memory, and writing it as an object.
  *
  * Threads may share code, so these calls report into the caller's own `error`, which may be NULL.
- * They clear it first. An info struct begins with its own size, which the caller sets. Strings
- * and bytes that it points at belong to the code.
+ * They clear it first. An info struct begins with its own size, which the caller sets; that
+ * many bytes are filled. Strings and bytes that it points at belong to the code.
  */
 #ifndef CGEN_CODE_H
 #define CGEN_CODE_H
@@ -80,21 +80,21 @@ typedef struct cgen_relocation_info {
 
 /** How many sections the code has. */
 CGEN_API size_t cgen_code_section_count(const cgen_code *code);
-/** Describes section `index`. False past the last, or if `info->size` is too small. */
+/** Describes section `index`. False past the last, or if `info->size` is not set. */
 CGEN_API bool cgen_code_section(const cgen_code *code, size_t index, cgen_section_info *info);
 /** How many symbols the code has. Imports and anonymous symbols count only if a relocation
  * refers to them. */
 CGEN_API size_t cgen_code_symbol_count(const cgen_code *code);
-/** Describes symbol `index`. False past the last, or if `info->size` is too small. */
+/** Describes symbol `index`. False past the last, or if `info->size` is not set. */
 CGEN_API bool cgen_code_symbol(const cgen_code *code, size_t index, cgen_symbol_info *info);
-/** Describes relocation `index` of `section`. False past the last, or if `info->size` is too
- * small. References that need no address, such as a call of a local function in the same section,
+/** Describes relocation `index` of `section`. False past the last, or if `info->size` is not
+ * set. References that need no address, such as a call of a local function in the same section,
  * are already filled in and are not listed. */
 CGEN_API bool cgen_code_relocation(const cgen_code *code, size_t section, size_t index,
                                    cgen_relocation_info *info);
 
 /** Sets `*address` to that of the import `name` and returns true, or returns false. */
-typedef bool (*cgen_resolver)(void *user, const char *name, uint64_t *address);
+typedef bool (*cgen_resolve_callback)(void *user, const char *name, uint64_t *address);
 
 /** Where one section goes. */
 typedef struct cgen_placement {
@@ -109,10 +109,10 @@ typedef struct cgen_placement {
 
 /** Options for cgen_code_relocate(). */
 typedef struct cgen_relocate_options {
-    size_t size;           /**< `sizeof(cgen_relocate_options)`. */
-    uint64_t flags;        /**< None are defined. */
-    cgen_resolver resolve; /**< Asked once for each import. May be NULL. */
-    void *user;            /**< Passed to `resolve`. */
+    size_t size;                   /**< `sizeof(cgen_relocate_options)`. */
+    uint64_t flags;                /**< None are defined. */
+    cgen_resolve_callback resolve; /**< Asked once for each import. May be NULL. */
+    void *user;                    /**< Passed to `resolve`. */
     /** Code finds thread-local data by calling the import `__tls_get_addr` with a pointer to two
      * words: this one, and the data's offset. `resolve` gives that offset for an import. */
     uint64_t thread_module;

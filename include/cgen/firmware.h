@@ -85,7 +85,7 @@ typedef struct cgen_image_options {
     const cgen_register_setting *settings; /**< Written in order, after the defaults. */
     size_t setting_count;                  /**< How many. */
     /** Asked for names that no code defines, such as a ROM's. May be NULL. */
-    cgen_resolver resolve;
+    cgen_resolve_callback resolve;
     void *user; /**< Passed to `resolve`. */
 } cgen_image_options;
 

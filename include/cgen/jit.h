@@ -53,10 +53,11 @@ CGEN_API bool cgen_jit_define_data(cgen_jit *jit, const char *name, const void *
 
 /** Options for cgen_jit_load(). */
 typedef struct cgen_load_options {
-    size_t size;           /**< `sizeof(cgen_load_options)`. */
-    uint64_t flags;        /**< #CGEN_LOAD_PUBLISH. */
-    cgen_resolver resolve; /**< Asked first for each import. It may use the JIT. May be NULL. */
-    void *user;            /**< Passed to `resolve`. */
+    size_t size;    /**< `sizeof(cgen_load_options)`. */
+    uint64_t flags; /**< #CGEN_LOAD_PUBLISH. */
+    cgen_resolve_callback
+        resolve; /**< Asked first for each import. It may use the JIT. May be NULL. */
+    void *user;  /**< Passed to `resolve`. */
 } cgen_load_options;
 
 /** Loads `code`, which must be for this machine, and runs its constructors. The unit does not

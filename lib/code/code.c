@@ -1,5 +1,6 @@
 /* Freeing finished code, and listing its parts. */
 #include "code/code.h"
+#include "support/options.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -62,12 +63,11 @@ size_t cgen_code_symbol_count(const cgen_code *code) {
 }
 
 bool cgen_code_section(const cgen_code *code, size_t index, cgen_section_info *info) {
-    if (index >= cgen_code_section_count(code) || !info || info->size < sizeof *info) {
+    if (index >= cgen_code_section_count(code)) {
         return false;
     }
     const code_section *section = &code->sections.items[index];
-    *info = (cgen_section_info){
-        .size = info->size,
+    const cgen_section_info whole = {
         .name = code_name(code, section->name),
         .comdat = section->group == CODE_NONE
                       ? NULL
@@ -79,17 +79,16 @@ bool cgen_code_section(const cgen_code *code, size_t index, cgen_section_info *i
         .kind = section->kind,
         .priority = section->priority,
     };
-    return true;
+    return options_write(info, &whole, sizeof whole);
 }
 
 bool cgen_code_symbol(const cgen_code *code, size_t index, cgen_symbol_info *info) {
-    if (index >= cgen_code_symbol_count(code) || !info || info->size < sizeof *info) {
+    if (index >= cgen_code_symbol_count(code)) {
         return false;
     }
     const code_symbol *symbol = &code->symbols[index];
     bool is_defined = symbol->section != CODE_NONE;
-    *info = (cgen_symbol_info){
-        .size = info->size,
+    const cgen_symbol_info whole = {
         .name = code_name(code, symbol->name),
         .section = is_defined ? symbol->section : 0,
         .offset = symbol->offset,
@@ -98,25 +97,23 @@ bool cgen_code_symbol(const cgen_code *code, size_t index, cgen_symbol_info *inf
         .kind = (cgen_symbol_kind)symbol->kind,
         .is_defined = is_defined,
     };
-    return true;
+    return options_write(info, &whole, sizeof whole);
 }
 
 bool cgen_code_relocation(const cgen_code *code, size_t section, size_t index,
                           cgen_relocation_info *info) {
     if (section >= cgen_code_section_count(code) ||
-        index >= code->sections.items[section].relocations.count || !info ||
-        info->size < sizeof *info) {
+        index >= code->sections.items[section].relocations.count) {
         return false;
     }
     const code_relocation *relocation = &code->sections.items[section].relocations.items[index];
     const code_relocation_type *type = &code->target.format->relocations[relocation->kind];
-    *info = (cgen_relocation_info){
-        .size = info->size,
+    const cgen_relocation_info whole = {
         .name = type->name,
         .offset = relocation->offset,
         .addend = relocation->addend,
         .symbol = relocation->symbol,
         .elf_type = type->elf_type,
     };
-    return true;
+    return options_write(info, &whole, sizeof whole);
 }

@@ -141,12 +141,43 @@ static void a_walk_from_a_signal_ends_only_at_code_without_tables(void **state) 
     assert_in_range(undescribed, 3, 4);
 }
 
+static void *outermost;
+
+static void note_outermost_frame(void) {
+    void *addresses[64];
+    outermost = addresses[backtrace(addresses, 64) - 1];
+}
+
+/* These walks pass through libcgen, most of which may be built without tables. */
+static void a_walk_from_a_constructor_or_destructor_gets_through(void **state) {
+    assert_true(cgen_jit_define_function(*state, "note", note_outermost_frame, NULL));
+    fixture f = fixture_new("native");
+    cgen_builder *b = fixture_begin(&f, "walker", cgen_void(f.context), NULL, 0);
+    cgen_symbol walker = cgen_builder_function(b);
+    cgen_type signature = cgen_symbol_signature(f.module, walker);
+    cgen_call(b, cgen_declare_function(f.module, "note", signature, 0), NULL, 0, 0);
+    cgen_ret_void(b);
+    cgen_function_end(b);
+    cgen_add_constructor(f.module, walker, 0);
+    cgen_add_destructor(f.module, walker, 0);
+
+    note_outermost_frame();
+    void *expected = outermost;
+    outermost = NULL;
+    cgen_unit *unit = load_fixture(*state, &f, 0);
+    assert_ptr_equal(outermost, expected);
+    outermost = NULL;
+    cgen_unit_free(unit);
+    assert_ptr_equal(outermost, expected);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         JIT_TEST(exceptions_pass_through_small_and_large_units, set_up),
         JIT_TEST(threads_throw_while_units_come_and_go, set_up),
         JIT_TEST(a_child_unwinds_through_what_its_parent_freed, set_up),
         JIT_TEST(a_walk_from_a_signal_ends_only_at_code_without_tables, set_up),
+        JIT_TEST(a_walk_from_a_constructor_or_destructor_gets_through, set_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

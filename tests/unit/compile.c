@@ -168,6 +168,19 @@ static void lists_sections_symbols_and_relocations(void **state) {
     assert_string_equal(symbol.name, "import");
     assert_false(symbol.is_defined);
 
+    /* A program may have been built against an earlier header, or a later one. */
+    cgen_section_info older = {.size = offsetof(cgen_section_info, alignment), .alignment = 77};
+    assert_true(cgen_code_section(code, 0, &older));
+    assert_int_equal(older.length, 8);
+    assert_int_equal(older.alignment, 77);
+    struct {
+        cgen_section_info known;
+        uint64_t added;
+    } newer = {{.size = sizeof newer}, 77};
+    assert_true(cgen_code_section(code, 0, &newer.known));
+    assert_int_equal(newer.known.size, sizeof newer);
+    assert_int_equal(newer.added, 0);
+
     assert_false(cgen_code_section(code, 1, &section));
     assert_false(cgen_code_section(NULL, 0, &section));
     assert_false(cgen_code_section(code, 0, &(cgen_section_info){0}));
