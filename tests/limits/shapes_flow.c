@@ -109,6 +109,20 @@ static cgen_value loops(site *s) {
     return cgen_get(s->b, x);
 }
 
+/* One loop, whose body has a long chain that is invariant and one that is linear in the counter. */
+static cgen_value long_loop(site *s) {
+    cgen_variable x = site_variable(s, s->seed);
+    counted_loop loop = loop_begin(s, cgen_add(s->b, once(s), site_number(s, 1), 0));
+    cgen_value invariant = s->seed, linear = cgen_get(s->b, loop.counter);
+    for (uint32_t i = 0; i < s->size; i++) {
+        invariant = site_stir(s, invariant, i);
+        linear = cgen_add(s->b, cgen_mul(s->b, linear, site_number(s, 11), 0), invariant, 0);
+        cgen_set(s->b, x, site_mix(s, cgen_get(s->b, x), linear));
+    }
+    loop_end(s, loop, x);
+    return cgen_get(s->b, x);
+}
+
 static cgen_value nested_conditions(site *s) {
     cgen_block *joins = site_handles(s->size);
     cgen_variable x = site_variable(s, s->seed);
@@ -292,6 +306,7 @@ const shape flow_shapes[] = {
     {"nested_loops", 10000, true, nested_loops},
     {"nested_phi_loops", 10000, false, nested_phi_loops},
     {"loops", 10000, false, loops},
+    {"long_loop", 30000, false, long_loop},
     {"nested_conditions", 30000, false, nested_conditions},
     {"exits", 100000, false, exits},
     {"returns", 30000, false, returns},

@@ -34,7 +34,8 @@ static cgen_value call_tree(const site *s, cgen_symbol *all, uint32_t fan) {
     for (uint32_t i = 0; i < s->size; i++) {
         site inner = site_begin(s, all[i]);
         cgen_value x = inner.seed;
-        for (uint32_t next = i * fan + 1; next <= (i + 1) * fan && next < s->size; next++) {
+        uint64_t last = (i + UINT64_C(1)) * fan;
+        for (uint64_t next = last - fan + 1; next <= last && next < s->size; next++) {
             x = cgen_call(inner.b, all[next], &x, 1, 0);
         }
         site_end(&inner, site_stir(&inner, x, i));
@@ -57,6 +58,20 @@ static cgen_value comdats(site *s) {
         cgen_set_comdat(s->module, all[i], numbered(i).text);
     }
     return call_tree(s, all, 2);
+}
+
+/* Each is in a section of its own. */
+static cgen_value sections(site *s) {
+    cgen_symbol *all = declare_functions(s, CGEN_EXPORT);
+    for (uint32_t i = 0; i < s->size; i++) {
+        cgen_set_section(s->module, all[i], numbered(i).text);
+    }
+    return call_tree(s, all, 2);
+}
+
+/* One function calls all the others, each once. */
+static cgen_value callees(site *s) {
+    return call_tree(s, declare_functions(s, 0), s->size);
 }
 
 /* All are one cycle of the call graph. */
@@ -162,6 +177,8 @@ const shape module_shapes[] = {
     {"functions", 100000, true, functions},
     {"call_chain", 100000, false, call_chain},
     {"comdats", 30000, false, comdats},
+    {"sections", 100000, false, sections},
+    {"callees", 100000, false, callees},
     {"recursion", 30000, false, recursion},
     {"aliases", 100000, false, aliases},
     {"globals", 100000, false, globals},

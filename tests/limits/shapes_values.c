@@ -195,6 +195,58 @@ static cgen_value members(site *s) {
     return mix_all(s, s->seed, values);
 }
 
+/* Each address is derived from the one before, and each access might alias any other. */
+static cgen_value pointer_chain(site *s) {
+    cgen_value pointer = zeros(s, 8 * ((uint64_t)s->size + 1)), x = s->seed;
+    cgen_value one = cgen_binary(s->b, CGEN_OP_AND, s->seed, site_number(s, 1), 0);
+    one = cgen_trunc(s->b, cgen_usize(s->context), one);
+    for (uint32_t i = 0; i < s->size; i++) {
+        cgen_store(s->b, s->u64, pointer, x, 0);
+        pointer = cgen_ptr_index(s->b, pointer, one, 8);
+        x = site_mix(s, x, cgen_load(s->b, s->u64, pointer, 0));
+    }
+    return x;
+}
+
+/* A struct that is copied from each slot to the next, and changed there. */
+static cgen_value copies(site *s) {
+    cgen_value size = cgen_const_uint(s->b, cgen_usize(s->context), 32);
+    cgen_value from = cgen_slot_bytes(s->b, 32, 0), x = s->seed;
+    cgen_memset(s->b, from, cgen_const_uint(s->b, cgen_uint(s->context, 8), 1), size, 0);
+    for (uint32_t i = 0; i < s->size; i++) {
+        cgen_value to = cgen_slot_bytes(s->b, 32, 0);
+        cgen_memcpy(s->b, to, from, size, 0);
+        cgen_value field = cgen_ptr_offset(s->b, to, 8 * (int64_t)(i % 4));
+        x = site_mix(s, x, cgen_load(s->b, s->u64, field, 0));
+        cgen_store(s->b, s->u64, field, x, 0);
+        from = to;
+    }
+    return x;
+}
+
+/* Each is an integer of another width, and most of them are kept in memory. */
+static cgen_value wide_integers(site *s) {
+    cgen_value x = s->seed;
+    for (uint32_t i = 0; i < s->size; i++) {
+        cgen_value wide = cgen_sext(s->b, cgen_uint(s->context, 65 + i % 500), x);
+        wide = cgen_add(s->b, wide, cgen_unary(s->b, CGEN_OP_POPCOUNT, wide, 0), 0);
+        x = site_stir(s, cgen_trunc(s->b, s->u64, wide), i);
+    }
+    return x;
+}
+
+static cgen_value lanes(site *s) {
+    cgen_value vector = cgen_splat(s->b, cgen_vector(s->context, s->u64, s->size), s->seed);
+    uint32_t *indices = site_handles(s->size);
+    for (uint32_t i = 0; i < s->size; i++) {
+        indices[i] = 2 * (s->size - i) - 1;
+    }
+    cgen_value other = cgen_insert(s->b, cgen_mul(s->b, vector, vector, 0), 0, site_number(s, 5));
+    vector = cgen_shuffle(s->b, vector, other, indices, s->size);
+    free(indices);
+    return cgen_reduce(s->b, CGEN_OP_ADD, vector, 0);
+}
+
 static cgen_value parameters(site *s) {
     cgen_type *types = site_handles(s->size);
     cgen_value *values = site_handles(s->size);
@@ -229,6 +281,10 @@ const shape value_shapes[] = {
     {"frame", 16 << 20, true, frame},
     {"literals", 100000, false, literals},
     {"members", 10000, false, members},
+    {"pointer_chain", 100000, false, pointer_chain},
+    {"copies", 30000, false, copies},
+    {"wide_integers", 10000, false, wide_integers},
+    {"lanes", 65535, false, lanes},
     {"parameters", 1000, true, parameters},
     {"most_parameters", 65535, false, parameters},
     {0},

@@ -61,8 +61,9 @@ static void *work(void *argument) {
     worker *w = argument;
     for (size_t i = 0; shape_at(i / 2); i++) {
         cgen_compile_options options = {.size = sizeof options,
-                                        .flags = CGEN_COMPILE_CHECK | CGEN_COMPILE_TIME,
-                                        .level = i % 2 * 2};
+                                        .flags = i % 3 ? CGEN_COMPILE_CHECK : CGEN_COMPILE_TIME,
+                                        .level = i % 2 * 2,
+                                        .threads = 3};
         compile_for_other_target(w, i / 2, &options);
         compile_and_run(w, i / 2, &options);
         uint64_t value = call_entry(w->jit, w->shared, &w->result);
