@@ -43,7 +43,8 @@ node_list node_operands(importer *in, LLVMMetadataRef node) {
     LLVMValueRef value = node ? as_value(in, node) : NULL;
     size_t count = value && LLVMIsAMDNode(value) ? LLVMGetMDNodeNumOperands(value) : 0;
     LLVMValueRef *values = (LLVMValueRef *)allocate(in, &in->scratch, count * sizeof *values);
-    node_list list = {(LLVMMetadataRef *)allocate(in, &in->scratch, count * sizeof *list.items), count};
+    node_list list = {(LLVMMetadataRef *)allocate(in, &in->scratch, count * sizeof *list.items),
+                      count};
     if (count) {
         LLVMGetMDNodeOperands(value, values);
     }
@@ -72,7 +73,8 @@ const char *node_field(importer *in, LLVMMetadataRef node, const char *label) {
     bool is_quoted = false;
     for (const char *at = printed; *at && !*field; at++) {
         is_quoted ^= *at == '"';
-        if (!is_quoted && (*at == ' ' || *at == '(') && strncmp(at + 1, label, strlen(label)) == 0) {
+        if (!is_quoted && (*at == ' ' || *at == '(') &&
+            strncmp(at + 1, label, strlen(label)) == 0) {
             snprintf(field, sizeof field, "%s", at + 1 + strlen(label));
         }
     }
@@ -138,10 +140,12 @@ static bool is_block(LLVMMetadataRef scope) {
 /* A scope of a function's own body. Zero if that function has not been described. */
 static cgen_scope import_own_scope(importer *in, LLVMMetadataRef scope) {
     pending_node *blocks = NULL;
-    for (; is_block(scope) && !find_node(in, scope); scope = node_operand(in, scope, SCOPE_PARENT)) {
+    for (; is_block(scope) && !find_node(in, scope);
+         scope = node_operand(in, scope, SCOPE_PARENT)) {
         blocks = push_node(in, scope, blocks);
     }
-    bool is_local = is_block(scope) || (scope && LLVMGetMetadataKind(scope) == LLVMDISubprogramMetadataKind);
+    bool is_local =
+        is_block(scope) || (scope && LLVMGetMetadataKind(scope) == LLVMDISubprogramMetadataKind);
     const map_entry *entry = is_local ? find_node(in, scope) : NULL;
     cgen_scope made = {entry ? entry->id : 0};
     for (; blocks && made.id; blocks = blocks->next) {
@@ -237,8 +241,8 @@ static void import_record(importer *in, LLVMDbgRecordRef record, LLVMValueRef ne
     LLVMMetadataRef variable = LLVMDbgVariableRecordGetVariable(record);
     LLVMMetadataRef location = LLVMDbgRecordGetDebugLoc(record);
     bool is_inlined = LLVMDILocationGetInlinedAt(location);
-    cgen_scope scope =
-        is_inlined ? scope_of(in, location) : import_own_scope(in, LLVMDIVariableGetScope(variable));
+    cgen_scope scope = is_inlined ? scope_of(in, location)
+                                  : import_own_scope(in, LLVMDIVariableGetScope(variable));
     const map_entry *entry = find_node(in, variable);
     if (entry && entry->id == scope.id) {
         return;
@@ -288,7 +292,8 @@ void describe_global(importer *in, LLVMValueRef global) {
     LLVMMetadataRef found = NULL;
     for (unsigned i = 0; i < count && !found; i++) {
         LLVMMetadataRef node = LLVMValueMetadataEntriesGetMetadata(entries, i);
-        found = LLVMGetMetadataKind(node) == LLVMDIGlobalVariableExpressionMetadataKind ? node : NULL;
+        found =
+            LLVMGetMetadataKind(node) == LLVMDIGlobalVariableExpressionMetadataKind ? node : NULL;
     }
     LLVMDisposeValueMetadataEntries(entries);
     LLVMMetadataRef variable = found ? LLVMDIGlobalVariableExpressionGetVariable(found) : NULL;

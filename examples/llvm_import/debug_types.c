@@ -37,14 +37,21 @@ static const struct {
     uint16_t tag;
     cgen_debug_kind kind;
 } kinds[] = {
-    {DW_TAG_BASE_TYPE, CGEN_DEBUG_UNSIGNED},      {DW_TAG_POINTER_TYPE, CGEN_DEBUG_POINTER},
-    {DW_TAG_TYPEDEF, CGEN_DEBUG_ALIAS},           {DW_TAG_CONST_TYPE, CGEN_DEBUG_CONST},
-    {DW_TAG_VOLATILE_TYPE, CGEN_DEBUG_VOLATILE},  {DW_TAG_ARRAY_TYPE, CGEN_DEBUG_ARRAY},
-    {DW_TAG_STRUCTURE_TYPE, CGEN_DEBUG_STRUCT},   {DW_TAG_CLASS_TYPE, CGEN_DEBUG_STRUCT},
-    {DW_TAG_UNION_TYPE, CGEN_DEBUG_UNION},        {DW_TAG_ENUMERATION_TYPE, CGEN_DEBUG_ENUM},
-    {DW_TAG_SUBROUTINE_TYPE, CGEN_DEBUG_FUNCTION}, {DW_TAG_REFERENCE_TYPE, CGEN_DEBUG_REFERENCE},
+    {DW_TAG_BASE_TYPE, CGEN_DEBUG_UNSIGNED},
+    {DW_TAG_POINTER_TYPE, CGEN_DEBUG_POINTER},
+    {DW_TAG_TYPEDEF, CGEN_DEBUG_ALIAS},
+    {DW_TAG_CONST_TYPE, CGEN_DEBUG_CONST},
+    {DW_TAG_VOLATILE_TYPE, CGEN_DEBUG_VOLATILE},
+    {DW_TAG_ARRAY_TYPE, CGEN_DEBUG_ARRAY},
+    {DW_TAG_STRUCTURE_TYPE, CGEN_DEBUG_STRUCT},
+    {DW_TAG_CLASS_TYPE, CGEN_DEBUG_STRUCT},
+    {DW_TAG_UNION_TYPE, CGEN_DEBUG_UNION},
+    {DW_TAG_ENUMERATION_TYPE, CGEN_DEBUG_ENUM},
+    {DW_TAG_SUBROUTINE_TYPE, CGEN_DEBUG_FUNCTION},
+    {DW_TAG_REFERENCE_TYPE, CGEN_DEBUG_REFERENCE},
     {DW_TAG_RVALUE_REFERENCE_TYPE, CGEN_DEBUG_REFERENCE},
-    {DW_TAG_PTR_TO_MEMBER_TYPE, CGEN_DEBUG_UNSIGNED}, {DW_TAG_UNSPECIFIED_TYPE, CGEN_DEBUG_POINTER},
+    {DW_TAG_PTR_TO_MEMBER_TYPE, CGEN_DEBUG_UNSIGNED},
+    {DW_TAG_UNSPECIFIED_TYPE, CGEN_DEBUG_POINTER},
 };
 
 static cgen_debug_kind number_kind(importer *in, LLVMMetadataRef type) {
@@ -89,12 +96,12 @@ static cgen_debug_type make_array(importer *in, LLVMMetadataRef type, cgen_debug
     while (element.id && ranges.count-- > 0) {
         const char *count = node_field(in, ranges.items[ranges.count], "count: ");
         bool is_known = *count >= '0' && *count <= '9';
-        cgen_debug_type_info info = {
-            .size = sizeof info,
-            .flags = is_known ? 0 : CGEN_DEBUG_INCOMPLETE,
-            .kind = is_vector && is_known ? CGEN_DEBUG_VECTOR : CGEN_DEBUG_ARRAY,
-            .base = element,
-            .count = is_known ? strtoull(count, NULL, 10) : 0};
+        cgen_debug_type_info info = {.size = sizeof info,
+                                     .flags = is_known ? 0 : CGEN_DEBUG_INCOMPLETE,
+                                     .kind = is_vector && is_known ? CGEN_DEBUG_VECTOR
+                                                                   : CGEN_DEBUG_ARRAY,
+                                     .base = element,
+                                     .count = is_known ? strtoull(count, NULL, 10) : 0};
         element = cgen_debug_type_new(in->module, &info);
     }
     return element;
@@ -177,8 +184,9 @@ static void add_members(importer *in, LLVMMetadataRef type) {
     node_list members =
         node_operands(in, node_operand(in, type, is_function ? TYPE_BASE : TYPE_ELEMENTS));
     for (size_t i = is_function; i < members.count; i++) {
-        cgen_debug_member_info parameter = {
-            sizeof parameter, .type = is_function ? make_chain(in, members.items[i]) : (cgen_debug_type){0}};
+        cgen_debug_member_info parameter = {sizeof parameter,
+                                            .type = is_function ? make_chain(in, members.items[i])
+                                                                : (cgen_debug_type){0}};
         if (parameter.type.id) {
             cgen_debug_member(in->module, owner, &parameter);
         } else if (!is_function && members.items[i]) {

@@ -29,9 +29,34 @@ static const char *symbol_name(importer *in, LLVMValueRef global, LLVMLinkage li
     return length ? name + (name[0] == '\1') : NULL;
 }
 
-/* An available_externally body is only there to be inlined. */
-static bool is_defined_here(LLVMValueRef global) {
-    return !LLVMIsDeclaration(global) && LLVMGetLinkage(global) != LLVMAvailableExternallyLinkage;
+static bool has_attribute(const importer *in, LLVMValueRef function, attribute_role role) {
+    return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                       in->attribute_kinds[role]);
+}
+
+/* An available_externally body is only there to be inlined. But if it must be, no library need have
+ * it, so it becomes a local copy. That will not do if its address is seen, or for a wrapper that
+ * calls the real function by its own name. */
+static bool needs_local_copy(const importer *in, LLVMValueRef global) {
+    if (!LLVMIsAFunction(global) || !has_attribute(in, global, ATTRIBUTE_ALWAYS_INLINE)) {
+        return false;
+    }
+    for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef user = LLVMGetUser(use);
+        /* The callee is a call's last operand. */
+        if (!(LLVMIsACallInst(user) || LLVMIsAInvokeInst(user)) ||
+            LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1) != use ||
+            LLVMGetBasicBlockParent(LLVMGetInstructionParent(user)) == global) {
+            return false;
+        }
+    }
+    return LLVMGetFirstUse(global);
+}
+
+static bool is_defined_here(const importer *in, LLVMValueRef global) {
+    return !LLVMIsDeclaration(global) &&
+           (LLVMGetLinkage(global) != LLVMAvailableExternallyLinkage ||
+            needs_local_copy(in, global));
 }
 
 static uint64_t linkage_flags(LLVMValueRef global, LLVMLinkage linkage) {
@@ -41,11 +66,6 @@ static uint64_t linkage_flags(LLVMValueRef global, LLVMLinkage linkage) {
     bool is_strong = linkage == LLVMExternalLinkage || linkage == LLVMAvailableExternallyLinkage;
     bool is_hidden = LLVMGetVisibility(global) == LLVMHiddenVisibility;
     return (is_hidden ? CGEN_HIDDEN : CGEN_EXPORT) | (is_strong ? 0 : CGEN_WEAK);
-}
-
-static bool has_attribute(const importer *in, LLVMValueRef function, attribute_role role) {
-    return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                       in->attribute_kinds[role]);
 }
 
 static void declare_function(importer *in, global_info *info, LLVMValueRef function,
@@ -92,8 +112,12 @@ static void declare_symbol(importer *in, global_info *info, LLVMValueRef global,
         flags |= CGEN_THREAD_LOCAL;
     }
     LLVMLinkage linkage = LLVMGetLinkage(global);
+    bool is_defined = is_defined_here(in, global);
+    if (is_defined && linkage == LLVMAvailableExternallyLinkage) {
+        linkage = LLVMPrivateLinkage; /* the name stays free for the library's function */
+    }
     const char *name = symbol_name(in, global, linkage);
-    if (name && !is_defined_here(global)) {
+    if (name && !is_defined) {
         /* An assembler name, or a call that an intrinsic became, may have declared it. */
         info->symbol = cgen_module_find(in->module, name);
         if (info->symbol.id) {
@@ -198,7 +222,7 @@ void require_no_unwinding(importer *in) {
     }
     for (LLVMValueRef function = LLVMGetFirstFunction(in->source); function;
          function = LLVMGetNextFunction(function)) {
-        if (!is_defined_here(function) && LLVMGetFirstUse(function) &&
+        if (!is_defined_here(in, function) && LLVMGetFirstUse(function) &&
             !has_attribute(in, function, ATTRIBUTE_NO_UNWIND)) {
             refuse(in, "`invoke`, in a module whose import @%s may unwind,", name_of(function));
         }
@@ -276,7 +300,7 @@ static void import_body(importer *in, LLVMValueRef function) {
 static void each_definition(importer *in, LLVMValueRef first, LLVMValueRef (*next)(LLVMValueRef),
                             void (*visit)(importer *, LLVMValueRef)) {
     for (LLVMValueRef global = first; global; global = next(global)) {
-        if (is_defined_here(global)) {
+        if (is_defined_here(in, global)) {
             in->current = global;
             visit(in, global);
             finish_item(in);

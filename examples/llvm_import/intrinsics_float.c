@@ -45,6 +45,12 @@ static cgen_value canonicalize(importer *in, LLVMValueRef call, const intrinsic 
     return cgen_binary(in->builder, row->op, operand(in, call, 0), one, 0);
 }
 
+/* C's FLT_ROUNDS. cgen's code runs in the default mode, to nearest, which is 1. */
+static cgen_value rounding_mode(importer *in, LLVMValueRef call, const intrinsic *row) {
+    (void)row;
+    return cgen_const_int(in->builder, value_type(in, type_of(in, call)), 1);
+}
+
 static cgen_value saturating_conversion(importer *in, LLVMValueRef call, const intrinsic *row) {
     cgen_type type = value_type(in, type_of(in, call));
     return cgen_convert(in->builder, row->op, type, operand(in, call, 0), 0);
@@ -256,6 +262,7 @@ const intrinsic float_intrinsics[] = {
     {"fptosi.sat", saturating_conversion, .op = CGEN_OP_FLOAT_TO_INT},
     {"fptoui.sat", saturating_conversion, .op = CGEN_OP_FLOAT_TO_UINT},
     {.name = "fma", fused_multiply_add},
+    {.name = "get.rounding", rounding_mode},
     {.name = "is.fpclass", is_float_class},
     {.name = "sin", library_call},
     {.name = "cos", library_call},

@@ -2,6 +2,7 @@
 #include "llc.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -122,15 +123,32 @@ static void run_destructors(void) {
     cgen_jit_free(job.jit);
 }
 
+/* What a program gets from the static parts of glibc and the compiler's start-up files, where no
+ * look-up finds it. C++ passes the address of __dso_handle when it registers a destructor. */
+static void define_static_library(const command_line *options) {
+    static const struct {
+        const char *name;
+        cgen_function function;
+    } functions[] = {{"atexit", (cgen_function)atexit},
+                     {"at_quick_exit", (cgen_function)at_quick_exit},
+                     {"pthread_atfork", (cgen_function)pthread_atfork}};
+    cgen_error error;
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
+        cgen_jit_define_function(job.jit, functions[i].name, functions[i].function, &error);
+        check(options, &error);
+    }
+    static void *const handle = NULL;
+    cgen_jit_define_data(job.jit, "__dso_handle", (const void *)&handle, &error);
+    check(options, &error);
+}
+
 static int run(const command_line *options) {
     cgen_error error;
     cgen_jit_options jit_options = {.size = sizeof jit_options,
                                     .flags = job.has_debug_information ? CGEN_JIT_GDB : 0};
     job.jit = cgen_jit_new(&jit_options, &error);
     check(options, &error);
-    /* glibc has atexit only in its static part, where no look-up finds it. */
-    cgen_jit_define_function(job.jit, "atexit", (cgen_function)atexit, &error);
-    check(options, &error);
+    define_static_library(options);
     /* Registered first, so that it runs after the program's own handlers. */
     atexit(run_destructors);
     cgen_unit *unit = cgen_jit_load(job.jit, job.code, NULL, &error);

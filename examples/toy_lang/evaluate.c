@@ -66,7 +66,8 @@ static cgen_evaluator *choose_evaluator(Compiler *compiler, bool names_globals) 
     cgen_eval_options options = {.size = sizeof options,
                                  .fuel = COMPTIME_FUEL,
                                  .define = define_on_demand,
-                                 .user = compiler};
+                                 .user = compiler,
+                                 .flags = CGEN_EVAL_HIDE_ADDRESSES};
     if (!compiler->calculator) {
         compiler->calculator = cgen_evaluator_new(compiler->module, &options);
     }

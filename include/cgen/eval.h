@@ -56,7 +56,8 @@ typedef enum cgen_eval_status {
     CGEN_EVAL_OUT_OF_FUEL = 17,      /**< The fuel ran out. */
     CGEN_EVAL_MEMORY_LIMIT = 18,     /**< The limit on memory or on nesting was passed. */
     CGEN_EVAL_STOPPED = 19,          /**< A callback called cgen_eval_stop(). */
-    CGEN_EVAL_BROKEN_PROMISE = 20    /**< A promise of no overflow or no remainder was broken. */
+    CGEN_EVAL_BROKEN_PROMISE = 20,   /**< A promise of no overflow or no remainder was broken. */
+    CGEN_EVAL_HIDDEN_ADDRESS = 21    /**< See #CGEN_EVAL_HIDE_ADDRESSES. */
 } cgen_eval_status;
 
 /** What ended an evaluation, and where. The module owns the names. It may gain fields. */
@@ -89,6 +90,10 @@ typedef bool (*cgen_eval_define_callback)(void *user, cgen_evaluator *evaluator,
 typedef bool (*cgen_eval_call_callback)(void *user, cgen_evaluator *evaluator,
                                         const cgen_eval_call *call);
 
+/** Evaluator flag: converting the address of one of its objects to an integer is a trap. Set it
+ * when results are kept for run time, where that integer would mean nothing. */
+#define CGEN_EVAL_HIDE_ADDRESSES (1ULL << 0)
+
 /** Options for cgen_evaluator_new().
  *
  * A callback may use the whole API, nested cgen_eval() included, but must not free the evaluator.
@@ -107,7 +112,8 @@ typedef struct cgen_eval_options {
     cgen_eval_define_callback define;
     /** Asked next, for a function that is still undefined. May be NULL. */
     cgen_eval_call_callback call;
-    void *user; /**< Passed to the callbacks. */
+    void *user;     /**< Passed to the callbacks. */
+    uint64_t flags; /**< #CGEN_EVAL_HIDE_ADDRESSES. */
 } cgen_eval_options;
 
 /** Makes an evaluator, or gives NULL with an error in the context. It has its own copy of the

@@ -13,7 +13,8 @@ enum {
 
 static bool read_options(cgen_context *context, const cgen_eval_options *given,
                          cgen_eval_options *options) {
-    if (!options_read(options, sizeof *options, given, &context->error, "cgen_evaluator_new")) {
+    if (!options_read(options, sizeof *options, given, &context->error, "cgen_evaluator_new") ||
+        !ir_check_flags(context, "cgen_evaluator_new", options->flags, CGEN_EVAL_HIDE_ADDRESSES)) {
         return false;
     }
     /* Fuel can then go below zero, and an object fit with its marks, without overflow. */

@@ -57,7 +57,8 @@ bool eval_make_slots(cgen_evaluator *evaluator, eval_frame *frame) {
 }
 
 /* Replaces the address of a parameter that is passed by address with that of a copy. */
-static bool copy_parameter(cgen_evaluator *evaluator, enum eval_area_index area, ir_member parameter, uint64_t *address) {
+static bool copy_parameter(cgen_evaluator *evaluator, enum eval_area_index area,
+                           ir_member parameter, uint64_t *address) {
     const ir_type *type = ir_type_of(evaluator->context, parameter.type);
     uint32_t alignment = max_u32(type->alignment, ir_stated_alignment(parameter.offset));
     uint64_t original = *address;
@@ -267,7 +268,8 @@ static bool move_by_address(cgen_evaluator *evaluator, const pending_call *call,
                        : copy_parameter(evaluator, EVAL_HEAP, parameter, words))) {
             return false;
         }
-        words += meaning_word_count(ir_type_of(evaluator->context, eval_parameter_type(signature, i)));
+        words +=
+            meaning_word_count(ir_type_of(evaluator->context, eval_parameter_type(signature, i)));
     }
     return true;
 }
@@ -310,7 +312,8 @@ bool eval_tail_call(cgen_evaluator *evaluator, eval_frame *frame) {
     }
     const ir_type *signature = ir_type_of(evaluator->context, call.signature);
     uint64_t count = eval_parameter_words(evaluator->context, signature, signature->count);
-    const uint64_t *gathered = gather_arguments(evaluator, frame, &frame->routine->sites[step->c], count);
+    const uint64_t *gathered =
+        gather_arguments(evaluator, frame, &frame->routine->sites[step->c], count);
     size_t size = (size_t)count * sizeof *gathered;
     call.arguments = gathered ? heap_allocate(&evaluator->memory, size) : NULL;
     if (!call.arguments) {

@@ -39,8 +39,28 @@ static bool report_fault(cgen_evaluator *evaluator, meaning_fault fault) {
            eval_trap(evaluator, traps[fault].status, "%s", traps[fault].message);
 }
 
+/* Traps if the pointer `value`, or a lane of it, is the address of an object. */
+static bool hide_addresses(cgen_evaluator *evaluator, eval_frame *frame, ir_ref value) {
+    const ir_type *type = type_at(evaluator, frame, value);
+    const uint64_t *words = value_at(frame, value);
+    bool is_vector = type->kind == CGEN_KIND_VECTOR;
+    for (uint64_t i = 0; i < (is_vector ? type->count : 1); i++) {
+        const uint8_t *lane = (const uint8_t *)words + i * evaluator->pointer_size;
+        uint64_t address = is_vector ? eval_load_pointer(evaluator, lane) : *words;
+        if (eval_find(eval_area_of(evaluator, address), address)) {
+            return eval_trap(evaluator, CGEN_EVAL_HIDDEN_ADDRESS,
+                             "an address has no integer value until run time");
+        }
+    }
+    return true;
+}
+
 static bool perform_pure(cgen_evaluator *evaluator, eval_frame *frame,
                          const ir_instruction *instruction, uint64_t *result) {
+    if (eval_may_show_address(evaluator, instruction) &&
+        !hide_addresses(evaluator, frame, instruction->a)) {
+        return false;
+    }
     const ir_function *function = frame->routine->function;
     const ir_ref fields[] = {instruction->a, instruction->b, instruction->c};
     ir_span values = ir_operations[instruction->opcode].b == IR_FIELD_LIST
@@ -89,7 +109,11 @@ static bool perform_access(cgen_evaluator *evaluator, eval_frame *frame,
     }
     if (opcode == IR_CMPXCHG &&
         wide_compare(result, list_item(frame, access, 0), bits, false) == 0) {
-        return eval_store(evaluator, view, id, is_signed, list_item(frame, access, 1), size);
+        /* Pointers are exchanged as integers, but must stay pointers in memory. */
+        const ir_function *function = frame->routine->function;
+        ir_ref desired = ir_list(function, access).items[1];
+        id = function->instructions[desired].opcode == IR_PTR_TO_INT ? IR_POINTER : id;
+        return eval_store(evaluator, view, id, is_signed, value_at(frame, desired), size);
     }
     return true;
 }

@@ -12,7 +12,7 @@
 /* The kind of a step: one of these, or an ir_opcode that translate.c found fit for run.c. */
 typedef enum eval_kind {
     STEP_PERFORM = IR_OPCODE_COUNT,
-    STEP_SCALAR, /* meaning_scalar(), on operands and a result of one word */
+    STEP_SCALAR,    /* meaning_scalar(), on operands and a result of one word */
     STEP_TAIL_CALL, /* as CALL; the next step is the RETURN */
     STEP_MOVE,
     STEP_MOVE_WORDS, /* c of them */
@@ -104,6 +104,17 @@ enum {
 };
 
 _Static_assert(sizeof(eval_frame) <= EVAL_FRAME_HEADER, "a frame starts with an eval_frame");
+
+/* Whether `instruction` is a conversion that CGEN_EVAL_HIDE_ADDRESSES must check. Those that
+ * cgen_cmpxchg() puts just before an exchange of pointers show the program nothing. */
+static inline bool eval_may_show_address(const cgen_evaluator *evaluator,
+                                         const ir_instruction *instruction) {
+    if (instruction->opcode != IR_PTR_TO_INT ||
+        !(evaluator->options.flags & CGEN_EVAL_HIDE_ADDRESSES)) {
+        return false;
+    }
+    return instruction[instruction[1].opcode == IR_PTR_TO_INT ? 2 : 1].opcode != IR_CMPXCHG;
+}
 
 /* Whether `opcode` reads or writes one value at the address in its field a. */
 static inline bool eval_is_access(ir_opcode opcode) {

@@ -119,6 +119,9 @@ static uint32_t narrow_kind(const translation *work, ir_ref value) {
     if (ir_operations[opcode].c == IR_FIELD_FLAGS && (instruction->c & IR_PROMISES)) {
         return STEP_SCALAR;
     }
+    if (eval_may_show_address(work->plan.evaluator, instruction)) {
+        return STEP_PERFORM;
+    }
     switch (opcode) {
     case IR_ZEXT:
     case IR_PTR_TO_INT:

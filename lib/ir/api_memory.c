@@ -182,7 +182,9 @@ static ALWAYS_INLINE bool find_plain_access(const ir_builder *builder, cgen_type
                                             uint64_t flags, ir_type_id *type, uint32_t *access) {
     ir_type_id named;
     uint64_t stated = flags & ~(CGEN_EXACT_BYTES | TAG_FLAGS);
-    if (UNLIKELY(stated > IR_MAX_ALIGNMENT_LOG + 1) || !api_find_type(builder, handle, &named)) {
+    uint64_t stated_log = stated - IR_ALIGN_BYTE;
+    if (UNLIKELY(stated && stated_log > IR_MAX_ALIGNMENT_LOG) ||
+        !api_find_type(builder, handle, &named)) {
         return false;
     }
     const ir_type *layout = ir_type_of(builder->context, named);
@@ -191,7 +193,7 @@ static ALWAYS_INLINE bool find_plain_access(const ir_builder *builder, cgen_type
         return false;
     }
     uint32_t natural = lowest_bit(layout->alignment);
-    uint32_t alignment = stated ? (uint32_t)stated - 1 : natural;
+    uint32_t alignment = stated ? (uint32_t)stated_log : natural;
     *access = alignment << IR_ALIGNMENT_SHIFT | (*type != named ? IR_SIGNED : 0) |
               (uint32_t)(flags >> 32);
     return LIKELY(alignment >= natural) || builder->context->target.has_unaligned_access;

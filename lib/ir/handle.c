@@ -27,6 +27,10 @@ void ir_bad_flags(cgen_context *context, const char *call, uint64_t flags, uint6
         error_set(&context->error, CGEN_ERROR_ARGUMENT,
                   "%s: the flag bits 0x%" PRIx64 " are unknown, or do not apply here", call,
                   flags & ~allowed);
+    } else if ((flags & IR_ALIGN_MASK) != IR_ALIGN_MASK) {
+        error_set(&context->error, CGEN_ERROR_ARGUMENT,
+                  "%s: the flags hold the plain number %u; state an alignment with cgen_align()",
+                  call, (unsigned)(flags & IR_ALIGN_MASK));
     } else {
         error_set(&context->error, CGEN_ERROR_ARGUMENT,
                   "%s: the alignment is not a power of two up to 2^%d", call, IR_MAX_ALIGNMENT_LOG);
@@ -38,5 +42,5 @@ uint64_t cgen_align(uint64_t bytes) {
         return 0;
     }
     bool is_valid = is_power_of_two(bytes) && lowest_bit(bytes) <= IR_MAX_ALIGNMENT_LOG;
-    return is_valid ? lowest_bit(bytes) + 1 : IR_ALIGN_MASK;
+    return is_valid ? lowest_bit(bytes) + IR_ALIGN_BYTE : IR_ALIGN_MASK;
 }

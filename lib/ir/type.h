@@ -110,20 +110,24 @@ ir_type_id ir_composite_type(cgen_context *context, const ir_composite *composit
 /* Member `index` of any type that has members, with the offset of an array element or lane. */
 ir_member ir_type_member(const cgen_context *context, ir_type_id type, uint64_t index);
 
-/* cgen_align() puts one more than the logarithm in the low bits of a flags word. */
+/* cgen_align() puts the logarithm, plus IR_ALIGN_BYTE, in the low bits of a flags word. The values
+ * start that high so that a plain number of bytes is refused, and not read as another alignment. */
 enum {
     IR_ALIGN_MASK = 0xFF,
+    IR_ALIGN_BYTE = 0xE1,
     IR_MAX_ALIGNMENT_LOG = 29
 };
 
 /* Whether `flags` holds only bits of `allowed`, with a valid alignment if IR_ALIGN_MASK is. */
 static inline bool ir_flags_are_valid(uint64_t flags, uint64_t allowed) {
-    return (flags & ~allowed) == 0 && (flags & IR_ALIGN_MASK) <= IR_MAX_ALIGNMENT_LOG + 1;
+    uint64_t stated = (allowed & IR_ALIGN_MASK) == IR_ALIGN_MASK ? flags & IR_ALIGN_MASK : 0;
+    return (flags & ~allowed) == 0 &&
+           (stated == 0 || stated - IR_ALIGN_BYTE <= IR_MAX_ALIGNMENT_LOG);
 }
 
 /* The alignment that valid flags, or a parameter's attributes, state; or 0. */
 static inline uint32_t ir_stated_alignment(uint64_t flags) {
-    return UINT32_C(1) << (flags & IR_ALIGN_MASK) >> 1;
+    return UINT32_C(1) << (flags & 31) >> 1; /* those bits of IR_ALIGN_BYTE are 1 */
 }
 
 /* A type's name for messages, cut to fit. */

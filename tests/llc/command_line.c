@@ -160,6 +160,20 @@ static void runs_main(void **state) {
     expect_error("--run in.ll", "absent");
 }
 
+static void runs_what_needs_the_static_library(void **state) {
+    (void)state;
+    file_write_text("objects.cc",
+                    "#include <pthread.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
+                    "struct noisy { const char *name; ~noisy() { puts(name); } };\n"
+                    "noisy global{\"global\"};\n"
+                    "thread_local noisy own{\"own\"};\n"
+                    "int main() {\n"
+                    "    return !own.name + pthread_atfork(0, 0, 0) + at_quick_exit(abort);\n"
+                    "}\n");
+    command_quiet("clang-22 -fno-exceptions -c -emit-llvm objects.cc");
+    expect_output("--run objects.bc", 0, "own\nglobal\n");
+}
+
 static bool uses_popcnt(const char *second_features, const char *options) {
     char text[512];
     snprintf(text, sizeof text,
@@ -193,6 +207,7 @@ int main(void) {
         cmocka_unit_test(works_in_a_pipe),
         cmocka_unit_test(reports_on_request),
         cmocka_unit_test(runs_main),
+        cmocka_unit_test(runs_what_needs_the_static_library),
         cmocka_unit_test(takes_the_features_that_all_functions_share),
     };
     return cmocka_run_group_tests(tests, set_up, folder_leave);

@@ -46,6 +46,15 @@ static void clang_variables_come_across(void **state) {
     debugger_expect(debugger_run("--args " LLC " --run program.bc", c_script), c_lines);
 }
 
+static void variadic_functions_are_described_as_such(void **state) {
+    (void)state;
+    file_write_text("more.c", "int first(int n, ...) { return n; }\nint main(void) {}\n");
+    command_quiet("clang-22 -g -c -emit-llvm more.c && " LLC
+                  " more.bc -o more.o && cc more.o -o more");
+    debugger_verify("more");
+    debugger_expect(debugger_run("more", "ptype first\n"), "type = int (int, ...)\n");
+}
+
 static void inlined_frames_come_across(void **state) {
     (void)state;
     static const char *const options[] = {"-O2", "-O2 -Xclang -disable-llvm-passes"};
@@ -103,6 +112,7 @@ static void toy_samples_run_the_same_when_described(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clang_variables_come_across),
+        cmocka_unit_test(variadic_functions_are_described_as_such),
         cmocka_unit_test(inlined_frames_come_across),
         cmocka_unit_test(toy_describes_its_programs),
         cmocka_unit_test(toy_samples_run_the_same_when_described),

@@ -71,6 +71,7 @@ static const fault mistakes[] = {
     {"const S = packed struct { a: u3 }; var s: S; const p = &s.a;", "has no address"},
     {"const S = struct { a: u8 }; const s = S{ .b = 1 };", "S has no field 'b'"},
     {"const p = f(); fn f() *u8 { var x: u8 = 1; return &x; }", "cannot be kept for run time"},
+    {"var x: u8; const a = @intFromPtr(&x);", "an address has no integer value until run time"},
     {"fn f() u8 { return f(); } const x = f();", "at compile time: "},
 };
 

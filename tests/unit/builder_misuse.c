@@ -129,6 +129,10 @@ static void wrong_operations_and_flags(void **state) {
     }
     cgen_store(s->b, s->u32, s->pointer, s->narrow, cgen_align(3));
     expect(s, CGEN_ERROR_ARGUMENT, "cgen_store", "alignment");
+    for (uint64_t bytes = 1; bytes <= 128; bytes *= 2) {
+        cgen_load(s->b, s->u32, s->pointer, bytes);
+        expect(s, CGEN_ERROR_ARGUMENT, "cgen_load", "with cgen_align()");
+    }
     cgen_param(s->b, 5);
     expect(s, CGEN_ERROR_ARGUMENT, "cgen_param", "no parameter 5");
 }

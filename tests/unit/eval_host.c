@@ -277,6 +277,45 @@ static void only_pointers_are_relocated(void **state) {
     assert_int_equal(evaluation_run(e, NULL, 0), 0x3FF44000);
 }
 
+static void an_exchanged_pointer_is_relocated(void **state) {
+    evaluation *e = *state;
+    e->options.flags = CGEN_EVAL_HIDE_ADDRESSES;
+    cgen_evaluator *evaluator = evaluation_evaluator(e);
+    uint64_t block = cgen_eval_allocate(evaluator, e->pointer_size, 0);
+    cgen_builder *b = evaluation_begin(e, e->ptr, &e->ptr, 1);
+    cgen_value cell = cgen_param(b, 0);
+    cgen_store(b, e->ptr, cell, cell, 0);
+    evaluation_end(b, cgen_cmpxchg(b, e->ptr, cell, cell, cgen_address(b, e->function),
+                                   CGEN_SEQ_CST, CGEN_SEQ_CST, NULL, 0));
+    assert_int_equal(evaluation_run(e, &block, 1), block);
+    cgen_symbol data = cgen_declare_data(e->module, NULL, 0);
+    assert_true(cgen_eval_define_from_memory(evaluator, data, block, e->pointer_size));
+    const ir_data_reference *only =
+        e->module->symbols.items[ir_check_symbol(e->module, "test", data)].references;
+    assert_non_null(only);
+    assert_int_equal(ir_symbol_handle(e->module, only->target).id, e->function.id);
+}
+
+static void addresses_can_be_hidden(void **state) {
+    evaluation *e = *state;
+    e->options.flags = CGEN_EVAL_HIDE_ADDRESSES;
+    uint64_t inside = cgen_eval_allocate(evaluation_evaluator(e), 8, 0) + 3;
+    cgen_type pointers = cgen_vector(e->context, e->ptr, 2);
+    for (int is_vector = 0; is_vector < 2; is_vector++) {
+        cgen_builder *b = evaluation_begin(e, e->word, &e->ptr, 1);
+        cgen_value value = cgen_param(b, 0);
+        value = is_vector ? cgen_insert(b, cgen_const_zero(b, pointers), 1, value) : value;
+        value = cgen_convert(b, CGEN_OP_PTR_TO_INT,
+                             is_vector ? cgen_vector(e->context, e->word, 2) : e->word, value, 0);
+        evaluation_end(b, is_vector ? cgen_extract(b, value, 1) : value);
+        evaluation_expect_trap(e, &inside, 1, CGEN_EVAL_HIDDEN_ADDRESS, "until run time");
+        assert_int_equal(evaluation_run(e, &(uint64_t){0x3FF44000}, 1), 0x3FF44000);
+    }
+    e->options.flags = CGEN_EVAL_HIDE_ADDRESSES << 1;
+    assert_null(cgen_evaluator_new(e->module, &e->options));
+    assert_error(e->context, CGEN_ERROR_ARGUMENT, "flag");
+}
+
 static void a_dangling_result_is_a_trap(void **state) {
     evaluation *e = *state;
     cgen_builder *b = evaluation_begin(e, e->ptr, NULL, 0);
@@ -326,6 +365,8 @@ int main(void) {
         EVALUATION_TEST(a_read_by_the_host_defines_data_on_fresh_fuel),
         EVALUATION_TEST(results_with_pointers),
         EVALUATION_TEST(only_pointers_are_relocated),
+        EVALUATION_TEST(an_exchanged_pointer_is_relocated),
+        EVALUATION_TEST(addresses_can_be_hidden),
         EVALUATION_TEST(a_dangling_result_is_a_trap),
         EVALUATION_TEST(every_allocation_may_fail),
     };

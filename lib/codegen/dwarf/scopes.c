@@ -135,8 +135,16 @@ static void write_ranges(dwarf_writer *out, const dwarf_function *function, ir_d
     dwarf_put(out, DWARF_RANGES, DW_RLE_END_OF_LIST, 1);
 }
 
+static bool is_variadic_function(const dwarf_writer *out, uint32_t scope) {
+    const ir_scope *source = described(out, scope);
+    ir_type_id signature = out->module->symbols.items[source->symbol].signature;
+    return source->kind == IR_SCOPE_FUNCTION &&
+           ir_type_of(out->module->context, signature)->flags & CGEN_VARIADIC;
+}
+
 static bool has_children(const dwarf_writer *out, uint32_t scope) {
-    return described(out, scope)->variables.first || state_of(out, scope)->children.first;
+    return described(out, scope)->variables.first || state_of(out, scope)->children.first ||
+           is_variadic_function(out, scope);
 }
 
 static void write_inner_scope(dwarf_writer *out, const dwarf_function *function, uint32_t scope) {
@@ -170,6 +178,10 @@ static void write_frame_base(dwarf_writer *out, const dwarf_function *function) 
 static void write_tree(dwarf_writer *out, const dwarf_function *function, uint32_t root) {
     for (uint32_t scope = root;; write_inner_scope(out, function, scope)) {
         dwarf_write_variables(out, scope);
+        if (is_variadic_function(out, scope)) {
+            dwarf_begin(out, DW_TAG_UNSPECIFIED_PARAMETERS, false);
+            dwarf_end(out);
+        }
         if (state_of(out, scope)->children.first) {
             scope = state_of(out, scope)->children.first;
             continue;

@@ -77,6 +77,7 @@ static void compute(double x) {
 int main(void) {
     static volatile float signaling = __builtin_nansf("");
     CLASSES(signaling);
+    show(__builtin_flt_rounds());
     const size_t count = sizeof samples / sizeof *samples;
     for (size_t i = 0; i < count; i++) {
         classify(samples[i]);

@@ -27,6 +27,18 @@ define available_externally i32 @abs(i32 %x) {
   ret i32 999
 }
 
+; No library has this one, as with members of C++20's std::allocator<char>.
+define available_externally i64 @only_inline(i64 %x) alwaysinline {
+  %sum = add i64 %x, 5
+  ret i64 %sum
+}
+
+; A checking wrapper, as in glibc's headers: the inner call is of the library's function.
+define available_externally i64 @llabs(i64 %x) alwaysinline {
+  %real = call i64 @llabs(i64 %x)
+  ret i64 %real
+}
+
 define void @show_at(ptr %address) {
   %value = load i64, ptr %address
   call void @show(i64 %value)
@@ -49,6 +61,9 @@ define i32 @main() {
   %first = call i64 @"\01labs"(i64 -4)
   %second = call i64 @labs(i64 %first)
   call void @show(i64 %second)
+  %inlined = call i64 @only_inline(i64 -9)
+  %wrapped = call i64 @llabs(i64 %inlined)
+  call void @show(i64 %wrapped)
   %from_library = call i32 @abs(i32 -6)
   %wide = zext i32 %from_library to i64
   call void @show(i64 %wide)
