@@ -79,6 +79,12 @@ bool select_edge_has_moves(const selector *select, uint32_t block) {
     return count_moves(select, block) != 0;
 }
 
+bool select_edge_starts_phis(const selector *select, uint32_t block) {
+    ir_span predecessors = ir_predecessors(select->function, block);
+    return block > select->block && predecessors.items[predecessors.count - 1] > block &&
+           select_edge_has_moves(select, block);
+}
+
 static ir_ref phi_input(const selector *select, ir_ref phi, uint32_t index) {
     return ir_list(select->function, select_at(select, phi)).items[index];
 }
@@ -220,6 +226,10 @@ void select_branch(selector *select, const ir_instruction *instruction, vreg res
     const uint32_t *successors = ir_successors(select->function, select->block).items;
     int64_t constant = 1;
     if (successors[0] == successors[1] || select_constant(select, instruction->a, &constant)) {
+        if (successors[0] != successors[1] &&
+            select_edge_starts_phis(select, successors[constant != 0])) {
+            assign_phis(select, successors[constant != 0]);
+        }
         select_edge(select, successors[constant == 0], true);
         return;
     }

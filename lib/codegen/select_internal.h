@@ -102,6 +102,9 @@ bool select_prepare_labels(selector *select);
 void select_jump_to(selector *select, uint32_t label);
 /* Whether going to `block` assigns any phi. */
 bool select_edge_has_moves(const selector *select, uint32_t block);
+/* Whether the edge leads forward to phis that a later block assigns too. Its moves must then be
+ * made even if it is never taken, since a live interval starts at an assignment. */
+bool select_edge_starts_phis(const selector *select, uint32_t block);
 /* Assigns the phis of `block`, and goes there. `is_last` says that no record of the current block
  * follows, so that control may fall through. */
 void select_edge(selector *select, uint32_t block, bool is_last);

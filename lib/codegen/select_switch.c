@@ -224,12 +224,21 @@ static uint32_t successor_for(const selector *select, ir_span cases, uint64_t va
     return 0;
 }
 
+static bool any_edge_starts_phis(const selector *select, ir_span successors) {
+    for (uint32_t i = 0; i < successors.count; i++) {
+        if (select_edge_starts_phis(select, successors.items[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void select_switch(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
     ir_span successors = ir_successors(select->function, select->block);
     ir_span cases = ir_list(select->function, instruction);
     const ir_instruction *chooser = select_at(select, instruction->a);
-    if (chooser->opcode == IR_CONST) {
+    if (chooser->opcode == IR_CONST && !any_edge_starts_phis(select, successors)) {
         select_edge(select,
                     successors.items[successor_for(select, cases, ir_constant_bits(chooser))],
                     true);

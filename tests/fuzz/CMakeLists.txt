@@ -10,9 +10,22 @@ cgen_add_test(fuzz_programs_host SOAK LABELS fuzz COMMAND fuzz_programs "jit?(-O
 cgen_add_test(fuzz_programs_others SOAK TIMEOUT 36000 LABELS fuzz
               COMMAND fuzz_programs "!(jit|jit-O2)" 100000)
 
-# Some operations exist for only one kind of target.
+cgen_add_test_program(fuzz_findings findings.c)
+target_link_libraries(fuzz_findings PRIVATE cgen_rig)
+cgen_add_test(fuzz_findings LABELS fuzz COMMAND fuzz_findings "jit*")
+cgen_add_test(fuzz_findings_soak SOAK LABELS fuzz COMMAND fuzz_findings)
+
+# Some operations and some faults exist for only one kind of target.
 if(CGEN_TARGETS STREQUAL all)
     cgen_add_test_program(fuzz_coverage coverage.c)
     target_link_libraries(fuzz_coverage PRIVATE fuzz_generator)
     cgen_add_test(fuzz_coverage LABELS fuzz COMMAND fuzz_coverage)
+
+    string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+    cgen_add_test(fuzz_faults SOAK LABELS fuzz
+                  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/faults
+                          "${CMAKE_C_COMPILER} ${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}"
+                          $<TARGET_FILE:fuzz_generator> $<TARGET_FILE:cgen_rig>
+                          $<TARGET_FILE:cgen_test_support> $<TARGET_FILE:cgen_internal>
+                          ${CMOCKA_LIBRARY} ${GMP_LIBRARY} -pthread -lm)
 endif()

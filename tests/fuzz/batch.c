@@ -64,7 +64,10 @@ static fuzz_world new_world(const rig *r) {
         .has_tail_calls = r->row->run != rig_run_simulated && has_tail_calls(r->row),
         .has_variadics = target->convention->next_argument != NULL};
     world.global = zeroed_data(r, "global", OBJECT_SIZE, 0);
-    world.thread_local = zeroed_data(r, "thread_local", OBJECT_SIZE, CGEN_THREAD_LOCAL);
+    /* Picolibc's linker script misaligns the thread-locals of a program in which all are zeros. */
+    world.thread_local =
+        cgen_declare_data(r->module, "thread_local", CGEN_THREAD_LOCAL | cgen_align(16));
+    cgen_define_data(r->module, world.thread_local, (const uint8_t[OBJECT_SIZE]){1}, OBJECT_SIZE);
     world.trace = zeroed_data(r, "trace", 4, 0);
     world.allocate = add_allocator(r);
     world.stop = cgen_declare_function(r->module, "stop", signature, CGEN_NO_RETURN);

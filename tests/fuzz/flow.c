@@ -296,7 +296,7 @@ void make_loop(generator *g, uint32_t room) {
     cgen_value end = end_of_count(g, &plan, !tests_first);
     item cell = one_in(g, 3) ? new_cell(g, plan.type, start) : (item){0};
     const item *place = find_item(g, (item){.kind = ITEM_PLACE, .size = 4 * plan.turns + 4});
-    junction header = new_junction(g, MAX_PHIS);
+    junction header = new_junction(g, one_in(g, 3) ? 0 : MAX_PHIS);
     jump(g, &header);
     cgen_block before = cgen_current_block(g->b);
     uint64_t outer_turns = g->turns;
@@ -313,14 +313,21 @@ void make_loop(generator *g, uint32_t room) {
         jump(g, &body);
     }
     enter(g, &body);
-    add_item(g, (item){.kind = ITEM_COUNTER,
-                       .value = count,
-                       .lowest = plan.lowest,
-                       .size = plan.span,
-                       .flags = plan.promises});
+    const item counter = {.kind = ITEM_COUNTER,
+                          .value = count,
+                          .lowest = plan.lowest,
+                          .size = plan.span,
+                          .flags = plan.promises};
+    add_item(g, counter);
     add_item(g, (item){.kind = ITEM_EXIT, .exit = &latch});
     add_item(g, (item){.kind = ITEM_EXIT, .exit = &exit});
-    statements(g, room + 1);
+    part sweep = part_begin(g);
+    bool sweeps = one_in(g, 5);
+    if (sweeps && sweep.is_kept) {
+        move_element(g, &counter);
+    }
+    part_end(g, sweep);
+    statements(g, room + !sweeps);
     jump(g, &latch);
     enter(g, &latch);
     cgen_value next = next_count(g, &plan, count);

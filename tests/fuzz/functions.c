@@ -6,6 +6,7 @@
 
 enum {
     MAX_CALL_COST = 4000,
+    MAX_RECURSION = 3,
     LARGE_ROOM = 250
 };
 
@@ -30,7 +31,8 @@ static cgen_value callee_address(generator *g, const routine *callee) {
     item cell = new_cell(g, cgen_ptr(g->context), address);
     for (const routine *it = g->helpers; it < g->helpers + g->helper_count; it++) {
         if (it != callee && it->signature.id == callee->signature.id && can_call(g, it) &&
-            it->is_in_words && callee->is_in_words && it->reach == callee->reach &&
+            it->is_in_words && callee->is_in_words && it->recurses == callee->recurses &&
+            it->reach == callee->reach &&
             memcmp(it->params, callee->params, sizeof it->params) == 0) {
             cgen_value test = condition(g);
             cell_set(g, &cell, cgen_select(g->b, test, address, cgen_address(g->b, it->symbol)));
@@ -47,6 +49,9 @@ static cgen_value call(generator *g, routine *callee, uint64_t flags, item *owne
         if (i == 0 && callee->owns_first) {
             *owned = new_slot(g, WINDOW_SIZE, WINDOW_ALIGNMENT);
             arguments[i] = owned->value;
+        } else if (i + 1 == callee->count && callee->recurses) {
+            arguments[i] = callee == g->own ? with_number(g, CGEN_OP_SUB, cgen_param(g->b, i), 1, 0)
+                                            : bounded(g, type, MAX_RECURSION);
         } else if (!type.id && flags & CGEN_TAIL_CALL) {
             arguments[i] = cgen_address(g->b, g->world->global);
         } else {
@@ -62,8 +67,8 @@ static cgen_value call(generator *g, routine *callee, uint64_t flags, item *owne
         signature = cgen_signature_extend(g->context, signature, extras, NULL,
                                           callee->count - callee->fixed_count);
     }
-    callee->is_called = true;
-    g->own->cost += g->turns * callee->cost;
+    callee->is_called |= callee != g->own;
+    g->own->cost += callee == g->own ? MAX_RECURSION * callee->cost : g->turns * callee->cost;
     return cgen_call_indirect(g->b, signature, callee_address(g, callee), arguments, callee->count,
                               flags);
 }
@@ -222,10 +227,14 @@ static uint64_t choose_parameters(generator *g, routine *own) {
         own->params[i] = own->reach == REACH_NOTHING ? pick_type(g) : pick_type_or_window(g);
         own->is_in_words &= is_a_word(g, own->params[i]);
     }
+    own->recurses = one_in(g, 5) && own->count > 1;
+    if (own->recurses) {
+        own->params[own->count - 1] = cgen_uint(g->context, 32);
+    }
     if (!own->count || own->reach != REACH_WRITES) {
         return 0;
     }
-    if (one_in(g, 6) && g->world->has_variadics && own->count > 1) {
+    if (one_in(g, 6) && g->world->has_variadics && own->count > 1 && !own->recurses) {
         own->fixed_count = 1 + pick(g, own->count - 1);
         own->is_in_words = false;
     }
@@ -258,6 +267,25 @@ static void choose_signature(generator *g, routine *own) {
         cgen_signature_with(g->context, own->result, params, attributes, own->fixed_count, flags);
 }
 
+static void recurse(generator *g) {
+    routine *own = g->own;
+    cgen_block deeper = cgen_block_new(g->b), after = cgen_block_new(g->b);
+    cgen_value left = cgen_param(g->b, own->count - 1);
+    cgen_branch(
+        g->b, cgen_compare(g->b, CGEN_EQ, left, cgen_const_zero(g->b, own->params[own->count - 1])),
+        after, deeper, 0);
+    cgen_set_block(g->b, deeper);
+    uint32_t scope = g->item_count;
+    if (one_in(g, 2)) {
+        call_and_observe(g, own);
+        cgen_jump(g->b, after);
+    } else {
+        finish_with(g, call(g, own, 0, &(item){0}));
+    }
+    g->item_count = scope;
+    cgen_set_block(g->b, after);
+}
+
 static void make_helper(generator *g) {
     static const uint64_t advice[] = {0,
                                       0,
@@ -288,6 +316,11 @@ static void make_helper(generator *g) {
     }
     begin_function(g, own);
     make_body(g, rooms[pick(g, COUNT_OF(rooms))]);
+    part again = part_begin(g);
+    if (own->recurses && again.is_kept) {
+        recurse(g);
+    }
+    part_end(g, again);
     make_return(g, 0);
     cgen_function_end(g->b);
     g->helper_count++;

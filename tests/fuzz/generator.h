@@ -94,6 +94,7 @@ typedef struct routine {
     reach reach;
     bool owns_first;  /* its first parameter is a window that nothing else may reach */
     bool is_in_words; /* so that any target with tail calls can make one */
+    bool recurses;    /* its last parameter, a u32, says how many more times */
     bool is_called;
 } routine;
 
@@ -139,6 +140,7 @@ typedef struct generator {
     cgen_variable hash;
     uint64_t turns; /* how often the current block may run in one call */
     uint32_t allocations;
+    uint32_t stack_marks; /* that are still to be restored */
     bool is_entry, stays_in_block;
     uint32_t item_count;
     item items[MAX_ITEMS];
@@ -219,6 +221,8 @@ cgen_value load_in_pieces(generator *g, cgen_type type);
 item new_cell(generator *g, cgen_type type, cgen_value first);
 cgen_value cell_get(generator *g, const item *cell);
 void cell_set(generator *g, const item *cell, cgen_value value);
+/* Fills or copies the element of an array that `counter` names. */
+void move_element(generator *g, const item *counter);
 void observe_place(generator *g, const item *place);
 
 /* Statements. `room` is about how many more they may hold. */

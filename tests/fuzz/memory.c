@@ -222,6 +222,23 @@ void make_update(generator *g, uint32_t room) {
     publish(g, type, one_in(g, 2) ? first : next);
 }
 
+static cgen_value element_at(generator *g, const item *counter, uint32_t size, bool writes) {
+    cgen_value base = spot_for(g, (counter->size + 1) * size, size, writes).pointer;
+    cgen_value index = with_number(g, CGEN_OP_SUB, counter->value, counter->lowest, counter->flags);
+    return cgen_ptr_index(g->b, base, resized(g, index, cgen_usize(g->context), one_in(g, 2)),
+                          size);
+}
+
+void move_element(generator *g, const item *counter) {
+    uint32_t size = 1U << pick(g, counter->size < 8 ? 4 : 1), kind = pick(g, 4);
+    cgen_type type = cgen_uint(g->context, 8 * size);
+    cgen_value value =
+        kind < 2    ? cgen_load(g->b, type, element_at(g, counter, size, false), cgen_align(1))
+        : kind == 2 ? cgen_const_int(g->b, type, -(int64_t)pick(g, 2))
+                    : expression(g, type, 0);
+    cgen_store(g->b, type, element_at(g, counter, size, true), value, cgen_align(1));
+}
+
 void make_block_access(generator *g, uint32_t room) {
     (void)room;
     uint32_t size = one_in(g, 2) ? 1U << pick(g, 6) : pick(g, OBJECT_SIZE + 1);
@@ -361,14 +378,16 @@ void make_alloca(generator *g, uint32_t room) {
     item place = {.kind = ITEM_PLACE,
                   .size = 1 + pick(g, OBJECT_SIZE),
                   .is_writable = true,
-                  .is_lasting = !mark.id};
+                  .is_lasting = !mark.id && !g->stack_marks};
     place.alignment = 1U << pick(g, 8);
     cgen_value size =
         with_number(g, CGEN_OP_ADD, bounded(g, cgen_usize(g->context), 100), place.size, 0);
     place.value = cgen_alloca(g->b, size, cgen_align(place.alignment));
     fill(g, &place);
     add_item(g, place);
+    g->stack_marks += mark.id != 0;
     statements(g, room);
+    g->stack_marks -= mark.id != 0;
     observe_place(g, &place);
     if (mark.id) {
         cgen_stack_restore(g->b, mark);

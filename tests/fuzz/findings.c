@@ -1,0 +1,56 @@
+/* Small programs that random ones have shown to go wrong. usage: fuzz_findings [ROWS] */
+#include "rig/rig.h"
+
+#include "support/bits.h"
+
+/* The only forward edge into one block of an irreducible loop is never taken, so that block's phi
+ * is used before its one real assignment. */
+static void enter_loop_by_constant(const rig_row *row, bool switches) {
+    for (int side = 0; side < 2; side++) {
+        rig r = rig_new(row);
+        cgen_type u32 = cgen_uint(r.context, 32);
+        cgen_builder *b = rig_begin(&r);
+        cgen_value output = cgen_address(b, r.output), one = cgen_const_int(b, u32, 1);
+        cgen_block entry = cgen_current_block(b), end = cgen_block_new(b);
+        const cgen_block blocks[] = {cgen_block_new(b), cgen_block_new(b)};
+        if (switches) {
+            cgen_switch(b, cgen_const_int(b, u32, side), blocks[0], &one, &blocks[1], 1, 0);
+        } else {
+            cgen_branch(b, cgen_const_int(b, cgen_bool(r.context), side), blocks[1], blocks[0], 0);
+        }
+        cgen_value phis[2], sums[2];
+        for (int i = 0; i < 2; i++) {
+            cgen_set_block(b, blocks[i]);
+            phis[i] = cgen_phi(b, u32);
+            cgen_value total = cgen_add(b, cgen_load(b, u32, output, CGEN_VOLATILE), phis[i], 0);
+            cgen_store(b, u32, output, total, CGEN_VOLATILE);
+            sums[i] = cgen_add(b, total, one, 0);
+            cgen_value goes_on = cgen_compare(b, CGEN_ULT, total, cgen_const_int(b, u32, 100));
+            cgen_branch(b, goes_on, blocks[!i], end, 0);
+        }
+        for (int i = 0; i < 2; i++) {
+            cgen_phi_input(b, phis[i], entry, one);
+            cgen_phi_input(b, phis[i], blocks[!i], sums[!i]);
+        }
+        cgen_set_block(b, end);
+        rig_end(b);
+        assert_int_equal(rig_read(&r, rig_run(&r, 4), 4), 127);
+        rig_free(&r);
+    }
+}
+
+static void a_constant_branch_enters_an_irreducible_loop(void **state) {
+    enter_loop_by_constant(*state, false);
+}
+
+static void a_constant_switch_enters_an_irreducible_loop(void **state) {
+    enter_loop_by_constant(*state, true);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_constant_branch_enters_an_irreducible_loop),
+        cmocka_unit_test(a_constant_switch_enters_an_irreducible_loop),
+    };
+    return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
+}
