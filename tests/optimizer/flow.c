@@ -48,6 +48,26 @@ static cgen_value tests_range(trial *t) {
     return t->y;
 }
 
+/* The variant is the first case's constant; with 0, the default is no constant. */
+static cgen_value looks_up(trial *t) {
+    static const int64_t keys[] = {2, 3, 5, 6, 9};
+    cgen_variable result = variable(t, t->variant ? number(t, 6) : t->y);
+    cgen_block after = cgen_block_new(t->b), targets[5];
+    cgen_value cases[5];
+    for (size_t i = 0; i < 5; i++) {
+        targets[i] = cgen_block_new(t->b);
+        cases[i] = number(t, keys[i]);
+    }
+    cgen_switch(t->b, t->x, after, cases, targets, 5, 0);
+    for (size_t i = 0; i < 5; i++) {
+        cgen_set_block(t->b, targets[i]);
+        cgen_set(t->b, result, number(t, i ? keys[i] * 5 % 7 : (int64_t)t->variant));
+        cgen_jump(t->b, after);
+    }
+    cgen_set_block(t->b, after);
+    return cgen_get(t->b, result);
+}
+
 static loop begin_few(const trial *t) {
     return begin_loop(t, apply_to(t, CGEN_OP_AND, t->y, 7));
 }
@@ -219,6 +239,9 @@ void flow_is_optimized(void **state) {
         {chooses, ARM_LOADS_ATOMIC, NULL, "select", 0},
         {tests_range, CGEN_SLT, "if-convert", "branch", 1},
         {tests_range, CGEN_NE, NULL, "branch", 2},
+        {looks_up, 13, "if-convert", "switch", 0},
+        {looks_up, 1000, NULL, "switch", 1},
+        {looks_up, 0, NULL, "switch", 1},
         {loops, 1, "rotate", "branch", 2},
         {loops, 5, NULL, "branch", 1},
         {counts, 5, "unroll", "volatile", 5},

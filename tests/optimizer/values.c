@@ -90,6 +90,21 @@ static cgen_value adds_opposite(trial *t) {
                         apply(t, CGEN_OP_FADD, cgen_unary(t->b, CGEN_OP_FNEG, part, 0), x));
 }
 
+static cgen_value tests_remainder(trial *t) {
+    return cgen_zext(t->b, t->u32,
+                     test(t, CGEN_EQ, apply_to(t, CGEN_OP_SREM, t->x, 4), (int64_t)t->variant));
+}
+
+/* The variant says whether both are constants. */
+static cgen_value picks_float(trial *t) {
+    cgen_type real = cgen_float(t->f.context, 32);
+    cgen_value other = t->variant ? cgen_const_float(t->b, real, -1.5)
+                                  : cgen_convert(t->b, CGEN_OP_INT_TO_FLOAT, real, t->y, 0);
+    return cgen_bitcast(
+        t->b, t->u32,
+        cgen_select(t->b, test(t, CGEN_UGT, t->x, 5), cgen_const_float(t->b, real, 0.75), other));
+}
+
 static cgen_value indexes_next(trial *t) {
     cgen_value index =
         cgen_trunc(t->b, t->u32, cgen_sext(t->b, t->u64, apply_to(t, CGEN_OP_ASHR, t->x, 29)));
@@ -121,6 +136,11 @@ void values_are_simplified(void **state) {
         {adds_opposite, 8, "simplify", "fneg", 0},
         {adds_opposite, 8, "simplify", "fdiv", 0},
         {adds_opposite, 10, NULL, "fdiv", 1},
+        {tests_remainder, 0, "simplify", "= and", 1},
+        {tests_remainder, 0, NULL, "shr", 0},
+        {tests_remainder, 1, NULL, "shr", 2},
+        {picks_float, 1, "simplify", "f32 = select", 0},
+        {picks_float, 0, NULL, "f32 = select", 1},
         {indexes_next, CGEN_NO_SIGNED_OVERFLOW, "simplify", "add", 0},
         {indexes_next, 0, NULL, "add", 1},
     };

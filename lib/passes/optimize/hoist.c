@@ -10,7 +10,8 @@
 enum {
     SMALL_LOOP_BLOCKS = 12,
     MAX_WATCHED_BLOCKS = 200,
-    MAX_HOISTED = 24,
+    MAX_PLAIN_LOOP_BLOCKS = 48,
+    MAX_HOISTED = 40,
     MAX_CARRIED = 6
 };
 
@@ -110,6 +111,7 @@ static const loop_writes *writes_of(hoister *work) {
     if (!work->knows_writes) {
         work->knows_writes = true;
         work->writes.count = MEMORY_MAX_LOOP_WRITES + 1;
+        work->writes.has_barrier = true;
         if (top->loop_end - top->position <= MAX_WATCHED_BLOCKS) {
             memory_find_loop_writes(work->self, work->loop.header, &work->writes);
         }
@@ -196,13 +198,17 @@ static void visit_loop(hoister *work, uint32_t header) {
     work->hoisted = work->carried = 0;
     work->knows_writes = false;
     work->goes_on = true;
+    /* Without calls, a larger loop still has the registers to keep what is hoisted. */
+    uint32_t size = top->loop_end - top->position;
+    bool is_small = size <= SMALL_LOOP_BLOCKS ||
+                    (size <= MAX_PLAIN_LOOP_BLOCKS && !writes_of(work)->has_barrier);
     for (uint32_t position = top->position; work->end && position < top->loop_end;) {
         uint32_t block = self->order.items[position];
         const graph_block *it = graph_block_at(self, block);
         bool is_inner = it->loop != header,
              runs_always = graph_dominates(self, block, work->loop.latches);
         work->is_sure = work->goes_on && runs_always;
-        if (!is_inner && (runs_always || top->loop_end - top->position <= SMALL_LOOP_BLOCKS)) {
+        if (!is_inner && (runs_always || is_small)) {
             visit_block(work, block);
             work->goes_on &= !loop_is_left_from(self, header, block);
         } else {

@@ -177,6 +177,9 @@ void optimize_if_convert(graph *self) {
     graph_tidy(self);
     for (uint32_t position = self->order.count; position-- > 0;) {
         uint32_t block = self->order.items[position];
+        if (graph_terminator(self, block)->opcode == IR_SWITCH && switch_to_table(self, block)) {
+            self->needs |= NEEDS_TOUCHING_UP;
+        }
         if (graph_terminator(self, block)->opcode == IR_BRANCH &&
             (try_range(self, block, 0) || try_range(self, block, 1) || try_selects(self, block))) {
             self->needs |= NEEDS_TOUCHING_UP;

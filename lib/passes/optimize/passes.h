@@ -11,6 +11,9 @@ graph_pass optimize_inline, optimize_promote, optimize_simplify, optimize_thread
     optimize_if_convert, optimize_rotate, optimize_unroll, optimize_hoist, optimize_induction,
     optimize_idioms, optimize_dead_stores, optimize_sibling_calls, optimize_place;
 
+/* Part of if-conversion. Gives whether the SWITCH that ends `block` became a BRANCH. */
+bool switch_to_table(graph *self, uint32_t block);
+
 /* What the limits on growth are divided by: machines with 32-bit addresses are short of room. */
 static inline uint32_t optimize_thrift(const cgen_context *context) {
     return context->target.layout.pointer_size == 4 ? 4 : 1;

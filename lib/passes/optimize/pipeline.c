@@ -72,6 +72,7 @@ static void improve_loops(graph *self) {
             break;
         }
         settle(self);
+        run(self, PASS_THREAD);
     }
     run(self, PASS_HOIST);
     run(self, PASS_INDUCTION);

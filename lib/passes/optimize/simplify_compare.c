@@ -91,6 +91,23 @@ static ir_ref test_against_constant(simplifier *work, const condition *asked) {
     return asked->predicate <= CGEN_NE ? test_equality(work, asked, left) : 0;
 }
 
+/* `value` equals itself plus a bias, rounded down past that bias, when it is a multiple. That is
+ * what a signed remainder of zero comes to. */
+static ir_ref test_multiple(simplifier *work, ir_instruction it) {
+    graph *self = work->self;
+    ir_ref sum;
+    uint64_t kept;
+    if (it.c > CGEN_NE || !simplify_match(self, it.b, IR_AND, &sum, &kept)) {
+        return 0;
+    }
+    const ir_instruction *biased = graph_at(self, sum);
+    uint64_t low = ~kept & graph_mask(biased->type);
+    return biased->opcode == IR_ADD && biased->a == it.a && is_power_of_two(low + 1) &&
+                   graph_ones(self, biased->b) <= low
+               ? compare_constant(work, it.c, simplify_with_constant(work, IR_AND, it.a, low), 0)
+               : 0;
+}
+
 ir_ref simplify_compare(simplifier *work, ir_instruction it) {
     graph *self = work->self;
     condition asked = condition_comparing(self, it.a, it.b, it.c);
@@ -106,7 +123,7 @@ ir_ref simplify_compare(simplifier *work, ir_instruction it) {
     }
     const ir_instruction left = *graph_at(self, it.a), right = *graph_at(self, it.b);
     if (left.opcode != right.opcode || left.opcode < IR_ZEXT || left.opcode > IR_INT_TO_PTR) {
-        return 0;
+        return test_multiple(work, it);
     }
     ir_type_id source = graph_type(self, left.a);
     bool keeps_order = left.opcode == IR_SEXT || left.opcode == IR_PTR_TO_INT ||
@@ -164,6 +181,21 @@ static ir_ref select_integer(simplifier *work, ir_instruction it) {
                                                   : 0;
 }
 
+/* Float constants are made in integer registers, where choosing between them needs no branch. */
+static ir_ref select_float(simplifier *work, ir_instruction it) {
+    graph *self = work->self;
+    ir_type_id integer = it.type == IR_F32 ? IR_U32 : IR_U64;
+    uint64_t if_true, if_false;
+    if (!graph_constant(self, it.b, &if_true) || !graph_constant(self, it.c, &if_false) ||
+        !graph_is_native(self, IR_BITCAST, it.type) || !graph_is_native(self, IR_SELECT, integer)) {
+        return 0;
+    }
+    ir_ref first = graph_const(self, integer, if_true);
+    ir_ref bits =
+        simplify_emit(work, IR_SELECT, integer, it.a, first, graph_const(self, integer, if_false));
+    return simplify_emit(work, IR_BITCAST, it.type, bits, 0, 0);
+}
+
 ir_ref simplify_select(simplifier *work, ir_instruction it) {
     graph *self = work->self;
     if (it.b == it.c || graph_type(self, it.a) != IR_U1) {
@@ -171,6 +203,9 @@ ir_ref simplify_select(simplifier *work, ir_instruction it) {
     }
     if (graph_opcode(self, it.a) == IR_NOT) {
         return simplify_emit(work, IR_SELECT, it.type, graph_at(self, it.a)->a, it.c, it.b);
+    }
+    if (it.type == IR_F32 || it.type == IR_F64) {
+        return select_float(work, it);
     }
     return it.type == IR_U1            ? select_flag(work, it)
            : graph_is_integer(it.type) ? select_integer(work, it)

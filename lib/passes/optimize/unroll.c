@@ -7,7 +7,7 @@
 
 enum {
     MAX_TURNS = 32,
-    MAX_BLOCKS = 8,
+    MAX_BLOCKS = 32,
     MAX_UNROLLED_COST = 240,
     MAX_FUNCTION_SIZE = 20000
 };
@@ -56,7 +56,7 @@ static uint32_t cost_of_turn(const graph *self, uint32_t header, uint32_t latch)
             return MAX_UNROLLED_COST + 1;
         }
         cost +=
-            copy_cost(self, block, MAX_UNROLLED_COST) + (block != latch ? 4 * it->edge_count : 0);
+            copy_cost(self, block, MAX_UNROLLED_COST) + (block != latch ? 2 * it->edge_count : 0);
     }
     /* The counter and its test fold away. */
     return cost > 2 ? cost - 2 : 1;
