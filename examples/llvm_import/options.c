@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static const char usage[] =
     "Usage: cgen-llc [OPTION...] IN.bc|IN.ll -o OUT.o\n"
@@ -132,6 +133,17 @@ static void apply_option(command_line *result, int option, const char *written) 
     }
 }
 
+static bool find_regular_file(const char *path, struct stat *status) {
+    return path && strcmp(path, "-") != 0 && stat(path, status) == 0 && S_ISREG(status->st_mode);
+}
+
+static bool would_overwrite_input(const command_line *options) {
+    struct stat input, output;
+    return find_regular_file(options->input, &input) &&
+           find_regular_file(options->output, &output) && input.st_dev == output.st_dev &&
+           input.st_ino == output.st_ino;
+}
+
 command_line parse_options(int argc, char **argv) {
     command_line result = {0};
     for (;;) {
@@ -150,6 +162,9 @@ command_line parse_options(int argc, char **argv) {
     }
     if (!result.output && !result.run && !result.dump_ir) {
         die("nothing to do: give -o FILE, --run or --dump-ir");
+    }
+    if (would_overwrite_input(&result)) {
+        die("the output would overwrite the input, '%s'", result.output);
     }
     argv[optind - 1] = (char *)result.input;
     result.program_arguments = &argv[optind - 1];

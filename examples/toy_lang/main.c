@@ -357,7 +357,7 @@ int main(int argc, char **argv) {
         boot(&job);
     }
     int status = builds ? build(&job) : equals(job.command, "run") ? run(&job) : evaluate(&job);
-    if (fflush(stdout) != 0) {
+    if (fflush(stdout) != 0 || ferror(stdout)) {
         die("cannot write the output: %s", strerror(errno));
     }
     free_compiler(&job.compiler);

@@ -50,6 +50,7 @@ static void refuses_bad_arguments(void **state) {
         {"answer.ll -O7 -o out.o", "unknown level -O7"},
         {"answer.ll --target=vax -o out.o", "vax"},
         {"missing.ll -o out.o", "cannot read 'missing.ll': No such file"},
+        {"answer.ll -o ./answer.ll", "would overwrite the input"},
         {". -o out.o", "cannot read '.'"},
         {"answer.ll -o missing/out.o", "cannot write 'missing/out.o': No such file"},
         {"answer.ll -o /dev/full", "cannot write '/dev/full': No space"},
