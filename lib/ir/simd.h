@@ -30,7 +30,11 @@ typedef enum ir_simd_operation {
     SIMD_FMIN_QUIET, /* FMIN, except that a signalling NaN gives a quiet one */
     SIMD_FMAX_QUIET,
     SIMD_MUL_HALVES, /* the product of the unsigned low halves */
-    SIMD_SHL_ALL,    /* by the low 8 bytes of b, which are below the width */
+    SIMD_UMUL_LOW,   /* this and the next three give whole products of half of the lanes */
+    SIMD_UMUL_HIGH,
+    SIMD_SMUL_LOW,
+    SIMD_SMUL_HIGH,
+    SIMD_SHL_ALL, /* by the low 8 bytes of b, which are below the width */
     SIMD_LSHR_ALL,
     SIMD_ASHR_ALL,
     SIMD_SHIFT_EACH, /* left by b, or right by -b; the distance is below the width */

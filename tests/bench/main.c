@@ -37,7 +37,7 @@ static const char help[] =
     "                       latency, evaluator, threads and library; default all\n"
     "  --programs LIST      of tests/corpus/programs.txt; default all\n"
     "  --targets LIST       of tests/corpus/targets.txt; default all that are built in\n"
-    "  --forms LIST         of SSA, O0, O2 and plain; default the first three\n"
+    "  --forms LIST         of SSA, O0, O2, vector and plain; default the first three\n"
     "  --level 0|2          of cgen, and of LLVM's back end; default 0\n"
     "  --runs N             take the best of N runs; default 5\n"
     "  --quick              run the tests' short workloads\n"
@@ -136,7 +136,7 @@ static void add_built_in(bench *b, bool with_llvm) {
 
 /* `b` and `chosen` hold the defaults, which for programs and sections are all that are known. */
 static void parse_options(int argc, char **argv, bench *b, name_list *chosen) {
-    const name_list forms = {{"SSA", "O0", "O2", "plain"}, 4};
+    const name_list forms = {{"SSA", "O0", "O2", "vector", "plain"}, 5};
     const name_list levels = {{"0", "2"}, 2};
     bool with_llvm = true;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {

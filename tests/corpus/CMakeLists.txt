@@ -13,6 +13,15 @@ foreach(program IN LISTS programs)
         cgen_add_test(corpus_${program}_${form} LABELS corpus
                       COMMAND ${corpus} test ${program} ${form} $<TARGET_FILE:cgen-llc>)
     endforeach()
+    # Each form costs a run of clang's optimizer, so the large programs wait for a soak.
+    set(soak SOAK)
+    if(program MATCHES "bzip2|numerics|xxhash")
+        set(soak "")
+    endif()
+    foreach(level IN ITEMS -O0 -O2)
+        cgen_add_test(corpus_${program}_vector${level} ${soak} LABELS corpus
+                      COMMAND ${corpus} test ${program} vector $<TARGET_FILE:cgen-llc> --check ${level})
+    endforeach()
     # With an empty cache these wait longest for clang, so they start first.
     set_tests_properties(corpus_${program}_O2 PROPERTIES COST 100)
     cgen_add_test(corpus_${program}_jit LABELS corpus

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_LANES = 64,
+    MAX_LANES = 80,
     SAMPLES = 3, /* on every row, since a sample costs little beside its compilation */
     SHUFFLE_KINDS = 14
 };
@@ -80,6 +80,16 @@ static cgen_value any_mask(const packing *p) {
     return cgen_compare(p->b, CGEN_SLT + suite_pick(p->s, 8), left, right);
 }
 
+/* Never 0, nor -1 where that could overflow. */
+static uint64_t divisor(const packing *p, uint32_t form, cgen_op op) {
+    uint64_t all = low_mask(p->bits);
+    uint64_t value = form == 0   ? UINT64_C(1) << suite_pick(p->s, p->bits)
+                     : form == 1 ? suite_pick(p->s, 30)
+                                 : random_edgy(&p->s->random);
+    value = (suite_pick(p->s, 4) ? value : -value) & all;
+    return value == 0 || (value == all && (op == CGEN_OP_SDIV || op == CGEN_OP_SREM)) ? 7 : value;
+}
+
 static void add_binary(packing *p, cgen_op op) {
     begin(p, "binary", op);
     for (uint32_t form = 0; form < 4; form++) {
@@ -88,7 +98,7 @@ static void add_binary(packing *p, cgen_op op) {
                            : form == 1 ? cgen_splat(p->b, p->type, trial_constant(p->s, p->lane))
                                        : operand(p);
         if (op >= CGEN_OP_SDIV && op <= CGEN_OP_UREM) {
-            right = cgen_const_uint(p->b, p->type, UINT64_C(1) << suite_pick(p->s, p->bits));
+            right = cgen_const_uint(p->b, p->type, divisor(p, form, op));
         }
         cgen_value result = cgen_binary(p->b, op, left, right, 0);
         (op == CGEN_OP_COPYSIGN ? trial_output : trial_computed)(p->s, p->type, result);
@@ -221,7 +231,7 @@ static uint32_t shuffled_lane(const packing *p, uint32_t kind, uint32_t choice, 
     uint32_t count = p->count;
     const uint32_t lanes[SHUFFLE_KINDS] = {
         choice,
-        count - 1 - i,
+        count - 1 - i % count,
         i + choice,
         (i + choice) % count,
         i ^ choice % count,
@@ -243,7 +253,8 @@ static void add_shuffles(packing *p) {
         begin(p, "shuffle", kind);
         for (uint32_t form = 0; form < 3; form++) {
             uint32_t indices[MAX_LANES];
-            uint32_t count = form == 0 ? p->count : 2U << suite_pick(p->s, 5);
+            uint32_t count =
+                form == 0 ? p->count : (2U << suite_pick(p->s, 5)) - (suite_pick(p->s, 4) == 0);
             uint32_t choice = suite_pick(p->s, 2 * p->count);
             for (uint32_t i = 0; i < count; i++) {
                 indices[i] = shuffled_lane(p, kind, choice, i);
@@ -310,11 +321,13 @@ static void add_loop(packing *p) {
 static void populate(suite *s) {
     static void (*const groups[])(packing *) = {add_arithmetic,  add_comparisons, add_masks,
                                                 add_conversions, add_shuffles,    add_loop};
+    static const uint32_t counts[] = {2, 3, 4, 7, 8, 12, 16, 21, 32, 41, 64, 67, MAX_LANES};
     static const uint32_t widths[] = {8, 16, 32, 64, 32, 64};
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         packing p = {.s = s, .bits = widths[i], .is_float = i >= 4};
         p.lane = p.is_float ? cgen_float(s->context, p.bits) : cgen_uint(s->context, p.bits);
-        for (p.count = 2; p.count <= MAX_LANES && p.count * p.bits <= 2048; p.count *= 2) {
+        for (size_t c = 0; c < COUNT_OF(counts) && counts[c] * p.bits <= 2560; c++) {
+            p.count = counts[c];
             p.type = with_lanes(&p, p.lane);
             p.mask = with_lanes(&p, cgen_bool(s->context));
             for (size_t group = 0; group < COUNT_OF(groups) && !suite_is_full(s); group++) {

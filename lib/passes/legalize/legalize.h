@@ -172,8 +172,9 @@ place legal_image(legalizer *pass, const held *value);
 /* `value` in memory that the caller may change. */
 held legal_own(legalizer *pass, const held *value);
 
-/* simd_values.c: what values.c needs of packed vectors. */
+/* simd_values.c: what the other files need of packed vectors. */
 
+bool legal_has_simd_lanes(const legalizer *pass, const ir_type *vector);
 bool legal_is_packed(const legalizer *pass, ir_type_id type);
 /* `vector` must outlast the result. */
 held legal_unpack(legalizer *pass, ir_type_id type, const packed *vector);

@@ -1,9 +1,9 @@
 /* Vectors in the target's vector registers (see ir/simd.h).
  *
- * A vector is packed if it has 2, 4, ... or 64 lanes that fill their 1 to 8 bytes or are u1, and at
- * most 256 bytes. Its lanes lie in order in chunks of one register each. What the lanes of a short
- * vector leave of its chunk holds anything. A vector of u1 is a mask, of whatever lane size made
- * it.
+ * A vector is packed if it has 2 to 64 lanes that fill their 1 to 8 bytes or are u1, and at most
+ * 256 bytes. Its lanes, padded to a power of two, lie in order in chunks of one register each. The
+ * padding, and the rest of a short vector's chunk, hold anything. A vector of u1 is a mask, of
+ * whatever lane size made it.
  *
  * All code here is pure, so an attempt can be given up at any point. A function that gives a
  * register gives 0 if the target has no way to compute it, or if an operand is 0. Two calls that
@@ -21,8 +21,8 @@ enum {
 };
 
 struct packed {
-    uint8_t size; /* of a lane */
-    uint8_t lanes;
+    uint8_t size;    /* of a lane */
+    uint8_t lanes;   /* with the padding */
     bool has_pieces; /* the old value is held lane by lane too */
     ir_ref splat;    /* the piece that is in every lane, if that is known */
     ir_ref chunks[MAX_CHUNKS];
@@ -55,6 +55,9 @@ ir_ref simd_blend(legalizer *pass, ir_ref mask, ir_ref if_set, ir_ref if_clear);
 ir_ref simd_multiply(legalizer *pass, uint32_t size, ir_ref left, ir_ref right);
 /* A shift or a rotation by a `count` below the width. */
 ir_ref simd_shift(legalizer *pass, ir_opcode opcode, uint32_t size, ir_ref chunk, uint32_t count);
+/* A division or a remainder by a `divisor` that is not 0. */
+ir_ref simd_divide(legalizer *pass, ir_opcode opcode, uint32_t size, ir_ref chunk,
+                   uint64_t divisor);
 
 /* simd_shuffle.c: moving lanes. */
 
@@ -62,9 +65,9 @@ ir_ref simd_shift(legalizer *pass, ir_opcode opcode, uint32_t size, ir_ref chunk
 ir_ref simd_permute(legalizer *pass, ir_ref first, ir_ref second, const uint8_t from[SIMD_BYTES]);
 /* Byte i is byte `start + i` of `chunk`, for `count` bytes. */
 ir_ref simd_bring_forward(legalizer *pass, ir_ref chunk, uint32_t start, uint32_t count);
-/* Fills the chunks of `result` with the lanes of two vectors that `indices` name. */
-void simd_shuffle(legalizer *pass, packed *result, const packed sources[2],
-                  const uint64_t *indices);
+/* Fills `result` with the `count` lanes that `indices` name, of two vectors with `each` lanes. */
+void simd_shuffle(legalizer *pass, packed *result, const packed sources[2], uint32_t each,
+                  const uint64_t *indices, uint32_t count);
 /* Makes the lanes twice as large. `high` does the upper half of a register, and may be 0. */
 void simd_widen(legalizer *pass, packed *vector, uint32_t low, uint32_t high);
 /* Makes the lanes half as large, by an operation that joins two registers or fills half of one. */
@@ -81,7 +84,7 @@ ir_ref simd_extract(legalizer *pass, const packed *vector, ir_type_id lane, uint
 /* A register whose first lane, of `size` bytes, is `piece`. */
 ir_ref simd_from_piece(legalizer *pass, uint32_t size, ir_ref piece);
 /* Fills the chunks of `vector`. */
-void simd_build(legalizer *pass, packed *vector, const ir_ref *pieces);
+void simd_build(legalizer *pass, packed *vector, const ir_ref *pieces, uint32_t count);
 void simd_splat(legalizer *pass, packed *vector, ir_ref piece);
 packed simd_load(legalizer *pass, ir_type_id type, place from);
 void simd_store(legalizer *pass, ir_type_id type, place to, const packed *vector);

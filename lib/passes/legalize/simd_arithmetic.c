@@ -3,6 +3,7 @@
 #include "passes/legalize/simd.h"
 
 #include "support/little_endian.h"
+#include "support/magic.h"
 
 bool simd_has(const legalizer *pass, uint32_t operation, uint32_t size) {
     uint32_t entry = pass->target->simd[operation][lowest_bit(size)];
@@ -109,6 +110,7 @@ enum {
 /* Immediates of SIMD_PICK_LOW on lanes of four bytes. */
 enum {
     PICK_0_2 = 0xE8,
+    PICK_0_2_1_3 = 0xD8,
     PICK_1_0_3_2 = 0xB1,
     PICK_1_1_3_3 = 0xF5
 };
@@ -149,6 +151,18 @@ static const recipe recipes[] = {
     {IR_MUL, 8, {{SIMD_MUL_HALVES, A, B, 0}, {SIMD_LSHR_BY, A, 32, 0}, {SIMD_MUL_HALVES, T1, B, 0},
                  {SIMD_LSHR_BY, B, 32, 0}, {SIMD_MUL_HALVES, T3, A, 0}, {IR_ADD, T2, T4, 0},
                  {SIMD_SHL_BY, T5, 32, 0}, {IR_ADD, T0, T6, 0}}},
+    {IR_UMULH, ALL, {{SIMD_UMUL_LOW, A, B, 0}, {SIMD_UMUL_HIGH, A, B, 0}, {SIMD_ODDS, T0, T1, 0}}},
+    {IR_SMULH, ALL, {{SIMD_SMUL_LOW, A, B, 0}, {SIMD_SMUL_HIGH, A, B, 0}, {SIMD_ODDS, T0, T1, 0}}},
+    {IR_UMULH, 4, {{SIMD_MUL_HALVES, A, B, 8}, {SIMD_PICK_LOW, A, PICK_1_1_3_3, 0},
+                   {SIMD_PICK_LOW, B, PICK_1_1_3_3, 0}, {SIMD_MUL_HALVES, T1, T2, 8},
+                   {SIMD_ODDS, T0, T3, 0}, {SIMD_PICK_LOW, T4, PICK_0_2_1_3, 0}}},
+    {IR_UMULH, 1, {{SIMD_LSHR_BY, A, 8, 2}, {SIMD_LSHR_BY, B, 8, 2}, {IR_MUL, T0, T1, 2},
+                   {SIMD_AND_NOT, LOW_HALVES, T2, 2}, {IR_AND, A, LOW_HALVES, 2},
+                   {SIMD_SHL_BY, B, 8, 2}, {IR_UMULH, T4, T5, 2}, {IR_OR, T3, T6, 0}}},
+    /* A negative factor counts too much by 2^N. */
+    {IR_SMULH, 1 | 4, {{IR_UMULH, A, B, 0}, {SIMD_GREATER, ZEROS, A, 0}, {IR_AND, T1, B, 0},
+                       {SIMD_GREATER, ZEROS, B, 0}, {IR_AND, T3, A, 0}, {IR_ADD, T2, T4, 0},
+                       {IR_SUB, T0, T5, 0}}},
     {IR_POPCOUNT, 2, {{IR_POPCOUNT, A, A, 1}, {SIMD_ADD_PAIRS, T0, T0, 1}}},
     {IR_POPCOUNT, 4, {{IR_POPCOUNT, A, A, 2}, {SIMD_ADD_PAIRS, T0, T0, 2}}},
     {IR_POPCOUNT, 8, {{IR_POPCOUNT, A, A, 4}, {SIMD_ADD_PAIRS, T0, T0, 4}}},
@@ -190,27 +204,32 @@ static ir_ref step_operand(legalizer *pass, const ir_ref *values, uint32_t name,
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-ir_ref simd_apply(legalizer *pass, uint32_t operation, uint32_t size, ir_ref left, uint32_t right) {
-    if (!left || simd_has(pass, operation, size)) {
-        return simd_emit(pass, operation, size, (const ir_ref[]){left, right, 0},
-                         operation >= SIMD_FIRST_BY_IMMEDIATE ? right : 0);
-    }
-    const recipe *found = recipes;
-    while (found->operation != operation || !(found->sizes & size)) {
-        if (++found == recipes + COUNT_OF(recipes)) {
-            return 0;
-        }
-    }
+static ir_ref follow(legalizer *pass, const step *steps, uint32_t size, ir_ref left, ir_ref right) {
     ir_ref values[ZEROS] = {left, right};
     ir_ref result = left;
-    for (uint32_t i = 0; result && i < MAX_STEPS && found->steps[i].operation; i++) {
-        step next = found->steps[i];
+    for (uint32_t i = 0; result && i < MAX_STEPS && steps[i].operation; i++) {
+        step next = steps[i];
         uint32_t lane = next.size ? next.size : size;
         ir_ref first = step_operand(pass, values, next.left, lane);
         uint32_t second = next.operation >= SIMD_FIRST_BY_IMMEDIATE
                               ? next.right
                               : step_operand(pass, values, next.right, lane);
         result = values[T0 + i] = simd_apply(pass, next.operation, lane, first, second);
+    }
+    return result;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+ir_ref simd_apply(legalizer *pass, uint32_t operation, uint32_t size, ir_ref left, uint32_t right) {
+    if (!left || simd_has(pass, operation, size)) {
+        return simd_emit(pass, operation, size, (const ir_ref[]){left, right, 0},
+                         operation >= SIMD_FIRST_BY_IMMEDIATE ? right : 0);
+    }
+    ir_ref result = 0;
+    for (const recipe *next = recipes; !result && next < recipes + COUNT_OF(recipes); next++) {
+        if (next->operation == operation && (next->sizes & size)) {
+            result = follow(pass, next->steps, size, left, right);
+        }
     }
     return result;
 }
@@ -308,4 +327,54 @@ ir_ref simd_shift(legalizer *pass, ir_opcode opcode, uint32_t size, ir_ref chunk
     }
     ir_ref sign = simd_repeated(pass, size, UINT64_C(1) << (bits - 1 - count));
     return simd_apply(pass, IR_SUB, size, simd_apply(pass, IR_XOR, size, chunk, sign), sign);
+}
+
+static ir_ref divide_unsigned(legalizer *pass, uint32_t size, ir_ref chunk, uint64_t divisor) {
+    if (is_power_of_two(divisor)) {
+        return simd_shift(pass, IR_LSHR, size, chunk, lowest_bit(divisor));
+    }
+    magic by = find_magic(divisor, 8 * size, 8 * size);
+    ir_ref high = simd_apply(pass, IR_UMULH, size, chunk, simd_repeated(pass, size, by.factor));
+    if (by.shift <= highest_bit(divisor)) {
+        return simd_shift(pass, IR_LSHR, size, high, by.shift);
+    }
+    ir_ref half = simd_shift(pass, IR_LSHR, size, simd_apply(pass, IR_SUB, size, chunk, high), 1);
+    return simd_shift(pass, IR_LSHR, size, simd_apply(pass, IR_ADD, size, half, high),
+                      by.shift - 1);
+}
+
+static ir_ref divide_signed(legalizer *pass, uint32_t size, ir_ref chunk, uint64_t magnitude) {
+    uint32_t bits = 8 * size;
+    ir_ref sign = simd_shift(pass, IR_ASHR, size, chunk, bits - 1);
+    if (is_power_of_two(magnitude)) {
+        ir_ref bias =
+            simd_apply(pass, IR_AND, size, sign, simd_repeated(pass, size, magnitude - 1));
+        return simd_shift(pass, IR_ASHR, size, simd_apply(pass, IR_ADD, size, bias, chunk),
+                          lowest_bit(magnitude));
+    }
+    magic by = find_magic(magnitude, bits, bits - 1);
+    ir_ref high = simd_apply(pass, IR_SMULH, size, chunk, simd_repeated(pass, size, by.factor));
+    if (by.factor >> (bits - 1) & 1) {
+        high = simd_apply(pass, IR_ADD, size, high, chunk);
+    }
+    return simd_apply(pass, IR_SUB, size, simd_shift(pass, IR_ASHR, size, high, by.shift), sign);
+}
+
+ir_ref simd_divide(legalizer *pass, ir_opcode opcode, uint32_t size, ir_ref chunk,
+                   uint64_t divisor) {
+    bool is_signed = opcode == IR_SDIV || opcode == IR_SREM;
+    bool is_negative = is_signed && divisor >> (8 * size - 1);
+    uint64_t magnitude = is_negative ? -divisor & low_mask(8 * size) : divisor;
+    if (opcode == IR_UREM && is_power_of_two(divisor)) {
+        return simd_apply(pass, IR_AND, size, chunk, simd_repeated(pass, size, divisor - 1));
+    }
+    ir_ref quotient = (is_signed ? divide_signed : divide_unsigned)(pass, size, chunk, magnitude);
+    if (opcode == IR_SDIV || opcode == IR_UDIV) {
+        return is_negative ? simd_apply(pass, IR_NEG, size, quotient, 0) : quotient;
+    }
+    ir_ref product =
+        is_power_of_two(magnitude)
+            ? simd_shift(pass, IR_SHL, size, quotient, lowest_bit(magnitude))
+            : simd_apply(pass, IR_MUL, size, quotient, simd_repeated(pass, size, magnitude));
+    return simd_apply(pass, IR_SUB, size, chunk, product);
 }

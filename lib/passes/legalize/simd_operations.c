@@ -87,27 +87,13 @@ static bool shift(legalizer *pass, packed *vector, ir_opcode opcode, packed *cou
     return true;
 }
 
-/* Division by a power of two. A negative dividend is first raised, to round toward zero. */
 static bool divide(legalizer *pass, packed *vector, ir_opcode opcode, const packed *divisors) {
-    const ir_instruction *divisor = ir_at(pass->builder, divisors->splat);
-    uint64_t value = ir_constant_bits(divisor);
-    uint32_t bits = 8U * vector->size;
-    if (divisor->opcode != IR_CONST || value < 2 || !is_power_of_two(value) ||
-        value >> (bits - 1) || opcode == IR_SREM) {
-        return false;
+    const ir_instruction *constant = ir_at(pass->builder, divisors->splat);
+    uint64_t divisor = constant->opcode == IR_CONST ? ir_constant_bits(constant) : 0;
+    for (uint32_t i = 0; divisor && i < chunk_count(vector); i++) {
+        vector->chunks[i] = simd_divide(pass, opcode, vector->size, vector->chunks[i], divisor);
     }
-    if (opcode == IR_UREM) {
-        apply_with(pass, vector, IR_AND, simd_repeated(pass, vector->size, value - 1));
-        return true;
-    }
-    if (opcode == IR_SDIV) {
-        packed bias = *vector;
-        shift_all(pass, &bias, IR_ASHR, bits - 1);
-        shift_all(pass, &bias, IR_LSHR, bits - lowest_bit(value));
-        apply_to_all(pass, vector, IR_ADD, &bias);
-    }
-    shift_all(pass, vector, opcode == IR_SDIV ? IR_ASHR : IR_LSHR, lowest_bit(value));
-    return true;
+    return divisor != 0;
 }
 
 static void swap_bytes(legalizer *pass, packed *vector) {
@@ -262,13 +248,14 @@ static bool convert(legalizer *pass, const ir_instruction *it, packed *result) {
 
 static bool shuffle(legalizer *pass, const ir_instruction *it, packed *result) {
     const uint64_t *indices = &pass->sweep.source->words[it->c];
+    uint32_t count = (uint32_t)type_of(pass, it->type)->count;
     uint32_t same = 1;
-    while (same < result->lanes && indices[same] == indices[0]) {
+    while (same < count && indices[same] == indices[0]) {
         same++;
     }
-    uint64_t each = type_of(pass, old_type(pass, it->a))->count;
+    uint32_t each = (uint32_t)type_of(pass, old_type(pass, it->a))->count;
     ir_ref source = indices[0] < each ? it->a : it->b;
-    if (same == result->lanes && has_pieces(pass, source)) {
+    if (same == count && has_pieces(pass, source)) {
         simd_splat(pass, result, legal_hold(pass, source).pieces[indices[0] % each]);
         return true;
     }
@@ -279,7 +266,7 @@ static bool shuffle(legalizer *pass, const ir_instruction *it, packed *result) {
     packed sources[2];
     sources[0] = simd_hold(pass, it->a, result->size);
     sources[1] = simd_hold(pass, it->b, result->size);
-    simd_shuffle(pass, result, sources, indices);
+    simd_shuffle(pass, result, sources, each, indices, count);
     return true;
 }
 
@@ -340,7 +327,8 @@ static ir_ref mask_bits(legalizer *pass, packed mask) {
 
 /* Integer lanes may be combined in any order, so each step halves them. */
 static ir_ref reduce(legalizer *pass, const ir_instruction *it) {
-    if (is_float_type(it->type) || (it->type == IR_U1 && it->c != IR_AND && it->c != IR_OR)) {
+    if (is_float_type(it->type) || !is_power_of_two(type_of(pass, old_type(pass, it->a))->count) ||
+        (it->type == IR_U1 && it->c != IR_AND && it->c != IR_OR)) {
         return 0;
     }
     packed vector = simd_hold(pass, it->a, 0);
@@ -375,7 +363,9 @@ static ir_type_id view_as_words(legalizer *pass, packed *vector) {
 }
 
 static bool has_packed_bits(const legalizer *pass, ir_type_id type) {
-    return legal_is_packed(pass, type) && type_of(pass, type)->element != IR_U1;
+    const ir_type *vector = type_of(pass, type);
+    return legal_is_packed(pass, type) && vector->element != IR_U1 &&
+           is_power_of_two(vector->count);
 }
 
 /* Where only one side is packed, the rest of the cast works on words rather than on its lanes. */
@@ -396,7 +386,7 @@ static bool bitcast(legalizer *pass, ir_ref old, const ir_instruction *it) {
             value = legal_hold(pass, it->a);
             value = legal_bitcast(pass, words, &value);
             if (value.how == HELD_IN_PIECES) {
-                simd_build(pass, &vector, value.pieces);
+                simd_build(pass, &vector, value.pieces, vector.lanes);
             } else {
                 vector = simd_load(pass, it->type, value.image);
             }
@@ -405,14 +395,15 @@ static bool bitcast(legalizer *pass, ir_ref old, const ir_instruction *it) {
         simd_define(pass, old, &result);
         return true;
     }
-    if (!legal_is_packed(pass, from)) {
+    if (!has_packed_bits(pass, from) &&
+        !(legal_is_packed(pass, from) && lane_of(pass, it->a) == IR_U1)) {
         return false;
     }
     vector = simd_hold(pass, it->a, 0);
     if (has_packed_bits(pass, from)) {
         value = legal_unpack(pass, view_as_words(pass, &vector), &vector);
     } else {
-        ir_type_id bits = unsigned_type(pass, vector.lanes);
+        ir_type_id bits = unsigned_type(pass, type_of(pass, from)->count);
         value = legal_scalar_value(pass, bits,
                                    ir_resize(pass->builder, bits, mask_bits(pass, vector), false));
     }

@@ -267,20 +267,20 @@ static ir_ref gather(legalizer *pass, const ir_ref *chunks, const uint8_t *offse
     return result ? permute_one(pass, result, from) : 0;
 }
 
-void simd_shuffle(legalizer *pass, packed *result, const packed sources[2],
-                  const uint64_t *indices) {
+void simd_shuffle(legalizer *pass, packed *result, const packed sources[2], uint32_t each,
+                  const uint64_t *indices, uint32_t count) {
     uint32_t size = result->size;
-    uint32_t count = min_u32(packed_bytes(result), SIMD_BYTES);
     for (uint32_t chunk = 0; chunk < chunk_count(result); chunk++) {
-        ir_ref chunks[SIMD_BYTES] = {0};
+        ir_ref chunks[SIMD_BYTES] = {sources->chunks[0]};
         uint8_t offsets[SIMD_BYTES] = {0};
-        for (uint32_t i = 0; i < count; i++) {
+        uint32_t i = 0;
+        for (; i < SIMD_BYTES && chunk * SIMD_BYTES + i < count * size; i++) {
             uint32_t index = (uint32_t)indices[(chunk * SIMD_BYTES + i) / size];
-            uint32_t byte = index % sources->lanes * size + i % size;
-            chunks[i] = sources[index / sources->lanes].chunks[byte / SIMD_BYTES];
+            uint32_t byte = index % each * size + i % size;
+            chunks[i] = sources[index / each].chunks[byte / SIMD_BYTES];
             offsets[i] = byte % SIMD_BYTES;
         }
-        result->chunks[chunk] = gather(pass, chunks, offsets, count);
+        result->chunks[chunk] = gather(pass, chunks, offsets, i);
     }
 }
 

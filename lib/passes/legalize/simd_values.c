@@ -3,14 +3,15 @@
 
 #include "support/little_endian.h"
 
+bool legal_has_simd_lanes(const legalizer *pass, const ir_type *vector) {
+    ir_type_id lane = type_of(pass, vector->element)->value_type;
+    return pass->target->simd && (lane <= IR_POINTER || lane == IR_F32 || lane == IR_F64);
+}
+
 bool legal_is_packed(const legalizer *pass, ir_type_id type) {
     const ir_type *vector = type_of(pass, type);
-    if (vector->kind != CGEN_KIND_VECTOR || !pass->target->simd) {
-        return false;
-    }
-    ir_type_id lane = type_of(pass, vector->element)->value_type;
-    return (lane <= IR_POINTER || lane == IR_F32 || lane == IR_F64) && vector->count >= 2 &&
-           vector->count <= MAX_PACKED_LANES && is_power_of_two(vector->count) &&
+    return vector->kind == CGEN_KIND_VECTOR && legal_has_simd_lanes(pass, vector) &&
+           vector->count >= 2 && vector->count <= MAX_PACKED_LANES &&
            vector->size <= (uint64_t)MAX_CHUNKS * SIMD_BYTES;
 }
 
@@ -20,7 +21,7 @@ static bool is_mask(const legalizer *pass, ir_type_id type) {
 
 packed simd_empty(const legalizer *pass, ir_type_id type) {
     const ir_type *vector = type_of(pass, type);
-    uint32_t lanes = (uint32_t)vector->count;
+    uint32_t lanes = (uint32_t)next_power_of_two(vector->count);
     uint64_t size = is_mask(pass, type) ? max_u32(SIMD_BYTES / lanes, 1) : vector->size / lanes;
     return (packed){.size = (uint8_t)size, .lanes = (uint8_t)lanes};
 }
@@ -148,45 +149,63 @@ void simd_splat(legalizer *pass, packed *vector, ir_ref piece) {
     vector->splat = piece;
 }
 
-void simd_build(legalizer *pass, packed *vector, const ir_ref *pieces) {
-    uint32_t same = 1;
-    while (same < vector->lanes && ir_same_value(pass->builder, pieces[0], pieces[same])) {
-        same++;
+void simd_build(legalizer *pass, packed *vector, const ir_ref *pieces, uint32_t count) {
+    ir_ref padded[MAX_PACKED_LANES] = {0};
+    bool is_splat = true;
+    for (uint32_t i = 0; i < vector->lanes; i++) {
+        padded[i] = pieces[min_u32(i, count - 1)];
+        is_splat = is_splat && ir_same_value(pass->builder, pieces[0], padded[i]);
     }
-    if (same == vector->lanes) {
+    if (is_splat) {
         simd_splat(pass, vector, pieces[0]);
         return;
     }
     uint32_t each = vector->lanes / chunk_count(vector);
     for (size_t i = 0; i < chunk_count(vector); i++) {
-        vector->chunks[i] = build_chunk(pass, vector->size, pieces + i * each, each);
+        vector->chunks[i] = build_chunk(pass, vector->size, padded + i * each, each);
     }
 }
 
-/* The type in which a chunk of `vector` is loaded and stored. */
-static ir_type_id access_type(const packed *vector) {
-    uint32_t bytes = packed_bytes(vector);
-    return bytes >= SIMD_BYTES ? IR_F128 : bytes == 8 ? IR_F64 : bytes == 4 ? IR_F32 : IR_U16;
+/* Memory is never touched beyond the last lane, so a chunk may take several accesses: one for each
+ * bit of `bytes`, the largest first. This gives where the one of `size` starts. */
+static uint32_t access_offset(uint32_t bytes, uint32_t size) {
+    return bytes & ~(2 * size - 1);
 }
 
-static place chunk_place(legalizer *pass, place whole, uint32_t index) {
-    return legal_member_place(pass, whole, (ir_member){(uint64_t)index * SIMD_BYTES, IR_F128});
+static uint32_t bytes_in_chunk(const legalizer *pass, ir_type_id type, const packed *vector,
+                               uint32_t index) {
+    uint32_t total = (uint32_t)type_of(pass, type)->count * vector->size;
+    return min_u32(total - min_u32(total, index * SIMD_BYTES), SIMD_BYTES);
+}
+
+static place place_at(legalizer *pass, place whole, uint32_t offset) {
+    whole.flags &= ~(uint32_t)IR_SIGNED;
+    return legal_member_place(pass, whole, (ir_member){offset, IR_U8});
+}
+
+static ir_ref load_chunk(legalizer *pass, place from, uint32_t start, uint32_t bytes) {
+    static const uint8_t types[] = {IR_U8, IR_U16, IR_F32, IR_F64, IR_F128};
+    ir_ref chunk = bytes ? 0 : simd_repeated(pass, 1, 0);
+    for (uint32_t left = bytes; left; left &= left - 1) {
+        uint32_t size = left & -left;
+        place at = place_at(pass, from, start + access_offset(bytes, size));
+        ir_ref part = ir_load(pass->builder, types[lowest_bit(size)], at.address, at.flags);
+        part = size < SIMD_BYTES ? simd_from_piece(pass, size, part) : part;
+        chunk = chunk ? simd_apply(pass, SIMD_INTERLEAVE_LOW, size, part, chunk) : part;
+    }
+    return chunk;
 }
 
 packed simd_load(legalizer *pass, ir_type_id type, place from) {
     packed vector = simd_empty(pass, type);
     vector.size = is_mask(pass, type) ? 1 : vector.size;
-    ir_type_id access = access_type(&vector);
     if (from.address == 0) {
         simd_splat(pass, &vector, ir_const(pass->builder, type_of(pass, type)->element, 0));
         return vector;
     }
     for (uint32_t i = 0; i < chunk_count(&vector); i++) {
-        place at = chunk_place(pass, from, i);
-        ir_ref chunk = ir_load(pass->builder, access, at.address, at.flags & ~(uint32_t)IR_SIGNED);
-        if (access != IR_F128) {
-            chunk = simd_from_piece(pass, packed_bytes(&vector), chunk);
-        }
+        ir_ref chunk =
+            load_chunk(pass, from, i * SIMD_BYTES, bytes_in_chunk(pass, type, &vector, i));
         if (is_mask(pass, type)) {
             chunk = simd_apply(pass, IR_AND, 1, chunk, simd_repeated(pass, 1, 1));
             chunk = simd_apply(pass, IR_NEG, 1, chunk, 0);
@@ -196,16 +215,20 @@ packed simd_load(legalizer *pass, ir_type_id type, place from) {
     return vector;
 }
 
-/* The first `bytes` of `chunk` as a scalar, which is an integer if it is a constant. */
-static ir_ref short_chunk(legalizer *pass, ir_ref chunk, uint32_t bytes) {
+/* The `size` bytes of `chunk` from `start` on, in the kind of register that is nearest. */
+static ir_ref part_of_chunk(legalizer *pass, ir_ref chunk, uint32_t start, uint32_t size) {
+    if (size == SIMD_BYTES) {
+        return chunk;
+    }
     const ir_instruction *source = simd_match(pass, chunk, SIMD_FROM_FLOAT);
-    if (source && 1U << ir_simd_size_log(source) == bytes) {
+    if (source && start == 0 && 1U << ir_simd_size_log(source) == size) {
         return simd_operand(pass, source, 0);
     }
-    if (bytes >= 4 && ir_at(pass->builder, chunk)->opcode != IR_WIDE_CONST) {
-        return simd_apply(pass, SIMD_TO_FLOAT, bytes, chunk, 0);
+    if (size >= 4 && ir_at(pass->builder, chunk)->opcode != IR_WIDE_CONST) {
+        return simd_apply(pass, SIMD_TO_FLOAT, size, simd_bring_forward(pass, chunk, start, size),
+                          0);
     }
-    return lane_bits(pass, bytes, extract_bytes(pass, chunk, 0, bytes));
+    return lane_bits(pass, size, extract_bytes(pass, chunk, start, size));
 }
 
 void simd_store(legalizer *pass, ir_type_id type, place to, const packed *vector) {
@@ -218,11 +241,13 @@ void simd_store(legalizer *pass, ir_type_id type, place to, const packed *vector
         if (is_mask(pass, type) && !(to.flags & IR_SIGNED)) {
             chunk = simd_apply(pass, IR_AND, 1, chunk, simd_repeated(pass, 1, 1));
         }
-        if (packed_bytes(&stored) < SIMD_BYTES) {
-            chunk = short_chunk(pass, chunk, packed_bytes(&stored));
+        uint32_t bytes = bytes_in_chunk(pass, type, &stored, i);
+        for (uint32_t left = bytes; left; left &= left - 1) {
+            uint32_t start = access_offset(bytes, left & -left);
+            ir_ref part = part_of_chunk(pass, chunk, start, left & -left);
+            place at = place_at(pass, to, i * SIMD_BYTES + start);
+            ir_store(pass->builder, at.address, part, at.flags);
         }
-        place at = chunk_place(pass, to, i);
-        ir_store(pass->builder, at.address, chunk, at.flags & ~(uint32_t)IR_SIGNED);
     }
 }
 
@@ -231,10 +256,11 @@ static void pack_image(legalizer *pass, packed *vector, const ir_instruction *im
     ir_type_id lane = type_of(pass, image->type)->element;
     uint32_t size = (uint32_t)type_of(pass, lane)->size;
     ir_ref pieces[MAX_PACKED_LANES] = {0};
-    for (size_t i = 0; i < vector->lanes; i++) {
+    uint32_t count = (uint32_t)type_of(pass, image->type)->count;
+    for (size_t i = 0; i < count; i++) {
         pieces[i] = ir_const(pass->builder, lane, load_little_endian(bytes + i * size, size));
     }
-    simd_build(pass, vector, pieces);
+    simd_build(pass, vector, pieces, count);
 }
 
 packed simd_hold(legalizer *pass, ir_ref old, uint32_t size) {
@@ -254,7 +280,8 @@ packed simd_hold(legalizer *pass, ir_ref old, uint32_t size) {
     } else if (instruction->opcode == IR_IMAGE) {
         pack_image(pass, &vector, instruction);
     } else if (!ir_failed(pass->context)) {
-        simd_build(pass, &vector, rewriter_pieces(&pass->sweep, old).items);
+        ir_span pieces = rewriter_pieces(&pass->sweep, old);
+        simd_build(pass, &vector, pieces.items, pieces.count);
     }
     return vector;
 }
@@ -288,6 +315,9 @@ held legal_unpack(legalizer *pass, ir_type_id type, const packed *vector) {
 void legal_define_vector(legalizer *pass, ir_ref old, const held *value) {
     const ir_instruction *instruction = rewriter_old(&pass->sweep, old);
     packed vector = simd_empty(pass, instruction->type);
+    if (ir_failed(pass->context)) {
+        return;
+    }
     if (value->how != HELD_IN_PIECES) {
         vector = simd_load(pass, instruction->type, value->image);
         simd_define(pass, old, &vector);
@@ -295,8 +325,8 @@ void legal_define_vector(legalizer *pass, ir_ref old, const held *value) {
     }
     rewriter_set_pieces(&pass->sweep, old, value->pieces, value->shape->count);
     if (instruction->opcode != IR_INSERT || pass->sweep.source->use_counts[old] != 1 ||
-        instruction->c + 1 == vector.lanes) {
-        simd_build(pass, &vector, value->pieces);
+        instruction->c + 1 == value->shape->count) {
+        simd_build(pass, &vector, value->pieces, value->shape->count);
         vector.has_pieces = true;
         simd_define(pass, old, &vector);
     }

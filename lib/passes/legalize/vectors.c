@@ -1,6 +1,7 @@
-/* Vector operations, lane by lane: in straight code for vectors that are held in pieces, and in a
- * loop for those in memory. Which of the two depends on the number of lanes alone. */
-#include "passes/legalize/legalize.h"
+/* Vector operations that simd.h does not take, lane by lane: in straight code for vectors that are
+ * held in pieces, and in a loop for those in memory. Which of the two depends on the number of
+ * lanes alone. */
+#include "passes/legalize/simd.h"
 
 static ir_type_id lane_type(const legalizer *pass, ir_type_id vector) {
     return type_of(pass, vector)->element;
@@ -18,6 +19,34 @@ static ir_ref load_lane(legalizer *pass, ir_type_id lane, place vector, ir_ref i
 
 static void store_lane(legalizer *pass, ir_type_id lane, place vector, ir_ref index, ir_ref piece) {
     legal_store_leaf(pass, lane, legal_element_place(pass, vector, lane, index), piece);
+}
+
+/* Does as many lanes of arithmetic in memory as fill vector registers, and gives their number. */
+static uint32_t loop_over_chunks(legalizer *pass, const ir_instruction *instruction, place result,
+                                 const place *operands) {
+    const ir_type *vector = type_of(pass, instruction->type);
+    ir_opcode opcode = instruction->opcode;
+    ir_rule rule = ir_operations[opcode].rule;
+    uint32_t count = operand_count(opcode);
+    if (!legal_has_simd_lanes(pass, vector) || vector->element == IR_U1 || count > 2 ||
+        (rule != IR_RULE_INTEGER && rule != IR_RULE_FLOAT)) {
+        return 0;
+    }
+    uint32_t size = (uint32_t)type_of(pass, vector->element)->size;
+    uint32_t chunks = (uint32_t)vector->count * size / SIMD_BYTES;
+    ir_ref values[2] = {simd_repeated(pass, 1, 0)};
+    if (!simd_apply(pass, opcode, size, values[0], values[0])) {
+        return 0;
+    }
+    ir_ref first = pass_word(pass->builder, 0);
+    pass_loop loop = pass_loop_begin(pass->builder, first, pass_word(pass->builder, chunks));
+    for (uint32_t i = 0; i < count; i++) {
+        values[i] = load_lane(pass, IR_F128, operands[i], loop.index);
+    }
+    store_lane(pass, IR_F128, result, loop.index,
+               simd_apply(pass, opcode, size, values[0], values[1]));
+    pass_loop_end(pass->builder, loop);
+    return chunks * SIMD_BYTES / size;
 }
 
 held legal_lanewise(legalizer *pass, const ir_instruction *instruction) {
@@ -50,7 +79,11 @@ held legal_lanewise(legalizer *pass, const ir_instruction *instruction) {
     }
     bool reuses = operands[0].how == HELD_OWNED && operands[0].shape->type == instruction->type;
     result = reuses ? operands[0] : legal_new_slot(pass, instruction->type, 0);
-    pass_loop loop = loop_over_lanes(pass, 0, instruction->type);
+    uint32_t done = loop_over_chunks(pass, instruction, result.image, images);
+    if (done == type_of(pass, instruction->type)->count) {
+        return result;
+    }
+    pass_loop loop = loop_over_lanes(pass, done, instruction->type);
     for (uint32_t i = 0; i < count; i++) {
         *lanes[i] =
             load_lane(pass, lane_type(pass, old_type(pass, olds[i])), images[i], loop.index);

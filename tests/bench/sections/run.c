@@ -56,7 +56,8 @@ static void run_in_turns(const bench *b, const char *reference, const text *comm
 
 static void run_program(const bench *b, const char *form, size_t p, row *clang, row *costs) {
     const char *program = b->programs.names[p];
-    text reference = run_command(b, program, corpus_ask("make %s clang-O2", program).chars);
+    const char *build = strcmp(form, "vector") == 0 ? form : "O2";
+    text reference = run_command(b, program, corpus_ask("make %s clang-%s", program, build).chars);
     text commands[LIST_CAPACITY];
     for (size_t c = 0; c < b->compiler_count; c++) {
         text executable = link_object(corpus_object(b, c, program, form).chars);
