@@ -63,7 +63,7 @@ static void misuse_is_explained(void **state) {
     assert_answers("build p.toy -o missing/p.o", 1, "cannot write 'missing/p.o'");
     assert_answers("build p.toy -o ./p.toy", 1, "would overwrite the source");
     command_quiet(
-        "! " TOY " build --dump-ir=all '" TEST_SOURCE_DIR
+        "! " TOY " build --dump-ir '" TEST_SOURCE_DIR
         "/toy/programs/language.toy' >/dev/full 2>errors && grep -q 'cannot write' errors");
     file_write_text("import.toy", "extern fn absent() void; fn main() void { absent(); }");
     assert_answers("run import.toy", 1, "absent");
