@@ -65,13 +65,15 @@ static void advance_listed(allocator *work, const record *item, bool are_results
 static inline void avoid_homes(allocator *work, vreg value) {
     placement *state = &work->state;
     const interval *life = &state->intervals[value];
-    if (!(life->flags & INTERVAL_HAS_HOME)) {
-        uint32_t start = 2 * state->position + 1;
-        uint32_t end = min_u32(2 * life->end, start + AVOIDANCE_POINTS);
-        claims soon = {0};
-        occupancy_read(&work->plan.occupancy, start, max_u32(start, end), &soon);
-        state->avoided = soon.taken;
+    if (life->flags & INTERVAL_HAS_HOME) {
+        return;
     }
+    uint32_t start = 2 * state->position + 1;
+    uint32_t end = max_u32(start, min_u32(2 * life->end, start + AVOIDANCE_POINTS));
+    register_set vacant = placement_bank(state, value) & ~state->occupied;
+    state->avoided = occupancy_read(&work->plan.homes, vacant & -vacant, start, end)
+                         ? occupancy_read(&work->plan.homes, vacant, start, end)
+                         : 0;
 }
 
 static void allocate_record(allocator *work, record *item) {

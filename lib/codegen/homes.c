@@ -52,6 +52,7 @@ typedef struct planner {
     uint32_t *block_loops;
     ranked *used_loops;
     web_facts *facts;
+    occupancy wishes;      /* of records, and of the values that records want in a register */
     register_set spared;   /* the first of each bank */
     register_set demanded; /* by any record but a call */
     frequency prologue_runs;
@@ -91,13 +92,14 @@ static totals measure(const planner *work, const piece *part) {
     return sum;
 }
 
-static claims claims_during(const planner *work, const piece *part) {
-    claims sum = {0};
+/* Those of `among` that `map` leaves free throughout the piece. */
+static register_set free_during(const planner *work, const occupancy *map, const piece *part,
+                                register_set among) {
     segment cut;
-    for (uint32_t index = part->first; next_part(work, part, &index, &cut);) {
-        occupancy_read(&work->plan->occupancy, cut.start, cut.end, &sum);
+    for (uint32_t index = part->first; among && next_part(work, part, &index, &cut);) {
+        among &= ~occupancy_read(map, among, cut.start, cut.end);
     }
-    return sum;
+    return among;
 }
 
 static void move_in(planner *work, const piece *part, uint32_t home) {
@@ -105,8 +107,7 @@ static void move_in(planner *work, const piece *part, uint32_t home) {
     plan->taken |= register_bit(home);
     segment cut;
     for (uint32_t index = part->first; next_part(work, part, &index, &cut);) {
-        occupancy_claim(&plan->occupancy, cut.start, cut.end,
-                        (claims){.taken = register_bit(home)});
+        occupancy_claim(&plan->homes, home, cut.start, cut.end);
         for (uint32_t join = work->before[(cut.start + 1) / 2].joins;
              join < work->before[cut.end / 2 + 1].joins; join++) {
             uint32_t block = work->joins[join];
@@ -129,7 +130,8 @@ static inline register_set narrowed(register_set among, register_set preferred) 
     return among & preferred ? among & preferred : among;
 }
 
-static uint32_t pick(const planner *work, vreg value, register_set among, register_set wanted) {
+static uint32_t pick(const planner *work, const piece *part, register_set among) {
+    vreg value = part->value;
     const web_facts *facts = &work->facts[value];
     among = narrowed(among, ~wish_of(work, facts->rival, INTERVAL_HAS_HOME));
     among = narrowed(among, wish_of(work, facts->sources[0], INTERVAL_HAS_HOME) |
@@ -138,17 +140,22 @@ static uint32_t pick(const planner *work, vreg value, register_set among, regist
                                 wish_of(work, value, INTERVAL_HINTED));
     among = narrowed(among, wish_of(work, facts->sink, INTERVAL_HAS_HOME));
     among = narrowed(among, wish_of(work, facts->sources[0], INTERVAL_HINTED));
-    return lowest_bit(narrowed(among, ~wanted));
+    if (among & (among - 1)) {
+        among = narrowed(among, free_during(work, &work->wishes, part, among));
+    }
+    return lowest_bit(among);
 }
 
 /* The cheapest vacant home, if that costs less than `cost`. */
 static uint32_t choose(const planner *work, const piece *part, const totals *crossed,
                        frequency cost_if_destroyed, frequency cost) {
-    claims others = claims_during(work, part);
+
     register_set kept = crossed->joins ? work->file->temporaries : work->spared;
     kept &= ~wish_of(work, part->value, INTERVAL_HINTED);
-    register_set vacant = register_bank(work->file, work->function->traits.items[part->value]) &
-                          ~(others.taken | kept | (crossed->demands ? work->demanded : 0));
+    register_set vacant =
+        free_during(work, &work->plan->homes, part,
+                    register_bank(work->file, work->function->traits.items[part->value]) &
+                        ~(kept | (crossed->demands ? work->demanded : 0)));
     register_set preserved = work->file->preserved;
     register_set unsaved = work->file->saving_is_free ? preserved : 0;
     const struct {
@@ -166,7 +173,7 @@ static uint32_t choose(const planner *work, const piece *part, const totals *cro
             cost = options[i].cost;
         }
     }
-    return best ? pick(work, part->value, best, others.wanted) : NO_REGISTER;
+    return best ? pick(work, part, best) : NO_REGISTER;
 }
 
 /* Lists the loops in which `value` is read, the outer ones before those inside them. */
@@ -341,8 +348,11 @@ static void note_fixed(planner *work, const record *item, uint32_t position) {
             note_kinship(work->facts, part->value, part[-1].value);
         }
     }
-    occupancy_claim(&work->plan->occupancy, 2 * position, 2 * position,
-                    (claims){.wanted = demands_of(work->function, item)});
+    register_set allocatable = work->file->integers | work->file->floats;
+    for (register_set left = demands_of(work->function, item) & allocatable; left;
+         left &= left - 1) {
+        occupancy_claim(&work->wishes, lowest_bit(left), 2 * position, 2 * position);
+    }
 }
 
 static void note_tie(planner *work, const record *item) {
@@ -389,13 +399,15 @@ static void pass_homes_back(planner *work) {
 }
 
 static void claim_wish(planner *work, vreg value) {
-    claims wish = {.wanted = wish_of(work, value, INTERVAL_HINTED)};
+    register_set wish =
+        wish_of(work, value, INTERVAL_HINTED) & (work->file->integers | work->file->floats);
+    if (!wish || work->facts[value].crossed.calls) {
+        return;
+    }
     const segment *segments = work->all->segments.items;
-    for (uint32_t index = wish.wanted && !work->facts[value].crossed.calls
-                              ? work->all->items[value].segments
-                              : 0;
-         index; index = segments[index].next) {
-        occupancy_claim(&work->plan->occupancy, segments[index].start, segments[index].end, wish);
+    for (uint32_t index = work->all->items[value].segments; index; index = segments[index].next) {
+        occupancy_claim(&work->wishes, lowest_bit(wish), segments[index].start,
+                        segments[index].end);
     }
 }
 
@@ -429,7 +441,8 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
         .is_join = ARENA_ARRAY(scratch, bool, blocks),
         .first_residents = ARENA_ZEROED(scratch, uint32_t, blocks),
     };
-    occupancy_start(&plan->occupancy, 2 * function->record_count + 1, scratch);
+    occupancy_start(&plan->homes, 2 * function->record_count + 1, file->integers | file->floats,
+                    scratch);
     planner work = {
         .plan = plan,
         .function = function,
@@ -446,6 +459,8 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
         .facts = ARENA_ZEROED(scratch, web_facts, function->traits.count),
         .spared = (file->integers & -file->integers) | (file->floats & -file->floats),
     };
+    occupancy_start(&work.wishes, 2 * function->record_count + 1, file->integers | file->floats,
+                    scratch);
     ranked *candidates = ARENA_ARRAY(scratch, ranked, 2 * (uint64_t)function->traits.count);
     if (!VECTOR_PUSH(work.memory, &plan->residents, (resident){0}) ||
         work.memory->error->code != CGEN_OK) {

@@ -23,7 +23,7 @@ typedef struct home_plan {
     uint32_t *first_residents; /* by block */
     VECTOR(resident) residents;
     register_set taken; /* the registers that are home to anything */
-    occupancy occupancy;
+    occupancy homes;
 } home_plan;
 
 /* False when memory is out. The caller frees `residents`. */
