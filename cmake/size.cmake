@@ -15,13 +15,13 @@ function(add_options_where mode patterns)
 endfunction()
 
 # -Os makes a file about a quarter smaller and as much slower, so it is for those that hardly show
-# in a profile: checks, printing, firmware, and rare operations.
+# in a profile: checks, printing, firmware, and the rarer operations.
 set(cold
     codegen/check driver/replaceable image/ "eval/(api|export|symbols)" "jit/(debugger|perf_map)"
     "ir/(api_debug|api_system|print|type_name|verify)"
-    "passes/legalize/(atomics|bitcast|conversions|floats)"
+    "passes/legalize/(atomics|bitcast|conversions|floats|simd|soft_float|vectors)"
     "passes/lower_int/(derived|routines|switch)"
-    "targets/.*/(system|.*atomic|select_locked)")
+    "targets/.*/(system|.*atomic|.*vector|select_locked)")
 add_options_where(INCLUDE "${cold}" -Os)
 
 # Unwind tables would be an eighth of the library, and no exception may leave a callback. They stay
