@@ -35,6 +35,9 @@ typedef struct code_relocation_type {
     bool (*store_addend)(uint8_t *field, int64_t addend);
 } code_relocation_type;
 
+/* The first two fields of a row, from a name in <elf.h>. */
+#define CODE_RELOCATION(type) .name = #type, .elf_type = (type)
+
 /* The `apply` of a field of data: `target` or `target - place`, in eight bytes or in four. */
 bool code_apply_absolute_64(uint8_t *field, uint64_t target, uint64_t place);
 bool code_apply_relative_64(uint8_t *field, uint64_t target, uint64_t place);

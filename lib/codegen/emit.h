@@ -89,6 +89,11 @@ struct emitter {
     uint32_t symbol, section, anchor;
 };
 
+static inline void emit_place_area(emitter *emit, frame_area area, uint32_t base, int32_t offset) {
+    emit->areas[area].base = base;
+    emit->areas[area].offset = offset;
+}
+
 static inline code_mark emit_mark(const emitter *emit, const uint8_t *code) {
     return (code_mark){(uint32_t)(code - emit->buffer.items), emit->branches.count};
 }

@@ -57,10 +57,12 @@ typedef struct call_site {
 } call_site;
 
 /* Appends the records that compute `instruction` into `result`, which is 0 if nothing uses it. */
-typedef void (*select_function)(selector *select, const ir_instruction *instruction, vreg result);
+typedef void instruction_selector(selector *select, const ir_instruction *instruction, vreg result);
+typedef instruction_selector *select_function;
 
 /* Writes at most MAX_RECORD_SIZE bytes at `code`, and gives their end. */
-typedef uint8_t *(*encode_function)(emitter *emit, uint8_t *code, const record *item);
+typedef uint8_t *record_encoder(emitter *emit, uint8_t *code, const record *item);
+typedef record_encoder *encode_function;
 
 /* One encoding of an instruction that refers to a label. */
 typedef struct branch_kind {

@@ -37,6 +37,14 @@ static inline register_set register_range(uint32_t first, uint32_t last) {
     return low_mask(last - first + 1) << first;
 }
 
+static inline uint32_t register_count(register_set registers) {
+    uint32_t count = 0;
+    for (; registers; registers &= registers - 1) {
+        count++;
+    }
+    return count;
+}
+
 /* Where an operand was put: a machine register's number, or an offset in the spill area. */
 typedef uint32_t location;
 

@@ -302,3 +302,29 @@ void select_block_memory(selector *select, const ir_instruction *instruction, vr
     vreg count = select_use(select, list.items[1]);
     select_memory_call(select, instruction->opcode, destination, source, count);
 }
+
+int32_t select_saved_arguments(selector *select, uint32_t size) {
+    frame *shape = &select->output.frame;
+    if (!shape->saves_arguments) {
+        shape->saves_arguments = true;
+        shape->saved_arguments = select_local(select, size, FRAME_ALIGNMENT);
+    }
+    return shape->saved_arguments;
+}
+
+vreg select_frame_address(selector *select, frame_area area, int32_t offset) {
+    vreg pointer = select_temporary(select, IR_POINTER);
+    select->machine->load_address(select, pointer,
+                                  &(address){.base_kind = (uint8_t)area, .offset = offset});
+    return pointer;
+}
+
+void select_thread_call(selector *select, uint32_t form, uint32_t symbol, vreg result,
+                        uint32_t fixed) {
+    select_fixed(select, result, OPERAND_RESULT, fixed);
+    record *item = select_listed(select, form, IR_POINTER, 0);
+    item->flags |= RECORD_CALL;
+    item->target = symbol;
+    item->immediate = (int32_t)ir_helper_symbol(select->module, "__tls_get_addr");
+    select->output.frame.has_calls = true;
+}

@@ -192,3 +192,14 @@ void select_word_ptr_index(selector *select, const ir_instruction *instruction, 
     vreg base = select_use(select, instruction->a);
     select->machine->binary(select, IR_ADD, select->word, result, base, index);
 }
+
+void select_word_va_start(selector *select, ir_ref list, uint32_t registers) {
+    const ir_abi *abi = select->abi;
+    uint32_t saved =
+        (registers - abi->integer_registers) * select->context->target.layout.pointer_size;
+    select->output.frame.saves_arguments = true;
+    vreg first = select_frame_address(select, AREA_INCOMING, (int32_t)(abi->stack_size - saved));
+    address place;
+    select_address(select, list, &place);
+    select->machine->store(select, IR_POINTER, first, &place);
+}

@@ -59,14 +59,28 @@ void select_word_negate(selector *select, const ir_instruction *instruction, vre
 void select_word_extension(selector *select, const ir_instruction *instruction, vreg result);
 void select_word_ptr_index(selector *select, const ir_instruction *instruction, vreg result);
 
-/* The rows to follow SHARED_SELECTORS, for a target that wraps none of them. */
+/* For a va_list that is a pointer: the prologue puts those of the `registers` for arguments that
+ * the named ones leave just below the arguments on the stack. */
+void select_word_va_start(selector *select, ir_ref list, uint32_t registers);
+
+/* What other threads can see of the ordering of an atomic or a fence. */
+static inline cgen_ordering select_ordering(const ir_instruction *atomic) {
+    return atomic->c & IR_SINGLE_THREAD ? CGEN_RELAXED : ir_access_ordering(atomic->c);
+}
+
+static inline bool select_acquires(const ir_instruction *atomic) {
+    return select_ordering(atomic) >= CGEN_ACQUIRE && select_ordering(atomic) != CGEN_RELEASE;
+}
+
+static inline bool select_releases(const ir_instruction *atomic) {
+    return select_ordering(atomic) >= CGEN_RELEASE;
+}
+
+/* The rows to follow SHARED_SELECTORS: those for which no machine has cases of its own. */
 #define WORD_SELECTORS                                                                             \
-    [IR_ADD] = select_word_binary, [IR_SUB] = select_word_binary, [IR_MUL] = select_word_binary,   \
     [IR_SDIV] = select_word_binary, [IR_UDIV] = select_word_binary,                                \
-    [IR_SREM] = select_word_binary, [IR_UREM] = select_word_binary, [IR_AND] = select_word_binary, \
-    [IR_OR] = select_word_binary, [IR_XOR] = select_word_binary, [IR_SHL] = select_word_binary,    \
-    [IR_LSHR] = select_word_binary, [IR_ASHR] = select_word_binary, [IR_NEG] = select_word_negate, \
-    [IR_NOT] = select_word_negate, [IR_ZEXT] = select_word_extension,                              \
-    [IR_SEXT] = select_word_extension, [IR_PTR_INDEX] = select_word_ptr_index
+    [IR_SREM] = select_word_binary, [IR_UREM] = select_word_binary, [IR_MIN] = select_word_binary, \
+    [IR_MAX] = select_word_binary, [IR_UMIN] = select_word_binary, [IR_UMAX] = select_word_binary, \
+    [IR_NEG] = select_word_negate, [IR_NOT] = select_word_negate
 
 #endif

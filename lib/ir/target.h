@@ -68,7 +68,8 @@ typedef struct ir_target {
 
 /* The floats that lower-int may keep as integers. Standard helpers take these as integers too. */
 static inline ir_class_set ir_soft_floats(const ir_target *target) {
-    return (IR_CLASS_BIT(IR_F32) | IR_CLASS_BIT(IR_F64)) & ~target->register_classes;
+    ir_class_set floats = target->keeps_integers ? 0 : IR_CLASS_BIT(IR_F32) | IR_CLASS_BIT(IR_F64);
+    return floats & ~target->register_classes;
 }
 
 #endif

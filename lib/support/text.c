@@ -71,3 +71,7 @@ text_excerpt text_excerpt_of(const char *bytes, size_t size) {
     text_terminate(&writer);
     return excerpt;
 }
+
+bool text_starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}

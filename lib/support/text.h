@@ -34,4 +34,6 @@ typedef struct text_excerpt {
 
 text_excerpt text_excerpt_of(const char *bytes, size_t size);
 
+bool text_starts_with(const char *text, const char *prefix);
+
 #endif

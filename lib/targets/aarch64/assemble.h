@@ -34,11 +34,9 @@ uint32_t a64_pair(uint32_t word, ir_type_id type, uint32_t first, uint32_t secon
 uint8_t *a64_put_move(const emitter *emit, uint8_t *code, ir_type_id type, location to,
                       location from);
 
-typedef uint8_t *a64_encoder(emitter *emit, uint8_t *code, const record *item);
-
-a64_encoder a64_encode_move, a64_encode_address, a64_encode_access, a64_encode_address_by_table;
-a64_encoder a64_encode_update_loop, a64_encode_exchange_loop, a64_encode_exchange_pair;
-a64_encoder a64_encode_entry, a64_encode_return, a64_encode_call, a64_encode_tail_call,
+record_encoder a64_encode_move, a64_encode_address, a64_encode_access, a64_encode_address_by_table;
+record_encoder a64_encode_update_loop, a64_encode_exchange_loop, a64_encode_exchange_pair;
+record_encoder a64_encode_entry, a64_encode_return, a64_encode_call, a64_encode_tail_call,
     a64_encode_thread_local, a64_encode_alloca;
 
 #endif

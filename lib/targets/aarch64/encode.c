@@ -1,4 +1,5 @@
 /* AArch64's encoders for constants, computation and control flow, and the table of them all. */
+#include "codegen/byte_float.h"
 #include "targets/aarch64/assemble.h"
 
 /* A logical immediate is a run of ones, rotated within an element that is repeated. */
@@ -56,17 +57,10 @@ uint8_t *a64_put_constant(uint8_t *code, uint32_t rd, uint64_t bits) {
     return code;
 }
 
-/* An fmov holds a sign, an exponent from -3 to 4 and four bits of fraction. 0 for other values. */
+/* The fmov that holds `bits`, or 0. */
 static uint32_t float_immediate(ir_type_id type, uint64_t bits) {
-    uint32_t spare = type == IR_F64 ? 48 : 19;
-    uint32_t repeats = type == IR_F64 ? 8 : 5;
-    uint32_t head = (uint32_t)(bits >> spare);
-    uint32_t exponent = head >> 6 & ((2U << repeats) - 1);
-    if (type == IR_F16 || (bits & low_mask(spare)) ||
-        (exponent != 1U << repeats && exponent != (1U << repeats) - 1)) {
-        return 0;
-    }
-    return a64_float(A64_FMOV_IMMEDIATE, type) | (head >> (repeats + 7) << 7 | (head & 0x7F)) << 13;
+    int32_t byte = type == IR_F16 ? -1 : byte_float_of(type, bits);
+    return byte < 0 ? 0 : a64_float(A64_FMOV_IMMEDIATE, type) | (uint32_t)byte << 13;
 }
 
 static uint8_t *encode_constant(emitter *emit, uint8_t *code, const record *item) {

@@ -105,19 +105,15 @@ static uint8_t *put_variadic_registers(const emitter *emit, uint8_t *code) {
 
 static void lay_out_frame(emitter *emit) {
     const frame *shape = emit->frame;
-    uint32_t saved = has_record(shape) ? 2 * SAVED_SIZE : 0;
-    for (register_set left = shape->saved; left; left &= left - 1) {
-        saved += SAVED_SIZE;
-    }
+    uint32_t saved = SAVED_SIZE * (register_count(shape->saved) + (has_record(shape) ? 2 : 0));
     uint32_t spills = (uint32_t)align_up(saved, shape->spills_alignment);
     uint32_t locals = (uint32_t)align_up(spills + shape->spills_size, shape->locals_alignment);
     emit->frame_size = (uint32_t)align_up(locals + shape->locals_size, FRAME_ALIGNMENT);
-    const uint32_t offsets[AREA_COUNT] = {
-        [AREA_SPILLS] = spills, [AREA_LOCALS] = locals, [AREA_INCOMING] = emit->frame_size};
-    for (frame_area area = 0; area < AREA_COUNT; area++) {
-        emit->areas[area].base = leaves_record(shape) && area != AREA_OUTGOING ? A64_FP : A64_SP;
-        emit->areas[area].offset = (int32_t)offsets[area];
-    }
+    uint32_t base = leaves_record(shape) ? A64_FP : A64_SP;
+    emit_place_area(emit, AREA_OUTGOING, A64_SP, 0);
+    emit_place_area(emit, AREA_SPILLS, base, (int32_t)spills);
+    emit_place_area(emit, AREA_LOCALS, base, (int32_t)locals);
+    emit_place_area(emit, AREA_INCOMING, base, (int32_t)emit->frame_size);
 }
 
 uint8_t *a64_encode_entry(emitter *emit, uint8_t *code, const record *item) {

@@ -64,18 +64,16 @@ record *a64_jump_table(selector *select, vreg index);
 record *a64_call(selector *select, const call_site *site);
 bool a64_addresses_symbol(const selector *select, uint32_t symbol, int32_t offset);
 
-typedef void a64_selector(selector *select, const ir_instruction *instruction, vreg result);
-
-a64_selector a64_select_sum, a64_select_multiply, a64_select_logic, a64_select_shift,
+instruction_selector a64_select_sum, a64_select_multiply, a64_select_logic, a64_select_shift,
     a64_select_absolute, a64_select_bit_count, a64_select_reversal, a64_select_carry_chain,
     a64_select_extension, a64_select_ptr_index;
-a64_selector a64_select_condition, a64_select_select, a64_select_trap_if;
-a64_selector a64_select_wide_const, a64_select_float, a64_select_copysign, a64_select_fma,
+instruction_selector a64_select_condition, a64_select_select, a64_select_trap_if;
+instruction_selector a64_select_wide_const, a64_select_float, a64_select_copysign, a64_select_fma,
     a64_select_float_convert, a64_select_int_to_float, a64_select_float_to_int, a64_select_bitcast;
-a64_selector a64_select_simd;
-a64_selector a64_select_symbol, a64_select_thread_local, a64_select_load, a64_select_store,
+instruction_selector a64_select_simd;
+instruction_selector a64_select_symbol, a64_select_thread_local, a64_select_load, a64_select_store,
     a64_select_alloca, a64_select_stack, a64_select_va_start;
-a64_selector a64_select_atomic_load, a64_select_atomic_store, a64_select_atomic_rmw,
+instruction_selector a64_select_atomic_load, a64_select_atomic_store, a64_select_atomic_rmw,
     a64_select_cmpxchg, a64_select_cmpxchg_words, a64_select_fence;
 
 #endif

@@ -2,13 +2,10 @@
  * still gets a register: a read into the zero register is not ordered by a later barrier. */
 #include "targets/aarch64/select.h"
 
-/* The a64_ordering of `instruction`. A thread sees its own accesses in order anyway. */
+/* The a64_ordering of `instruction`. */
 static uint32_t ordering_of(const ir_instruction *instruction) {
-    static const uint8_t orderings[] = {[CGEN_ACQUIRE] = A64_ACQUIRES,
-                                        [CGEN_RELEASE] = A64_RELEASES,
-                                        [CGEN_ACQ_REL] = A64_ACQUIRES | A64_RELEASES,
-                                        [CGEN_SEQ_CST] = A64_ACQUIRES | A64_RELEASES};
-    return instruction->c & IR_SINGLE_THREAD ? 0 : orderings[ir_access_ordering(instruction->c)];
+    return (select_acquires(instruction) ? A64_ACQUIRES : 0) |
+           (select_releases(instruction) ? A64_RELEASES : 0);
 }
 
 void a64_select_atomic_load(selector *select, const ir_instruction *instruction, vreg result) {

@@ -126,13 +126,7 @@ void a64_select_symbol(selector *select, const ir_instruction *instruction, vreg
 }
 
 void a64_select_thread_local(selector *select, const ir_instruction *instruction, vreg result) {
-    uint32_t helper = ir_helper_symbol(select->module, "__tls_get_addr");
-    select->output.frame.has_calls = true;
-    select_fixed(select, result, OPERAND_RESULT, A64_X0);
-    record *item = select_listed(select, A64_THREAD_LOCAL, IR_POINTER, 0);
-    item->flags |= RECORD_CALL;
-    item->immediate = (int32_t)helper;
-    item->target = instruction->a;
+    select_thread_call(select, A64_THREAD_LOCAL, instruction->a, result, A64_X0);
 }
 
 void a64_select_alloca(selector *select, const ir_instruction *instruction, vreg result) {
@@ -163,28 +157,17 @@ void a64_select_va_start(selector *select, const ir_instruction *instruction, vr
         INTEGERS_SIZE = A64_ARGUMENT_REGISTERS * A64_SAVED_INTEGER_SIZE,
         FLOATS_SIZE = A64_ARGUMENT_REGISTERS * A64_SAVED_FLOAT_SIZE
     };
-    frame *shape = &select->output.frame;
-    if (!shape->saves_arguments) {
-        shape->saves_arguments = true;
-        shape->saved_arguments = select_local(select, INTEGERS_SIZE + FLOATS_SIZE, FRAME_ALIGNMENT);
-    }
     const ir_abi *abi = select->abi;
-    const address pointers[] = {
-        {.base_kind = AREA_INCOMING, .offset = (int32_t)abi->stack_size},
-        {.base_kind = AREA_LOCALS, .offset = shape->saved_arguments + INTEGERS_SIZE},
-        {.base_kind = AREA_LOCALS, .offset = shape->saved_arguments + INTEGERS_SIZE + FLOATS_SIZE}};
-    vreg fields[COUNT_OF(pointers) + 1];
-    for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
-        fields[i] = select_temporary(select, IR_U64);
-        if (i < COUNT_OF(pointers)) {
-            a64_load_address(select, fields[i], &pointers[i]);
-        }
-    }
+    int32_t saved = select_saved_arguments(select, INTEGERS_SIZE + FLOATS_SIZE);
+    vreg fields[4];
+    fields[0] = select_frame_address(select, AREA_INCOMING, (int32_t)abi->stack_size);
+    fields[1] = select_frame_address(select, AREA_LOCALS, saved + INTEGERS_SIZE);
+    fields[2] = select_frame_address(select, AREA_LOCALS, saved + INTEGERS_SIZE + FLOATS_SIZE);
     uint32_t integer_offset =
         (uint32_t)(abi->integer_registers * A64_SAVED_INTEGER_SIZE - INTEGERS_SIZE);
     uint32_t float_offset = (uint32_t)(abi->float_registers * A64_SAVED_FLOAT_SIZE - FLOATS_SIZE);
-    a64_constant(select, IR_U64, fields[COUNT_OF(pointers)],
-                 (uint64_t)float_offset << 32 | integer_offset);
+    fields[3] = select_word_constant(select, IR_U64,
+                                     (int64_t)((uint64_t)float_offset << 32 | integer_offset));
     address list;
     select_address(select, instruction->a, &list);
     for (uint32_t i = 0; i < COUNT_OF(fields); i++, list.offset += 8) {

@@ -1,6 +1,8 @@
 /* The description of AArch64: its features, what it does natively, its registers and selectors. */
 #include "code/format.h"
+#include "support/text.h"
 #include "targets/aarch64/select.h"
+#include "targets/description.h"
 
 #include <string.h>
 
@@ -18,105 +20,52 @@ static uint64_t detect_host(void) {
 static const char *const feature_names[] = {"lse", NULL};
 
 static bool matches_triple(const char *triple) {
-    bool is_aarch64 = strncmp(triple, "aarch64-", 8) == 0 || strncmp(triple, "arm64-", 6) == 0;
+    bool is_aarch64 = text_starts_with(triple, "aarch64-") || text_starts_with(triple, "arm64-");
     return is_aarch64 && strstr(triple, "-linux") && !strstr(triple, "ilp32");
 }
 
 enum {
-    WORDS = IR_CLASS_BIT(IR_U32) | IR_CLASS_BIT(IR_U64),
-    SIZED = IR_CLASS_BIT(IR_U8) | IR_CLASS_BIT(IR_U16) | WORDS,
-    INTEGERS = IR_CLASS_BIT(IR_U1) | SIZED,
-    ATOMICS = SIZED | IR_CLASS_BIT(IR_POINTER),
     FLOATS = IR_CLASS_BIT(IR_F32) | IR_CLASS_BIT(IR_F64),
-    MOVED_FLOATS = IR_CLASS_BIT(IR_F16) | FLOATS,
-    REGISTERS = INTEGERS | IR_CLASS_BIT(IR_POINTER) | MOVED_FLOATS | IR_CLASS_BIT(IR_F128)
+    MOVED_FLOATS = IR_CLASS_BIT(IR_F16) | FLOATS
 };
 
-static const ir_target baseline = {
-    .layout = {.pointer_size = 8,
-               .u64_alignment = 8,
-               .u128_alignment = 16,
-               .wide_integer_alignment = 16,
-               .f80_alignment = 16,
-               .f128_alignment = 16,
-               .max_vector_alignment = 16},
-    .register_classes = REGISTERS,
-    .native =
-        {
-            [IR_SELECT] = REGISTERS & ~IR_CLASS_BIT(IR_F128),
-            [IR_ADD] = SIZED,
-            [IR_SUB] = SIZED,
-            [IR_MUL] = SIZED,
-            [IR_SDIV] = SIZED,
-            [IR_UDIV] = SIZED,
-            [IR_SREM] = SIZED,
-            [IR_UREM] = SIZED,
-            [IR_AND] = INTEGERS,
-            [IR_OR] = INTEGERS,
-            [IR_XOR] = INTEGERS,
-            [IR_SHL] = SIZED,
-            [IR_LSHR] = SIZED,
-            [IR_ASHR] = SIZED,
-            [IR_ROTL] = WORDS,
-            [IR_ROTR] = WORDS,
-            [IR_MIN] = SIZED,
-            [IR_MAX] = SIZED,
-            [IR_UMIN] = SIZED,
-            [IR_UMAX] = SIZED,
-            [IR_SMULH] = WORDS,
-            [IR_UMULH] = WORDS,
-            [IR_SADD_OVERFLOWS] = SIZED,
-            [IR_UADD_OVERFLOWS] = SIZED,
-            [IR_SSUB_OVERFLOWS] = SIZED,
-            [IR_USUB_OVERFLOWS] = SIZED,
-            [IR_SMUL_OVERFLOWS] = WORDS,
-            [IR_UMUL_OVERFLOWS] = WORDS,
-            [IR_NEG] = SIZED,
-            [IR_NOT] = INTEGERS,
-            [IR_ABS] = SIZED,
-            [IR_CLZ] = SIZED,
-            [IR_CTZ] = SIZED,
-            [IR_POPCOUNT] = SIZED,
-            [IR_BYTE_SWAP] = SIZED,
-            [IR_BIT_REVERSE] = SIZED,
-            [IR_COMPARE] = INTEGERS | IR_CLASS_BIT(IR_POINTER),
-            [IR_FCOMPARE] = FLOATS,
-            [IR_TRUNC] = INTEGERS,
-            [IR_ZEXT] = INTEGERS,
-            [IR_SEXT] = INTEGERS,
-            [IR_FLOAT_CONVERT] = MOVED_FLOATS,
-            [IR_BITCAST] = MOVED_FLOATS,
-            [IR_PTR_TO_INT] = INTEGERS,
-            [IR_INT_TO_PTR] = IR_CLASS_BIT(IR_POINTER),
-            [IR_ATOMIC_LOAD] = ATOMICS,
-            [IR_ATOMIC_STORE] = ATOMICS,
-            [IR_ATOMIC_RMW] = ATOMICS,
-            [IR_CMPXCHG] = ATOMICS,
-            [IR_SWITCH] = INTEGERS,
-        },
-    .native_rmw = {[CGEN_RMW_XCHG] = ATOMICS},
-    .simd = a64_vector_instructions,
-    .helper_floats = FLOATS | IR_CLASS_BIT(IR_F128),
-    .libm_floats = FLOATS | IR_CLASS_BIT(IR_F128),
-    .chain_words = 5,
-    .max_atomic_size = 16,
-    .has_unaligned_access = true,
-    .convention = &a64_convention,
-};
+static void describe_floats(ir_target *description) {
+    target_add_floats(description, FLOATS);
+    for (ir_opcode opcode = IR_FDIV; opcode <= IR_FMA; opcode++) {
+        description->native[opcode] = FLOATS;
+    }
+    TARGET_SET_NATIVE(description, FLOATS, IR_FLOAT_TO_INT, IR_FLOAT_TO_UINT);
+    TARGET_SET_NATIVE(description, MOVED_FLOATS, IR_FLOAT_CONVERT, IR_BITCAST);
+    description->native[IR_SELECT] |= MOVED_FLOATS;
+    description->register_classes |= MOVED_FLOATS | IR_CLASS_BIT(IR_F128);
+}
 
 static bool describe(uint64_t features, ir_target *description, cgen_error *error) {
     (void)features;
     (void)error;
-    *description = baseline;
-    for (ir_opcode opcode = IR_FADD; opcode <= IR_FMA; opcode++) {
-        description->native[opcode] = FLOATS;
-    }
-    for (ir_opcode opcode = IR_INT_TO_FLOAT; opcode <= IR_FLOAT_TO_UINT_UNCHECKED; opcode++) {
-        description->native[opcode] = FLOATS;
-    }
-    for (cgen_rmw operation = CGEN_RMW_ADD; operation <= CGEN_RMW_UMIN; operation++) {
-        description->native_rmw[operation] = SIZED;
-    }
+    *description = (ir_target){
+        .layout = {.pointer_size = 8,
+                   .u64_alignment = 8,
+                   .u128_alignment = 16,
+                   .wide_integer_alignment = 16,
+                   .f80_alignment = 16,
+                   .f128_alignment = 16,
+                   .max_vector_alignment = 16},
+        .simd = a64_vector_instructions,
+        .helper_floats = FLOATS | IR_CLASS_BIT(IR_F128),
+        .libm_floats = FLOATS | IR_CLASS_BIT(IR_F128),
+        .chain_words = 5,
+        .max_atomic_size = 16,
+        .has_unaligned_access = true,
+        .convention = &a64_convention,
+    };
+    target_add_integers(description);
+    TARGET_SET_NATIVE(description, target_sized(description), IR_SADD_OVERFLOWS, IR_UADD_OVERFLOWS,
+                      IR_SSUB_OVERFLOWS, IR_USUB_OVERFLOWS, IR_CLZ, IR_CTZ, IR_POPCOUNT,
+                      IR_BYTE_SWAP, IR_BIT_REVERSE);
+    TARGET_SET_NATIVE(description, target_words(description), IR_SMUL_OVERFLOWS, IR_UMUL_OVERFLOWS);
+    target_add_atomics(description, target_sized(description), CGEN_RMW_UMIN);
+    describe_floats(description);
     return true;
 }
 
@@ -141,6 +90,7 @@ static void describe_registers(uint64_t features, register_file *file) {
 
 static const select_function selectors[IR_OPCODE_COUNT] = {
     SHARED_SELECTORS,
+    WORD_SELECTORS,
     [IR_SIMD] = a64_select_simd,
     [IR_WIDE_CONST] = a64_select_wide_const,
     [IR_SYMBOL] = a64_select_symbol,
@@ -148,10 +98,6 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_ADD] = a64_select_sum,
     [IR_SUB] = a64_select_sum,
     [IR_MUL] = a64_select_multiply,
-    [IR_SDIV] = select_word_binary,
-    [IR_UDIV] = select_word_binary,
-    [IR_SREM] = select_word_binary,
-    [IR_UREM] = select_word_binary,
     [IR_AND] = a64_select_logic,
     [IR_OR] = a64_select_logic,
     [IR_XOR] = a64_select_logic,
@@ -160,10 +106,6 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_ASHR] = a64_select_shift,
     [IR_ROTL] = select_word_binary,
     [IR_ROTR] = select_word_binary,
-    [IR_MIN] = select_word_binary,
-    [IR_MAX] = select_word_binary,
-    [IR_UMIN] = select_word_binary,
-    [IR_UMAX] = select_word_binary,
     [IR_SMULH] = select_word_binary,
     [IR_UMULH] = select_word_binary,
     [IR_SADD_OVERFLOWS] = a64_select_condition,
@@ -174,8 +116,6 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_UMUL_OVERFLOWS] = a64_select_condition,
     [IR_COMPARE] = a64_select_condition,
     [IR_FCOMPARE] = a64_select_condition,
-    [IR_NEG] = select_word_negate,
-    [IR_NOT] = select_word_negate,
     [IR_ABS] = a64_select_absolute,
     [IR_CLZ] = a64_select_bit_count,
     [IR_CTZ] = a64_select_bit_count,

@@ -4,36 +4,27 @@
  * and strex is one record, so no spill can come between the two and cancel the reservation. */
 #include "targets/arm/select.h"
 
-static void barrier_if(selector *select, const ir_instruction *instruction, bool is_needed) {
-    if (is_needed && !(instruction->c & IR_SINGLE_THREAD)) {
+static void barrier_if(selector *select, bool is_needed) {
+    if (is_needed) {
         select_emit(select, ARM_BARRIER, IR_VOID, 0);
     }
 }
 
-static void release(selector *select, const ir_instruction *instruction) {
-    barrier_if(select, instruction, ir_access_ordering(instruction->c) >= CGEN_RELEASE);
-}
-
-static void acquire(selector *select, const ir_instruction *instruction) {
-    cgen_ordering ordering = ir_access_ordering(instruction->c);
-    barrier_if(select, instruction, ordering == CGEN_ACQUIRE || ordering >= CGEN_ACQ_REL);
-}
-
 void arm_select_fence(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
-    barrier_if(select, instruction, true);
+    barrier_if(select, select_ordering(instruction) > CGEN_RELAXED);
 }
 
 void arm_select_atomic_load(selector *select, const ir_instruction *instruction, vreg result) {
     select_load(select, instruction, result);
-    acquire(select, instruction);
+    barrier_if(select, select_acquires(instruction));
 }
 
 /* The barrier after a seq_cst store keeps a later seq_cst load from passing it. */
 void arm_select_atomic_store(selector *select, const ir_instruction *instruction, vreg result) {
-    release(select, instruction);
+    barrier_if(select, select_releases(instruction));
     select_store(select, instruction, result);
-    acquire(select, instruction);
+    barrier_if(select, select_acquires(instruction));
 }
 
 static void add_use(selector *select, vreg value) {
@@ -59,9 +50,9 @@ void arm_select_atomic_rmw(selector *select, const ir_instruction *instruction, 
     if (operation != CGEN_RMW_XCHG) {
         add_result(select, 0, IR_U32);
     }
-    release(select, instruction);
+    barrier_if(select, select_releases(instruction));
     select_listed(select, ARM_ATOMIC_UPDATE, instruction->type, 0)->variant = (uint8_t)operation;
-    acquire(select, instruction);
+    barrier_if(select, select_acquires(instruction));
 }
 
 void arm_select_cmpxchg(selector *select, const ir_instruction *instruction, vreg result) {
@@ -70,9 +61,9 @@ void arm_select_cmpxchg(selector *select, const ir_instruction *instruction, vre
     add_use(select, select_extended(select, values[0], false));
     add_use(select, select_use(select, values[1]));
     add_result(select, result, instruction->type);
-    release(select, instruction);
+    barrier_if(select, select_releases(instruction));
     select_listed(select, ARM_COMPARE_EXCHANGE, instruction->type, 0)->mode = 1;
-    acquire(select, instruction);
+    barrier_if(select, select_acquires(instruction));
 }
 
 /* On ARMv7-A ldrexd alone is atomic, so a load writes nothing. An exchange needs more registers
@@ -91,12 +82,10 @@ void arm_select_cmpxchg_words(selector *select, const ir_instruction *instructio
                      select_result_or_temporary(select, select_many_result(select, i), IR_U32),
                      OPERAND_EARLY_RESULT, ARM_R0 + i);
     }
-    if (exchanges) {
-        release(select, instruction);
-    }
+    barrier_if(select, exchanges && select_releases(instruction));
     select_listed(select, exchanges ? ARM_COMPARE_EXCHANGE : ARM_LOAD_EXCLUSIVE, IR_U32, 0)->mode =
         2;
-    acquire(select, instruction);
+    barrier_if(select, select_acquires(instruction));
 }
 
 /* A microcontroller has no inner shareable domain. */

@@ -52,9 +52,7 @@ static frame_plan plan_frame(const emitter *emit) {
         is_probed(emit, plan.body_size + DOUBLEWORD)) {
         plan.core |= 1U << ARM_LR | (uint32_t)shape->reserved;
     }
-    for (uint32_t left = plan.core; left; left &= left - 1) {
-        plan.core_size += WORD;
-    }
+    plan.core_size = WORD * register_count(plan.core);
     if (!plan.body_size && !shape->has_calls && !shape->has_alloca) {
         return plan;
     }
@@ -145,20 +143,15 @@ static uint8_t *put_odd_singles(const emitter *emit, uint8_t *code, const record
     return code;
 }
 
-static void place_area(emitter *emit, frame_area area, uint32_t base, uint32_t offset) {
-    emit->areas[area].base = base;
-    emit->areas[area].offset = (int32_t)offset;
-}
-
 uint8_t *arm_encode_entry(emitter *emit, uint8_t *code, const record *item) {
     const frame *shape = emit->frame;
     frame_plan plan = plan_frame(emit);
     uint32_t base = shape->has_alloca ? ARM_R7 : ARM_SP;
     emit->frame_size = pushed_size(&plan) + plan.body_size;
-    place_area(emit, AREA_OUTGOING, ARM_SP, 0);
-    place_area(emit, AREA_SPILLS, base, spills_start(shape));
-    place_area(emit, AREA_LOCALS, base, locals_start(shape));
-    place_area(emit, AREA_INCOMING, base, emit->frame_size);
+    emit_place_area(emit, AREA_OUTGOING, ARM_SP, 0);
+    emit_place_area(emit, AREA_SPILLS, base, (int32_t)spills_start(shape));
+    emit_place_area(emit, AREA_LOCALS, base, (int32_t)locals_start(shape));
+    emit_place_area(emit, AREA_INCOMING, base, (int32_t)emit->frame_size);
     code = put_pushes(emit, code, &plan);
     code = plan.body_size ? put_allocation(emit, code, plan.body_size) : code;
     if (shape->has_alloca) {

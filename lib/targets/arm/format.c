@@ -62,33 +62,32 @@ static void write_stub(uint8_t *stub, uint64_t target) {
     put_32(thumb_memory(stub, THUMB_WORD | THUMB_LOADS, ARM_PC, ARM_PC, 0), (uint32_t)target);
 }
 
-#define RELOCATION(type) .name = #type, .elf_type = (type)
 #define JUMP                                                                                       \
     .reference = CODE_TO_CALLEE, .is_relative = true, .needs_symbol = true, .apply = apply_jump,   \
     .store_addend = store_jump
 #define HALF .needs_symbol = true, .store_addend = store_half
 
 static const code_relocation_type relocations[ARM_RELOCATION_COUNT] = {
-    [ARM_RELOCATION_ABS32] = {RELOCATION(R_ARM_ABS32), .apply = code_apply_absolute_wrapping},
-    [ARM_RELOCATION_REL32] = {RELOCATION(R_ARM_REL32), .is_relative = true,
+    [ARM_RELOCATION_ABS32] = {CODE_RELOCATION(R_ARM_ABS32), .apply = code_apply_absolute_wrapping},
+    [ARM_RELOCATION_REL32] = {CODE_RELOCATION(R_ARM_REL32), .is_relative = true,
                               .apply = code_apply_relative_wrapping},
     [ARM_RELOCATION_CALL] = {.name = "R_ARM_THM_CALL", .elf_type = R_ARM_THM_PC22, JUMP},
-    [ARM_RELOCATION_JUMP] = {RELOCATION(R_ARM_THM_JUMP24), JUMP},
-    [ARM_RELOCATION_MOVW] = {RELOCATION(R_ARM_THM_MOVW_ABS_NC), HALF, .apply = apply_low},
-    [ARM_RELOCATION_MOVT] = {RELOCATION(R_ARM_THM_MOVT_ABS), HALF, .apply = apply_high},
-    [ARM_RELOCATION_MOVW_RELATIVE] = {RELOCATION(R_ARM_THM_MOVW_PREL_NC), HALF, .is_relative = true,
-                                      .apply = apply_relative_low},
-    [ARM_RELOCATION_MOVT_RELATIVE] = {RELOCATION(R_ARM_THM_MOVT_PREL), HALF, .is_relative = true,
-                                      .apply = apply_relative_high},
-    [ARM_RELOCATION_GOT] = {RELOCATION(R_ARM_GOT_PREL), .reference = CODE_TO_GOT_ENTRY,
+    [ARM_RELOCATION_JUMP] = {CODE_RELOCATION(R_ARM_THM_JUMP24), JUMP},
+    [ARM_RELOCATION_MOVW] = {CODE_RELOCATION(R_ARM_THM_MOVW_ABS_NC), HALF, .apply = apply_low},
+    [ARM_RELOCATION_MOVT] = {CODE_RELOCATION(R_ARM_THM_MOVT_ABS), HALF, .apply = apply_high},
+    [ARM_RELOCATION_MOVW_RELATIVE] = {CODE_RELOCATION(R_ARM_THM_MOVW_PREL_NC), HALF,
+                                      .is_relative = true, .apply = apply_relative_low},
+    [ARM_RELOCATION_MOVT_RELATIVE] = {CODE_RELOCATION(R_ARM_THM_MOVT_PREL), HALF,
+                                      .is_relative = true, .apply = apply_relative_high},
+    [ARM_RELOCATION_GOT] = {CODE_RELOCATION(R_ARM_GOT_PREL), .reference = CODE_TO_GOT_ENTRY,
                             .apply = code_apply_relative_wrapping},
-    [ARM_RELOCATION_TLS_PAIR] = {RELOCATION(R_ARM_TLS_GD32), .reference = CODE_TO_TLS_PAIR,
+    [ARM_RELOCATION_TLS_PAIR] = {CODE_RELOCATION(R_ARM_TLS_GD32), .reference = CODE_TO_TLS_PAIR,
                                  .apply = code_apply_relative_wrapping},
-    [ARM_RELOCATION_TLS_FIXED] = {RELOCATION(R_ARM_TLS_LE32), .needs_symbol = true,
+    [ARM_RELOCATION_TLS_FIXED] = {CODE_RELOCATION(R_ARM_TLS_LE32), .needs_symbol = true,
                                   .apply = code_apply_absolute_wrapping},
-    [ARM_RELOCATION_TLS_OFFSET] = {RELOCATION(R_ARM_TLS_LDO32), .needs_symbol = true,
+    [ARM_RELOCATION_TLS_OFFSET] = {CODE_RELOCATION(R_ARM_TLS_LDO32), .needs_symbol = true,
                                    .apply = code_apply_absolute_wrapping},
-    [ARM_RELOCATION_PREL31] = {RELOCATION(R_ARM_PREL31), .apply = apply_relative_31},
+    [ARM_RELOCATION_PREL31] = {CODE_RELOCATION(R_ARM_PREL31), .apply = apply_relative_31},
 };
 
 enum attribute_tag {

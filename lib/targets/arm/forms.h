@@ -125,13 +125,11 @@ static inline uint8_t *arm_put_slot(const emitter *emit, uint8_t *code, uint32_t
 uint8_t *arm_put_move(const emitter *emit, uint8_t *code, ir_type_id type, location to,
                       location from);
 
-typedef uint8_t *arm_encoder(emitter *emit, uint8_t *code, const record *item);
-
-arm_encoder arm_encode_entry, arm_encode_return, arm_encode_tail_call, arm_encode_call,
+record_encoder arm_encode_entry, arm_encode_return, arm_encode_tail_call, arm_encode_call,
     arm_encode_alloca, arm_encode_stack_restore;
-arm_encoder arm_encode_jump, arm_encode_branch, arm_encode_trap_if, arm_encode_choose,
+record_encoder arm_encode_jump, arm_encode_branch, arm_encode_trap_if, arm_encode_choose,
     arm_encode_jump_table, arm_encode_literal_address, arm_encode_double_literal;
-arm_encoder arm_encode_barrier, arm_encode_atomic_update, arm_encode_compare_exchange,
+record_encoder arm_encode_barrier, arm_encode_atomic_update, arm_encode_compare_exchange,
     arm_encode_load_exclusive, arm_encode_system;
 
 #endif

@@ -41,19 +41,17 @@ void arm_branch_bit(selector *select, vreg index, uint64_t mask, uint32_t label)
 record *arm_jump_table(selector *select, vreg index);
 record *arm_call(selector *select, const call_site *site);
 
-typedef void arm_selector(selector *select, const ir_instruction *instruction, vreg result);
-
-arm_selector arm_select_sum, arm_select_logic, arm_select_right_shift, arm_select_high_multiply,
-    arm_select_absolute, arm_select_bits, arm_select_carry_chain;
-arm_selector arm_select_condition, arm_select_select, arm_select_trap_if;
-arm_selector arm_select_float, arm_select_fma, arm_select_int_to_float, arm_select_float_to_int,
-    arm_select_bitcast;
-arm_selector arm_select_load, arm_select_store, arm_select_ptr_index, arm_select_symbol,
+instruction_selector arm_select_sum, arm_select_logic, arm_select_right_shift,
+    arm_select_high_multiply, arm_select_absolute, arm_select_bits, arm_select_carry_chain;
+instruction_selector arm_select_condition, arm_select_select, arm_select_trap_if;
+instruction_selector arm_select_float, arm_select_fma, arm_select_int_to_float,
+    arm_select_float_to_int, arm_select_bitcast;
+instruction_selector arm_select_load, arm_select_store, arm_select_ptr_index, arm_select_symbol,
     arm_select_thread_local, arm_select_alloca, arm_select_stack, arm_select_va_start;
-arm_selector arm_select_fence, arm_select_atomic_load, arm_select_atomic_store,
+instruction_selector arm_select_fence, arm_select_atomic_load, arm_select_atomic_store,
     arm_select_atomic_rmw, arm_select_cmpxchg, arm_select_cmpxchg_words;
 
 /* READ_REGISTER, WRITE_REGISTER and WAIT. */
-void arm_select_system(selector *select, const ir_instruction *instruction, vreg result);
+instruction_selector arm_select_system;
 
 #endif

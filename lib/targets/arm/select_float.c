@@ -1,26 +1,14 @@
 /* Arm selection of floats. Conversions happen within the float unit, so an integer passes through
  * a single register on its way in or out. */
+#include "codegen/byte_float.h"
 #include "targets/arm/select.h"
 
 static uint32_t sized(uint32_t opcode, ir_type_id type) {
     return opcode | (type == IR_F64 ? VFP_DOUBLE : 0);
 }
 
-/* The eight bits of vmov for a sign, three bits of exponent and four of fraction; or -1. */
-static int32_t float_immediate(ir_type_id type, uint64_t bits) {
-    uint32_t width = type == IR_F64 ? 64 : 32;
-    uint32_t zeros = type == IR_F64 ? 48 : 19;
-    uint32_t repeats = width - zeros - 8;
-    uint64_t exponent_top = bits >> (zeros + 6) & low_mask(repeats + 1);
-    if ((bits & low_mask(zeros)) ||
-        (exponent_top != low_mask(repeats) && exponent_top != UINT64_C(1) << repeats)) {
-        return -1;
-    }
-    return (int32_t)(bits >> (width - 1) << 7 | (bits >> zeros & 0x7F));
-}
-
 void arm_float_constant(selector *select, ir_type_id type, vreg result, uint64_t bits) {
-    int32_t immediate = float_immediate(type, bits);
+    int32_t immediate = byte_float_of(type, bits);
     if (immediate >= 0) {
         uint32_t fields = (uint32_t)(immediate >> 4 << 16 | (immediate & 15));
         arm_emit(select, ARM_FLOAT, type, result, sized(VFP_CONSTANT | fields, type), 0, 0);

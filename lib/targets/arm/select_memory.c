@@ -263,14 +263,7 @@ void arm_select_stack(selector *select, const ir_instruction *instruction, vreg 
 
 void arm_select_va_start(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
-    select->output.frame.saves_arguments = true;
-    address first = {.base_kind = AREA_INCOMING,
-                     .offset = (int32_t)select->abi->stack_size - pushed_arguments_size(select)};
-    vreg next = select_temporary(select, IR_POINTER);
-    arm_load_address(select, next, &first);
-    address list;
-    select_address(select, instruction->a, &list);
-    arm_store(select, IR_POINTER, next, &list);
+    select_word_va_start(select, instruction->a, ARM_ARGUMENT_REGISTERS);
 }
 
 /* A move into an odd single would overwrite half of a double that another argument may be in. */

@@ -1,7 +1,9 @@
 /* The descriptions of the Arm targets: their features, what they do natively, their registers and
  * selectors. All of them run Thumb-2. */
 #include "code/format.h"
+#include "support/text.h"
 #include "targets/arm/select.h"
+#include "targets/description.h"
 
 #include <string.h>
 
@@ -25,153 +27,76 @@ static uint64_t detect_host(void) {
 static const char *const linux_features[] = {"long-calls", "hwdiv", "vfp4", NULL};
 static const char *const microcontroller_features[] = {"long-calls", NULL};
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* What follows "arm" or "thumb" in `triple`, such as "v7m-none-eabi"; or else "?". */
 static const char *version_of(const char *triple) {
-    return starts_with(triple, "arm")     ? triple + strlen("arm")
-           : starts_with(triple, "thumb") ? triple + strlen("thumb")
-                                          : "?";
+    return text_starts_with(triple, "arm")     ? triple + strlen("arm")
+           : text_starts_with(triple, "thumb") ? triple + strlen("thumb")
+                                               : "?";
 }
 
 static bool matches_linux(const char *triple) {
     const char *version = version_of(triple);
-    return (*version == '-' || starts_with(version, "v7") || starts_with(version, "v8")) &&
+    return (*version == '-' || text_starts_with(version, "v7") ||
+            text_starts_with(version, "v8")) &&
            strstr(version, "-linux") && strstr(version, "eabihf");
 }
 
 /* An M4 that passes floats in core registers runs the M3's code. */
 static bool matches_m3(const char *triple) {
     const char *version = version_of(triple);
-    return (starts_with(version, "v7m-") || starts_with(version, "v7em-")) &&
+    return (text_starts_with(version, "v7m-") || text_starts_with(version, "v7em-")) &&
            !strstr(version, "eabihf");
 }
 
 static bool matches_m4(const char *triple) {
-    return starts_with(version_of(triple), "v7em-") && strstr(triple, "eabihf");
+    return text_starts_with(version_of(triple), "v7em-") && strstr(triple, "eabihf");
 }
 
 enum {
-    WORD = IR_CLASS_BIT(IR_U32),
-    SIZED = IR_CLASS_BIT(IR_U8) | IR_CLASS_BIT(IR_U16) | WORD,
-    INTEGERS = IR_CLASS_BIT(IR_U1) | SIZED,
-    POINTER = IR_CLASS_BIT(IR_POINTER),
-    ATOMICS = SIZED | POINTER,
     SINGLE = IR_CLASS_BIT(IR_F32),
     DOUBLE = IR_CLASS_BIT(IR_F64)
 };
 
-static const ir_target baseline = {
-    .layout = {.pointer_size = 4,
-               .u64_alignment = 8,
-               .u128_alignment = 8,
-               .wide_integer_alignment = 8,
-               .f80_alignment = 8,
-               .f128_alignment = 8,
-               .max_vector_alignment = 8},
-    .native =
-        {
-            [IR_ADD] = SIZED,
-            [IR_SUB] = SIZED,
-            [IR_MUL] = SIZED,
-            [IR_AND] = INTEGERS,
-            [IR_OR] = INTEGERS,
-            [IR_XOR] = INTEGERS,
-            [IR_SHL] = SIZED,
-            [IR_LSHR] = SIZED,
-            [IR_ASHR] = SIZED,
-            [IR_ROTL] = WORD,
-            [IR_ROTR] = WORD,
-            [IR_MIN] = SIZED,
-            [IR_MAX] = SIZED,
-            [IR_UMIN] = SIZED,
-            [IR_UMAX] = SIZED,
-            [IR_SMULH] = WORD,
-            [IR_UMULH] = WORD,
-            [IR_SADD_OVERFLOWS] = WORD,
-            [IR_UADD_OVERFLOWS] = WORD,
-            [IR_SSUB_OVERFLOWS] = WORD,
-            [IR_USUB_OVERFLOWS] = WORD,
-            [IR_NEG] = SIZED,
-            [IR_NOT] = INTEGERS,
-            [IR_ABS] = SIZED,
-            [IR_CLZ] = WORD,
-            [IR_CTZ] = WORD,
-            [IR_BYTE_SWAP] = IR_CLASS_BIT(IR_U16) | WORD,
-            [IR_BIT_REVERSE] = WORD,
-            [IR_COMPARE] = INTEGERS | POINTER,
-            [IR_TRUNC] = INTEGERS,
-            [IR_ZEXT] = INTEGERS,
-            [IR_SEXT] = INTEGERS,
-            [IR_PTR_TO_INT] = INTEGERS,
-            [IR_INT_TO_PTR] = POINTER,
-            [IR_ATOMIC_LOAD] = ATOMICS,
-            [IR_ATOMIC_STORE] = ATOMICS,
-            [IR_ATOMIC_RMW] = ATOMICS,
-            [IR_CMPXCHG] = ATOMICS,
-            [IR_SWITCH] = INTEGERS,
-        },
-    .native_rmw =
-        {
-            [CGEN_RMW_XCHG] = ATOMICS,
-            [CGEN_RMW_ADD] = SIZED,
-            [CGEN_RMW_SUB] = SIZED,
-            [CGEN_RMW_AND] = SIZED,
-            [CGEN_RMW_OR] = SIZED,
-            [CGEN_RMW_XOR] = SIZED,
-            [CGEN_RMW_NAND] = SIZED,
-            [CGEN_RMW_MAX] = SIZED,
-            [CGEN_RMW_MIN] = SIZED,
-            [CGEN_RMW_UMAX] = SIZED,
-            [CGEN_RMW_UMIN] = SIZED,
-        },
-    .helper_floats = SINGLE | DOUBLE,
-    .helpers_take_integers = true,
-    .chain_words = 4,
-    .has_unaligned_access = true,
-    .convention = &arm_convention,
-};
-
 static void describe_floats(uint64_t features, ir_target *description) {
-    static const uint8_t opcodes[] = {IR_FADD,
-                                      IR_FSUB,
-                                      IR_FMUL,
-                                      IR_FDIV,
-                                      IR_FNEG,
-                                      IR_FABS,
-                                      IR_SQRT,
-                                      IR_FCOMPARE,
-                                      IR_INT_TO_FLOAT,
-                                      IR_UINT_TO_FLOAT,
-                                      IR_FLOAT_TO_INT,
-                                      IR_FLOAT_TO_UINT,
-                                      IR_FLOAT_TO_INT_UNCHECKED,
-                                      IR_FLOAT_TO_UINT_UNCHECKED};
     ir_class_set floats =
         (features & ARM_SINGLES ? SINGLE : 0) | (features & ARM_DOUBLES ? DOUBLE : 0);
-    ir_class_set *native = description->native;
-    for (size_t i = 0; i < COUNT_OF(opcodes); i++) {
-        native[opcodes[i]] = floats;
-    }
-    native[IR_FLOAT_CONVERT] = floats & DOUBLE ? floats : 0;
-    native[IR_FMA] = features & ARM_FUSED ? floats : 0;
-    native[IR_BITCAST] = floats & SINGLE;
-    native[IR_SELECT] = description->register_classes = INTEGERS | POINTER | floats;
+    target_add_floats(description, floats);
+    TARGET_SET_NATIVE(description, floats, IR_FDIV, IR_SQRT, IR_FLOAT_TO_INT, IR_FLOAT_TO_UINT);
+    description->native[IR_FLOAT_CONVERT] = floats & DOUBLE ? floats : 0;
+    description->native[IR_FMA] = features & ARM_FUSED ? floats : 0;
+    description->native[IR_BITCAST] = floats & SINGLE;
 }
 
 static bool describe(uint64_t features, ir_target *description, cgen_error *error) {
     (void)error;
-    *description = baseline;
+    bool is_bare = features & ARM_MICROCONTROLLER;
+    *description = (ir_target){
+        .layout = {.pointer_size = 4,
+                   .u64_alignment = 8,
+                   .u128_alignment = 8,
+                   .wide_integer_alignment = 8,
+                   .f80_alignment = 8,
+                   .f128_alignment = 8,
+                   .max_vector_alignment = 8},
+        .helper_floats = SINGLE | DOUBLE,
+        .libm_floats =
+            is_bare ? 0 : SINGLE | DOUBLE, /* newlib's and picolibc's fma() round twice */
+        .helpers_take_integers = true,
+        .chain_words = 4,
+        .max_atomic_size = is_bare ? 4 : 8,
+        .has_unaligned_access = true,
+        .convention = &arm_convention,
+        .system = is_bare ? &arm_system : NULL,
+    };
+    ir_class_set sized = target_sized(description);
+    target_add_integers(description);
+    TARGET_SET_NATIVE(description, target_words(description), IR_SADD_OVERFLOWS, IR_UADD_OVERFLOWS,
+                      IR_SSUB_OVERFLOWS, IR_USUB_OVERFLOWS, IR_CLZ, IR_CTZ, IR_BIT_REVERSE);
+    TARGET_SET_NATIVE(description, features & ARM_DIVIDE ? sized : 0, IR_SDIV, IR_UDIV, IR_SREM,
+                      IR_UREM);
+    description->native[IR_BYTE_SWAP] = sized & ~IR_CLASS_BIT(IR_U8);
+    target_add_atomics(description, sized, CGEN_RMW_UMIN);
     describe_floats(features, description);
-    ir_class_set *native = description->native;
-    native[IR_SDIV] = native[IR_UDIV] = native[IR_SREM] = native[IR_UREM] =
-        features & ARM_DIVIDE ? SIZED : 0;
-    description->system = features & ARM_MICROCONTROLLER ? &arm_system : NULL;
-    description->max_atomic_size = features & ARM_MICROCONTROLLER ? 4 : 8;
-    /* The fma() of newlib and picolibc rounds twice. */
-    description->libm_floats = features & ARM_MICROCONTROLLER ? 0 : SINGLE | DOUBLE;
     return true;
 }
 
@@ -188,19 +113,15 @@ static void describe_registers(uint64_t features, register_file *file) {
         .temporaries =
             register_range(ARM_R3 - 1, ARM_R3) | (register_range(ARM_S0 + 4, ARM_S0 + 7) & floats),
         .frame_pointer = register_bit(ARM_R11),
-        .slot_sizes = {[IR_U1] = 4,
-                       [IR_U8] = 4,
-                       [IR_U16] = 4,
-                       [IR_U32] = 4,
-                       [IR_POINTER] = 4,
-                       [IR_F32] = 4,
-                       [IR_F64] = 8},
         .stack_alignment = 8,
     };
+    memset(file->slot_sizes, 4, sizeof file->slot_sizes);
+    file->slot_sizes[IR_F64] = 8;
 }
 
 static const select_function selectors[IR_OPCODE_COUNT] = {
     SHARED_SELECTORS,
+    WORD_SELECTORS,
     [IR_SYMBOL] = arm_select_symbol,
     [IR_SELECT] = arm_select_select,
     [IR_ADD] = arm_select_sum,
@@ -209,19 +130,11 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_OR] = arm_select_logic,
     [IR_XOR] = arm_select_logic,
     [IR_MUL] = select_word_binary,
-    [IR_SDIV] = select_word_binary,
-    [IR_UDIV] = select_word_binary,
-    [IR_SREM] = select_word_binary,
-    [IR_UREM] = select_word_binary,
     [IR_SHL] = select_word_binary,
     [IR_LSHR] = arm_select_right_shift,
     [IR_ASHR] = arm_select_right_shift,
     [IR_ROTL] = select_word_binary,
     [IR_ROTR] = select_word_binary,
-    [IR_MIN] = select_word_binary,
-    [IR_MAX] = select_word_binary,
-    [IR_UMIN] = select_word_binary,
-    [IR_UMAX] = select_word_binary,
     [IR_SMULH] = arm_select_high_multiply,
     [IR_UMULH] = arm_select_high_multiply,
     [IR_SADD_OVERFLOWS] = arm_select_condition,
@@ -230,8 +143,6 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_USUB_OVERFLOWS] = arm_select_condition,
     [IR_COMPARE] = arm_select_condition,
     [IR_FCOMPARE] = arm_select_condition,
-    [IR_NEG] = select_word_negate,
-    [IR_NOT] = select_word_negate,
     [IR_ABS] = arm_select_absolute,
     [IR_CLZ] = arm_select_bits,
     [IR_CTZ] = arm_select_bits,

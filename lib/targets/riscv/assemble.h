@@ -40,9 +40,7 @@ uint8_t *riscv_put_relative(emitter *emit, uint8_t *code, uint32_t pattern, uint
 uint8_t *riscv_put_local_branch(const emitter *emit, uint8_t *code, riscv_condition condition,
                                 uint32_t left, uint32_t right, const uint8_t *destination);
 
-typedef uint8_t *riscv_encoder(emitter *emit, uint8_t *code, const record *item);
-
-riscv_encoder riscv_encode_entry, riscv_encode_return, riscv_encode_tail_call, riscv_encode_call,
+record_encoder riscv_encode_entry, riscv_encode_return, riscv_encode_tail_call, riscv_encode_call,
     riscv_encode_thread_call, riscv_encode_alloca;
 
 #endif

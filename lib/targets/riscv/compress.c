@@ -131,16 +131,14 @@ static uint32_t compress_registers(uint32_t word) {
     return operation ? operation | (rd & 7) << 7 | (right & 7) << 2 : 0;
 }
 
-static uint32_t compress_access(uint32_t word, bool is_64) {
-    uint32_t width = riscv_bits(word, 14, 12, 0);
-    bool is_float = word & RISCV_FLOAT_ACCESS;
+uint32_t riscv_compress_access(uint32_t access, uint32_t value, uint32_t base, uint32_t offset,
+                               bool is_64) {
+    uint32_t width = riscv_bits(access, 14, 12, 0);
+    bool is_float = access & RISCV_FLOAT_ACCESS;
     if ((width != 2 && width != 3) || (width == 2 && is_float && is_64)) {
         return 0;
     }
-    bool is_store = riscv_is_store(word);
-    uint32_t value = is_store ? rs2_of(word) : rd_of(word);
-    uint32_t offset = is_store ? riscv_bits(word, 31, 25, 5) | rd_of(word) : word >> 20;
-    uint32_t base = rs1_of(word);
+    bool is_store = access & (RISCV_STORE ^ RISCV_LOAD);
     uint32_t kind = is_float ? (width == 3 ? 1 : 3) : width;
     uint32_t pattern = kind << 13 | (is_store ? C_STORE : 0);
     if (offset & low_mask(width)) {
@@ -163,10 +161,12 @@ uint32_t riscv_compress(uint32_t word, bool is_64) {
     uint32_t rd = rd_of(word);
     switch (word & RISCV_OPCODE_MASK) {
     case RISCV_LOAD:
-    case RISCV_STORE:
     case RISCV_LOAD | RISCV_FLOAT_ACCESS:
+        return riscv_compress_access(word, rd, rs1_of(word), word >> 20, is_64);
+    case RISCV_STORE:
     case RISCV_STORE | RISCV_FLOAT_ACCESS:
-        return compress_access(word, is_64);
+        return riscv_compress_access(word, rs2_of(word), rs1_of(word),
+                                     riscv_bits(word, 31, 25, 5) | rd, is_64);
     case RISCV_ADDI:
     case RISCV_ADDI | RISCV_W:
         return compress_immediate(word);

@@ -29,14 +29,26 @@ static inline uint32_t access_word(uint32_t pattern, uint32_t value, uint32_t ba
                                     : riscv_rd(value) | riscv_low_i((uint32_t)offset));
 }
 
+static NEVER_INLINE uint8_t *put_far_access(const emitter *emit, uint8_t *code, uint32_t pattern,
+                                            uint32_t value, uint32_t base, int32_t offset) {
+    code = riscv_put(emit, code, RISCV_LUI | riscv_rd(RISCV_T6) | riscv_high((uint32_t)offset));
+    code = riscv_put_registers(emit, code, RISCV_ADD, RISCV_T6, RISCV_T6, base);
+    return riscv_put(emit, code, access_word(pattern, value, RISCV_T6, offset));
+}
+
+/* Accesses are the commonest instructions, so they are not put together only to be taken apart. */
 uint8_t *riscv_put_access(const emitter *emit, uint8_t *code, uint32_t pattern, uint32_t value,
                           uint32_t base, int32_t offset) {
     if (UNLIKELY(!fits_signed(offset, 12))) {
-        code = riscv_put(emit, code, RISCV_LUI | riscv_rd(RISCV_T6) | riscv_high((uint32_t)offset));
-        code = riscv_put_registers(emit, code, RISCV_ADD, RISCV_T6, RISCV_T6, base);
-        base = RISCV_T6;
+        return put_far_access(emit, code, pattern, value, base, offset);
     }
-    return riscv_put(emit, code, access_word(pattern, value, base, offset));
+    if (pattern == RISCV_ADDI || !(emit->features & RISCV_C)) {
+        return riscv_put(emit, code, access_word(pattern, value, base, offset));
+    }
+    uint32_t half =
+        riscv_compress_access(pattern, riscv_hardware[value] & 31U, riscv_hardware[base],
+                              (uint32_t)offset, emit->features & RISCV_64);
+    return half ? put_16(code, half) : put_32(code, access_word(pattern, value, base, offset));
 }
 
 uint8_t *riscv_put_relative(emitter *emit, uint8_t *code, uint32_t pattern, uint32_t value,

@@ -107,8 +107,8 @@ static uint8_t *put_saved(emitter *emit, uint8_t *code, const frame_plan *plan, 
 
 static void place_area(emitter *emit, const frame_plan *plan, frame_area area, int32_t depth) {
     bool moves = emit->frame->has_alloca; /* compressed accesses reach only from sp */
-    emit->areas[area].base = moves ? RISCV_S0 : RISCV_SP;
-    emit->areas[area].offset = (moves ? plan->variadic_size : plan->size) - depth;
+    emit_place_area(emit, area, moves ? RISCV_S0 : RISCV_SP,
+                    (moves ? plan->variadic_size : plan->size) - depth);
 }
 
 static uint8_t *put_second_step(emitter *emit, uint8_t *code, const frame_plan *plan) {
@@ -131,8 +131,7 @@ uint8_t *riscv_encode_entry(emitter *emit, uint8_t *code, const record *item) {
     place_area(emit, &plan, AREA_INCOMING, 0);
     place_area(emit, &plan, AREA_LOCALS, plan.own_size - plan.locals_offset);
     place_area(emit, &plan, AREA_SPILLS, plan.own_size);
-    emit->areas[AREA_OUTGOING].base = RISCV_SP;
-    emit->areas[AREA_OUTGOING].offset = 0;
+    emit_place_area(emit, AREA_OUTGOING, RISCV_SP, 0);
     if (plan.first_step) {
         code = put_sum(emit, code, RISCV_SP, RISCV_SP, -plan.first_step);
         emit_frame_base(emit, code, RISCV_SP, plan.first_step);

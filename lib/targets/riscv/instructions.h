@@ -175,5 +175,8 @@ static inline bool riscv_is_store(uint32_t pattern) {
 
 /* The 16-bit form of `word`, or 0. Branches have their own; see riscv_write_branch(). */
 uint32_t riscv_compress(uint32_t word, bool is_64);
+/* Likewise for the load or store `access`, from the hardware's numbers of its registers. */
+uint32_t riscv_compress_access(uint32_t access, uint32_t value, uint32_t base, uint32_t offset,
+                               bool is_64);
 
 #endif

@@ -80,19 +80,17 @@ record *riscv_jump_table(selector *select, vreg index);
 record *riscv_call(selector *select, const call_site *site);
 bool riscv_addresses_symbol(const selector *select, uint32_t symbol, int32_t offset);
 
-typedef void riscv_selector(selector *select, const ir_instruction *instruction, vreg result);
-
-riscv_selector riscv_select_field, riscv_select_subtract, riscv_select_ptr_index,
+instruction_selector riscv_select_field, riscv_select_subtract, riscv_select_ptr_index,
     riscv_select_absolute, riscv_select_rotate, riscv_select_compare, riscv_select_select,
     riscv_select_trap_if;
-riscv_selector riscv_select_float, riscv_select_fcompare, riscv_select_float_convert,
+instruction_selector riscv_select_float, riscv_select_fcompare, riscv_select_float_convert,
     riscv_select_int_to_float, riscv_select_float_to_int, riscv_select_bitcast;
-riscv_selector riscv_select_symbol, riscv_select_thread_local, riscv_select_store,
+instruction_selector riscv_select_symbol, riscv_select_thread_local, riscv_select_store,
     riscv_select_alloca, riscv_select_stack, riscv_select_va_start;
-riscv_selector riscv_select_atomic_load, riscv_select_atomic_store, riscv_select_atomic_rmw,
+instruction_selector riscv_select_atomic_load, riscv_select_atomic_store, riscv_select_atomic_rmw,
     riscv_select_cmpxchg, riscv_select_fence;
 
 /* READ_REGISTER, WRITE_REGISTER and WAIT. */
-void riscv_select_system(selector *select, const ir_instruction *instruction, vreg result);
+instruction_selector riscv_select_system;
 
 #endif

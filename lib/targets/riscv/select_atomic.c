@@ -4,19 +4,6 @@
 #include "ir/meaning.h"
 #include "targets/riscv/select.h"
 
-/* What other threads can see of the ordering. */
-static cgen_ordering ordering_of(const ir_instruction *instruction) {
-    return instruction->c & IR_SINGLE_THREAD ? CGEN_RELAXED : ir_access_ordering(instruction->c);
-}
-
-static bool acquires(cgen_ordering ordering) {
-    return ordering >= CGEN_ACQUIRE && ordering != CGEN_RELEASE;
-}
-
-static bool releases(cgen_ordering ordering) {
-    return ordering >= CGEN_RELEASE;
-}
-
 static void fence_if(selector *select, bool is_needed, uint32_t pattern) {
     if (is_needed) {
         riscv_registers(select, pattern, 0, 0, 0);
@@ -29,20 +16,20 @@ void riscv_select_fence(selector *select, const ir_instruction *instruction, vre
                                       [CGEN_RELEASE] = RISCV_FENCE_RW_W,
                                       [CGEN_ACQ_REL] = RISCV_FENCE_TSO,
                                       [CGEN_SEQ_CST] = RISCV_FENCE_RW_RW};
-    uint32_t pattern = fences[ordering_of(instruction)];
+    uint32_t pattern = fences[select_ordering(instruction)];
     fence_if(select, pattern != 0, pattern);
 }
 
 void riscv_select_atomic_load(selector *select, const ir_instruction *instruction, vreg result) {
-    fence_if(select, ordering_of(instruction) == CGEN_SEQ_CST, RISCV_FENCE_RW_RW);
+    fence_if(select, select_ordering(instruction) == CGEN_SEQ_CST, RISCV_FENCE_RW_RW);
     select_load(select, instruction, result);
-    fence_if(select, acquires(ordering_of(instruction)), RISCV_FENCE_R_RW);
+    fence_if(select, select_acquires(instruction), RISCV_FENCE_R_RW);
 }
 
 void riscv_select_atomic_store(selector *select, const ir_instruction *instruction, vreg result) {
-    fence_if(select, releases(ordering_of(instruction)), RISCV_FENCE_RW_W);
+    fence_if(select, select_releases(instruction), RISCV_FENCE_RW_W);
     riscv_select_store(select, instruction, result);
-    fence_if(select, ordering_of(instruction) == CGEN_SEQ_CST, RISCV_FENCE_RW_RW);
+    fence_if(select, select_ordering(instruction) == CGEN_SEQ_CST, RISCV_FENCE_RW_RW);
 }
 
 /* Masks interrupts, and loads `old`. Gives the former mstatus. */
@@ -76,14 +63,13 @@ static void update_masked(selector *select, const ir_instruction *instruction, v
 
 static record *retry_loop(selector *select, uint32_t form, const ir_instruction *instruction,
                           vreg old, vreg pointer, vreg value) {
-    cgen_ordering ordering = ordering_of(instruction);
     uint32_t size = riscv_size_of(select, instruction->type);
     uint32_t load = riscv_atomic_pattern(RISCV_LR, size) |
-                    (acquires(ordering) ? RISCV_ACQUIRE : 0) |
-                    (ordering == CGEN_SEQ_CST ? RISCV_RELEASE : 0);
+                    (select_acquires(instruction) ? RISCV_ACQUIRE : 0) |
+                    (select_ordering(instruction) == CGEN_SEQ_CST ? RISCV_RELEASE : 0);
     record *item = riscv_emit(select, form, load, old, pointer, value);
-    item->immediate =
-        (int32_t)(riscv_atomic_pattern(RISCV_SC, size) | (releases(ordering) ? RISCV_RELEASE : 0));
+    item->immediate = (int32_t)(riscv_atomic_pattern(RISCV_SC, size) |
+                                (select_releases(instruction) ? RISCV_RELEASE : 0));
     item->flags = RECORD_EARLY;
     return item;
 }
@@ -112,10 +98,9 @@ void riscv_select_atomic_rmw(selector *select, const ir_instruction *instruction
     if (operation == CGEN_RMW_SUB) {
         value = riscv_registers(select, RISCV_SUB, riscv_temporary(select), 0, value);
     }
-    cgen_ordering ordering = ordering_of(instruction);
     uint32_t pattern = riscv_atomic_pattern(operations[operation], riscv_size_of(select, type)) |
-                       (acquires(ordering) ? RISCV_ACQUIRE : 0) |
-                       (releases(ordering) ? RISCV_RELEASE : 0);
+                       (select_acquires(instruction) ? RISCV_ACQUIRE : 0) |
+                       (select_releases(instruction) ? RISCV_RELEASE : 0);
     riscv_registers(select, pattern, result, pointer, value);
 }
 

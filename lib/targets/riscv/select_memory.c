@@ -87,16 +87,11 @@ void riscv_select_symbol(selector *select, const ir_instruction *instruction, vr
 
 /* The general-dynamic model is right in every link for Linux. A bare machine has one module. */
 void riscv_select_thread_local(selector *select, const ir_instruction *instruction, vreg result) {
-    if (!(select->features & RISCV_64)) {
+    if (select->features & RISCV_64) {
+        select_thread_call(select, RISCV_THREAD_CALL, instruction->a, result, RISCV_A0);
+    } else {
         select_emit(select, RISCV_THREAD_OFFSET, IR_POINTER, result)->target = instruction->a;
-        return;
     }
-    select_fixed(select, result, OPERAND_RESULT, RISCV_A0);
-    record *item = select_listed(select, RISCV_THREAD_CALL, IR_POINTER, 0);
-    item->flags |= RECORD_CALL;
-    item->target = instruction->a;
-    item->immediate = (int32_t)ir_helper_symbol(select->module, "__tls_get_addr");
-    select->output.frame.has_calls = true;
 }
 
 static void need_frame_pointer(selector *select) {
@@ -127,20 +122,9 @@ void riscv_select_stack(selector *select, const ir_instruction *instruction, vre
     }
 }
 
-/* The list is a pointer. The prologue puts the spare argument registers just below the stack's. */
 void riscv_select_va_start(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
-    const ir_abi *abi = select->abi;
-    select->output.frame.saves_arguments = true;
-    uint32_t spare = RISCV_ARGUMENT_REGISTERS - abi->integer_registers;
-    address first = {.base_kind = AREA_INCOMING,
-                     .offset =
-                         (int32_t)(abi->stack_size - spare * riscv_word_size(select->features))};
-    vreg pointer = riscv_temporary(select);
-    riscv_load_address(select, pointer, &first);
-    address list;
-    select_address(select, instruction->a, &list);
-    riscv_store(select, IR_POINTER, pointer, &list);
+    select_word_va_start(select, instruction->a, RISCV_ARGUMENT_REGISTERS);
 }
 
 record *riscv_call(selector *select, const call_site *site) {

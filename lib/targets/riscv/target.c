@@ -1,6 +1,8 @@
 /* The description of RISC-V: its features, what it does natively, its registers and selectors. */
 #include "code/format.h"
 #include "support/error.h"
+#include "support/text.h"
+#include "targets/description.h"
 #include "targets/riscv/select.h"
 
 #include <string.h>
@@ -28,12 +30,12 @@ static const char *const features_32[] = {"m",     "a",      "f",      "d", "c",
                                           "ilp32", "ilp32f", "ilp32d", NULL};
 
 static bool matches_linux(const char *triple) {
-    return (strncmp(triple, "riscv64-", 8) == 0 || strncmp(triple, "riscv64gc-", 10) == 0) &&
+    return (text_starts_with(triple, "riscv64-") || text_starts_with(triple, "riscv64gc-")) &&
            strstr(triple, "-linux");
 }
 
 static bool is_bare(const char *triple, const char *machine_name) {
-    return strncmp(triple, machine_name, strlen(machine_name)) == 0 && !strstr(triple, "-linux");
+    return text_starts_with(triple, machine_name) && !strstr(triple, "-linux");
 }
 
 static bool matches_esp32c3(const char *triple) {
@@ -45,78 +47,10 @@ static bool matches_bare(const char *triple) {
            is_bare(triple, "riscv32imac-");
 }
 
-/* The sets of types that depend on the features. */
-typedef enum type_set {
-    NO_TYPES,
-    REGISTERS,
-    INTEGERS,
-    COMPARABLE,
-    SIZED,
-    WORDS,
-    POINTERS,
-    PRODUCTS,
-    HIGH_PRODUCTS,
-    FLOATS,
-    PLAIN_ATOMICS,
-    EXCHANGES, /* what CMPXCHG takes */
-    TYPE_SET_COUNT
-} type_set;
-
-static const uint8_t native_sets[IR_OPCODE_COUNT] = {
-    [IR_SELECT] = REGISTERS,
-    [IR_ADD] = SIZED,
-    [IR_SUB] = SIZED,
-    [IR_MUL] = PRODUCTS,
-    [IR_SDIV] = PRODUCTS,
-    [IR_UDIV] = PRODUCTS,
-    [IR_SREM] = PRODUCTS,
-    [IR_UREM] = PRODUCTS,
-    [IR_AND] = INTEGERS,
-    [IR_OR] = INTEGERS,
-    [IR_XOR] = INTEGERS,
-    [IR_SHL] = SIZED,
-    [IR_LSHR] = SIZED,
-    [IR_ASHR] = SIZED,
-    [IR_ROTL] = WORDS,
-    [IR_ROTR] = WORDS,
-    [IR_MIN] = SIZED,
-    [IR_MAX] = SIZED,
-    [IR_UMIN] = SIZED,
-    [IR_UMAX] = SIZED,
-    [IR_SMULH] = HIGH_PRODUCTS,
-    [IR_UMULH] = HIGH_PRODUCTS,
-    [IR_NEG] = SIZED,
-    [IR_NOT] = INTEGERS,
-    [IR_ABS] = SIZED,
-    [IR_FADD] = FLOATS,
-    [IR_FSUB] = FLOATS,
-    [IR_FMUL] = FLOATS,
-    [IR_FDIV] = FLOATS,
-    [IR_FMIN] = FLOATS,
-    [IR_FMAX] = FLOATS,
-    [IR_COPYSIGN] = FLOATS,
-    [IR_FNEG] = FLOATS,
-    [IR_FABS] = FLOATS,
-    [IR_SQRT] = FLOATS,
-    [IR_FMA] = FLOATS,
-    [IR_COMPARE] = COMPARABLE,
-    [IR_FCOMPARE] = FLOATS,
-    [IR_TRUNC] = INTEGERS,
-    [IR_ZEXT] = INTEGERS,
-    [IR_SEXT] = INTEGERS,
-    [IR_FLOAT_CONVERT] = FLOATS,
-    [IR_INT_TO_FLOAT] = FLOATS,
-    [IR_UINT_TO_FLOAT] = FLOATS,
-    [IR_FLOAT_TO_INT_UNCHECKED] = FLOATS,
-    [IR_FLOAT_TO_UINT_UNCHECKED] = FLOATS,
-    [IR_PTR_TO_INT] = INTEGERS,
-    [IR_INT_TO_PTR] = POINTERS,
-    [IR_BITCAST] = FLOATS,
-    [IR_ATOMIC_LOAD] = PLAIN_ATOMICS,
-    [IR_ATOMIC_STORE] = PLAIN_ATOMICS,
-    [IR_ATOMIC_RMW] = EXCHANGES,
-    [IR_CMPXCHG] = EXCHANGES,
-    [IR_SWITCH] = INTEGERS,
+enum {
+    SINGLE = IR_CLASS_BIT(IR_F32),
+    DOUBLE = IR_CLASS_BIT(IR_F64),
+    C_FLOATS = SINGLE | DOUBLE | IR_CLASS_BIT(IR_F128)
 };
 
 /* A Linux process cannot mask interrupts. */
@@ -124,22 +58,22 @@ static bool calls_atomics(uint64_t features) {
     return (features & RISCV_ATOMIC_CALLS) || (features & (RISCV_64 | RISCV_A)) == RISCV_64;
 }
 
-static void find_type_sets(uint64_t features, ir_class_set sets[TYPE_SET_COUNT]) {
+static void describe_operations(uint64_t features, ir_target *description) {
+    ir_class_set sized = target_sized(description);
+    ir_class_set products = features & RISCV_M ? sized : 0;
     ir_class_set word = IR_CLASS_BIT(features & RISCV_64 ? IR_U64 : IR_U32);
-    sets[NO_TYPES] = 0;
-    sets[POINTERS] = IR_CLASS_BIT(IR_POINTER);
-    sets[WORDS] = IR_CLASS_BIT(IR_U32) | word;
-    sets[SIZED] = IR_CLASS_BIT(IR_U8) | IR_CLASS_BIT(IR_U16) | sets[WORDS];
-    sets[INTEGERS] = IR_CLASS_BIT(IR_U1) | sets[SIZED];
-    sets[COMPARABLE] = sets[INTEGERS] | sets[POINTERS];
-    sets[PRODUCTS] = features & RISCV_M ? sets[SIZED] : 0;
-    sets[HIGH_PRODUCTS] = sets[PRODUCTS] & word;
-    sets[FLOATS] = (riscv_float_size(features) ? IR_CLASS_BIT(IR_F32) : 0) |
-                   (riscv_float_size(features) == 8 ? IR_CLASS_BIT(IR_F64) : 0);
-    sets[REGISTERS] = sets[COMPARABLE] | sets[FLOATS];
-    sets[PLAIN_ATOMICS] = sets[SIZED] | sets[POINTERS];
-    sets[EXCHANGES] =
-        calls_atomics(features) ? 0 : sets[features & RISCV_A ? WORDS : SIZED] | sets[POINTERS];
+    target_add_integers(description);
+    TARGET_SET_NATIVE(description, products, IR_MUL, IR_SDIV, IR_UDIV, IR_SREM, IR_UREM);
+    TARGET_SET_NATIVE(description, products & word, IR_SMULH, IR_UMULH);
+    uint32_t float_size = riscv_float_size(features);
+    ir_class_set floats = (float_size ? SINGLE : 0) | (float_size == 8 ? DOUBLE : 0);
+    target_add_floats(description, floats);
+    TARGET_SET_NATIVE(description, floats, IR_FDIV, IR_FMIN, IR_FMAX, IR_COPYSIGN, IR_SQRT, IR_FMA,
+                      IR_FLOAT_CONVERT, IR_BITCAST);
+    if (!description->calls_atomics) {
+        target_add_atomics(description, features & RISCV_A ? target_words(description) : sized,
+                           features & RISCV_A ? CGEN_RMW_UMIN : CGEN_RMW_XOR);
+    }
 }
 
 static bool check_features(uint64_t features, cgen_error *error) {
@@ -150,36 +84,28 @@ static bool check_features(uint64_t features, cgen_error *error) {
 }
 
 static bool describe(uint64_t features, ir_target *description, cgen_error *error) {
-    ir_class_set sets[TYPE_SET_COUNT];
-    find_type_sets(features, sets);
     uint8_t word = (uint8_t)riscv_word_size(features);
-    description->layout = (ir_layout){.pointer_size = word,
-                                      .u64_alignment = 8,
-                                      .u128_alignment = 2 * word,
-                                      .wide_integer_alignment = 2 * word,
-                                      .f80_alignment = 16,
-                                      .f128_alignment = 16,
-                                      .max_vector_alignment = 1 << 28};
-    description->register_classes = sets[REGISTERS];
-    for (uint32_t opcode = 0; opcode < IR_OPCODE_COUNT; opcode++) {
-        description->native[opcode] = sets[native_sets[opcode]];
-    }
-    for (uint32_t rmw = 0; rmw <= (features & RISCV_A ? CGEN_RMW_UMIN : CGEN_RMW_XOR); rmw++) {
-        description->native_rmw[rmw] = sets[EXCHANGES];
-    }
-    description->helper_floats =
-        IR_CLASS_BIT(IR_F32) | IR_CLASS_BIT(IR_F64) | IR_CLASS_BIT(IR_F128);
-    description->libm_floats = features & RISCV_64 ? description->helper_floats : 0;
-    description->calls_atomics = calls_atomics(features);
-    description->system = features & RISCV_64 ? NULL : &riscv_system;
-    description->max_atomic_size = features & RISCV_ATOMIC_CALLS ? 2 * word : word;
-    description->convention = &riscv_convention;
+    *description = (ir_target){
+        .layout = {.pointer_size = word,
+                   .u64_alignment = 8,
+                   .u128_alignment = 2 * word,
+                   .wide_integer_alignment = 2 * word,
+                   .f80_alignment = 16,
+                   .f128_alignment = 16,
+                   .max_vector_alignment = 1 << 28},
+        .helper_floats = C_FLOATS,
+        .libm_floats = features & RISCV_64 ? C_FLOATS : 0,
+        .max_atomic_size = features & RISCV_ATOMIC_CALLS ? 2 * word : word,
+        .calls_atomics = calls_atomics(features),
+        .convention = &riscv_convention,
+        .system = features & RISCV_64 ? NULL : &riscv_system,
+    };
+    describe_operations(features, description);
     return check_features(features, error);
 }
 
 /* Calls preserve fs0 to fs11 only as far as the convention uses float registers. */
 static void describe_registers(uint64_t features, register_file *file) {
-    uint8_t word = (uint8_t)riscv_word_size(features);
     uint32_t float_size = riscv_float_size(features);
     uint32_t kept_size = riscv_abi_float_size(features);
     uint32_t last_float = kept_size && kept_size < float_size ? RISCV_FS0 - 1 : RISCV_FS11;
@@ -192,26 +118,17 @@ static void describe_registers(uint64_t features, register_file *file) {
         .temporaries =
             register_range(RISCV_A5, RISCV_A4) | register_range(RISCV_FA5, RISCV_FA5 + 1),
         .frame_pointer = register_bit(RISCV_S0),
-        .slot_sizes = {[IR_U1] = word,
-                       [IR_U8] = word,
-                       [IR_U16] = word,
-                       [IR_U32] = word,
-                       [IR_U64] = word,
-                       [IR_POINTER] = word,
-                       [IR_F32] = word,
-                       [IR_F64] = 8},
         .stack_alignment = RISCV_STACK_ALIGNMENT,
     };
+    memset(file->slot_sizes, (int)riscv_word_size(features), sizeof file->slot_sizes);
+    file->slot_sizes[IR_F64] = 8;
 }
 
 static const select_function selectors[IR_OPCODE_COUNT] = {
     SHARED_SELECTORS,
+    WORD_SELECTORS,
     [IR_ADD] = select_word_binary,
     [IR_MUL] = select_word_binary,
-    [IR_SDIV] = select_word_binary,
-    [IR_UDIV] = select_word_binary,
-    [IR_SREM] = select_word_binary,
-    [IR_UREM] = select_word_binary,
     [IR_OR] = select_word_binary,
     [IR_XOR] = select_word_binary,
     [IR_SHL] = select_word_binary,
@@ -219,8 +136,6 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_AND] = riscv_select_field,
     [IR_LSHR] = riscv_select_field,
     [IR_ASHR] = riscv_select_field,
-    [IR_NEG] = select_word_negate,
-    [IR_NOT] = select_word_negate,
     [IR_ZEXT] = select_word_extension,
     [IR_SEXT] = select_word_extension,
     [IR_PTR_INDEX] = riscv_select_ptr_index,
@@ -228,10 +143,6 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_SELECT] = riscv_select_select,
     [IR_ROTL] = riscv_select_rotate,
     [IR_ROTR] = riscv_select_rotate,
-    [IR_MIN] = select_word_binary,
-    [IR_MAX] = select_word_binary,
-    [IR_UMIN] = select_word_binary,
-    [IR_UMAX] = select_word_binary,
     [IR_SMULH] = select_word_binary,
     [IR_UMULH] = select_word_binary,
     [IR_ABS] = riscv_select_absolute,

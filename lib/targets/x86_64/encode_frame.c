@@ -26,11 +26,7 @@ static bool has_frame_pointer(const frame *shape) {
 }
 
 static uint32_t saved_size(const frame *shape) {
-    uint32_t size = 0;
-    for (register_set left = shape->saved; left; left &= left - 1) {
-        size += 8;
-    }
-    return size;
+    return 8 * register_count(shape->saved);
 }
 
 static uint32_t stack_alignment(const frame *shape) {
@@ -97,11 +93,6 @@ static uint8_t *put_saved_arguments(const emitter *emit, uint8_t *code) {
     return x86_land(skip, code);
 }
 
-static void place_area(emitter *emit, frame_area area, uint32_t base, int32_t offset) {
-    emit->areas[area].base = base;
-    emit->areas[area].offset = offset;
-}
-
 static uint8_t *put_pushes(emitter *emit, uint8_t *code) {
     bool has_base = has_frame_pointer(emit->frame);
     int32_t depth = RETURN_ADDRESS_SIZE;
@@ -128,9 +119,9 @@ static void place_below_pointer(emitter *emit, uint32_t saved) {
     const frame *shape = emit->frame;
     uint32_t spills = (uint32_t)align_up(saved, shape->spills_alignment);
     uint32_t locals = (uint32_t)align_up(spills + shape->spills_size, shape->locals_alignment);
-    place_area(emit, AREA_SPILLS, X86_RBP, -(int32_t)spills);
-    place_area(emit, AREA_LOCALS, X86_RBP, -(int32_t)locals);
-    place_area(emit, AREA_INCOMING, X86_RBP, INCOMING_OFFSET);
+    emit_place_area(emit, AREA_SPILLS, X86_RBP, -(int32_t)spills);
+    emit_place_area(emit, AREA_LOCALS, X86_RBP, -(int32_t)locals);
+    emit_place_area(emit, AREA_INCOMING, X86_RBP, INCOMING_OFFSET);
     emit->frame_size = (uint32_t)align_up(locals + shape->locals_size, FRAME_ALIGNMENT) +
                        outgoing_size(shape) - saved;
 }
@@ -144,9 +135,9 @@ static int32_t place_above_stack(emitter *emit, uint32_t saved) {
     uint32_t locals = (uint32_t)align_up(spills + shape->locals_size, shape->locals_alignment);
     uint32_t depth =
         needs_memory(shape) ? (uint32_t)align_up(locals + pushed, FRAME_ALIGNMENT) : pushed;
-    place_area(emit, AREA_SPILLS, X86_RSP, (int32_t)spills);
-    place_area(emit, AREA_LOCALS, X86_RSP, (int32_t)locals);
-    place_area(emit, AREA_INCOMING, X86_RSP, (int32_t)depth);
+    emit_place_area(emit, AREA_SPILLS, X86_RSP, (int32_t)spills);
+    emit_place_area(emit, AREA_LOCALS, X86_RSP, (int32_t)locals);
+    emit_place_area(emit, AREA_INCOMING, X86_RSP, (int32_t)depth);
     emit->frame_size = depth - pushed;
     return (int32_t)depth;
 }
@@ -155,7 +146,7 @@ uint8_t *x86_encode_entry(emitter *emit, uint8_t *code, const record *item) {
     (void)item;
     const frame *shape = emit->frame;
     int32_t depth = 0;
-    place_area(emit, AREA_OUTGOING, X86_RSP, 0);
+    emit_place_area(emit, AREA_OUTGOING, X86_RSP, 0);
     if (has_frame_pointer(shape)) {
         place_below_pointer(emit, saved_size(shape));
     } else {

@@ -17,22 +17,21 @@ static void write_stub(uint8_t *stub, uint64_t target) {
     store_little_endian(stub + sizeof jump, target, 8);
 }
 
-#define RELOCATION(type) .name = #type, .elf_type = (type)
-
 static const code_relocation_type relocations[X86_RELOCATION_COUNT] = {
-    [X86_RELOCATION_64] = {RELOCATION(R_X86_64_64), .apply = code_apply_absolute_64},
-    [X86_RELOCATION_32] = {RELOCATION(R_X86_64_32), .apply = code_apply_absolute_32},
-    [X86_RELOCATION_DTPOFF64] = {RELOCATION(R_X86_64_DTPOFF64), .apply = code_apply_absolute_64},
-    [X86_RELOCATION_PC32] = {RELOCATION(R_X86_64_PC32), .is_relative = true,
+    [X86_RELOCATION_64] = {CODE_RELOCATION(R_X86_64_64), .apply = code_apply_absolute_64},
+    [X86_RELOCATION_32] = {CODE_RELOCATION(R_X86_64_32), .apply = code_apply_absolute_32},
+    [X86_RELOCATION_DTPOFF64] = {CODE_RELOCATION(R_X86_64_DTPOFF64),
+                                 .apply = code_apply_absolute_64},
+    [X86_RELOCATION_PC32] = {CODE_RELOCATION(R_X86_64_PC32), .is_relative = true,
                              .apply = code_apply_relative_32},
-    [X86_RELOCATION_PC64] = {RELOCATION(R_X86_64_PC64), .is_relative = true,
+    [X86_RELOCATION_PC64] = {CODE_RELOCATION(R_X86_64_PC64), .is_relative = true,
                              .apply = code_apply_relative_64},
-    [X86_RELOCATION_PLT32] = {RELOCATION(R_X86_64_PLT32), .reference = CODE_TO_CALLEE,
+    [X86_RELOCATION_PLT32] = {CODE_RELOCATION(R_X86_64_PLT32), .reference = CODE_TO_CALLEE,
                               .is_relative = true, .apply = code_apply_relative_32},
-    [X86_RELOCATION_REX_GOTPCRELX] = {RELOCATION(R_X86_64_REX_GOTPCRELX),
+    [X86_RELOCATION_REX_GOTPCRELX] = {CODE_RELOCATION(R_X86_64_REX_GOTPCRELX),
                                       .reference = CODE_TO_GOT_ENTRY,
                                       .apply = code_apply_relative_32},
-    [X86_RELOCATION_TLSGD] = {RELOCATION(R_X86_64_TLSGD), .reference = CODE_TO_TLS_PAIR,
+    [X86_RELOCATION_TLSGD] = {CODE_RELOCATION(R_X86_64_TLSGD), .reference = CODE_TO_TLS_PAIR,
                               .apply = code_apply_relative_32},
 };
 

@@ -127,20 +127,18 @@ bool x86_select_float_extreme(selector *select, const ir_instruction *choice, vr
 record *x86_x87(selector *select, ir_type_id type, vreg result, ir_type_id source, const vreg *uses,
                 uint32_t count, uint32_t operation);
 
-typedef void x86_selector(selector *select, const ir_instruction *instruction, vreg result);
-
-x86_selector x86_select_alu, x86_select_multiply, x86_select_high_multiply, x86_select_divide,
-    x86_select_shift, x86_select_negate, x86_select_extreme, x86_select_absolute,
+instruction_selector x86_select_alu, x86_select_multiply, x86_select_high_multiply,
+    x86_select_divide, x86_select_shift, x86_select_negate, x86_select_extreme, x86_select_absolute,
     x86_select_bit_count, x86_select_byte_swap, x86_select_extension;
-x86_selector x86_select_carry_chain, x86_select_compare, x86_select_or;
-x86_selector x86_select_condition, x86_select_unsigned_product_overflows, x86_select_select,
+instruction_selector x86_select_carry_chain, x86_select_compare, x86_select_or;
+instruction_selector x86_select_condition, x86_select_unsigned_product_overflows, x86_select_select,
     x86_select_trap_if;
-x86_selector x86_select_wide_const, x86_select_float_binary, x86_select_float_sign,
+instruction_selector x86_select_wide_const, x86_select_float_binary, x86_select_float_sign,
     x86_select_float_unary, x86_select_fma, x86_select_float_convert, x86_select_int_to_float,
     x86_select_uint_to_float, x86_select_float_to_int, x86_select_float_to_uint, x86_select_bitcast;
-x86_selector x86_select_symbol, x86_select_thread_local, x86_select_ptr_index, x86_select_store,
-    x86_select_alloca, x86_select_stack, x86_select_va_start;
-x86_selector x86_select_atomic_store, x86_select_atomic_rmw, x86_select_cmpxchg,
+instruction_selector x86_select_symbol, x86_select_thread_local, x86_select_ptr_index,
+    x86_select_store, x86_select_alloca, x86_select_stack, x86_select_va_start;
+instruction_selector x86_select_atomic_store, x86_select_atomic_rmw, x86_select_cmpxchg,
     x86_select_cmpxchg_words, x86_select_fence;
 
 #endif

@@ -67,12 +67,7 @@ void x86_select_symbol(selector *select, const ir_instruction *instruction, vreg
 /* The general-dynamic model is right in every kind of link, and linkers shorten it where they can.
  */
 void x86_select_thread_local(selector *select, const ir_instruction *instruction, vreg result) {
-    select_fixed(select, result, OPERAND_RESULT, X86_RAX);
-    record *item = select_listed(select, X86_THREAD_LOCAL, IR_POINTER, 0);
-    item->flags |= RECORD_CALL;
-    item->target = instruction->a;
-    item->immediate = (int32_t)ir_helper_symbol(select->module, "__tls_get_addr");
-    select->output.frame.has_calls = true;
+    select_thread_call(select, X86_THREAD_LOCAL, instruction->a, result, X86_RAX);
 }
 
 /* An address scales by up to 8; this multiplies by the rest. */
@@ -193,11 +188,7 @@ static void store_address(selector *select, address *field, frame_area area, int
 /* The list is gp_offset and fp_offset, then overflow_arg_area and reg_save_area. */
 void x86_select_va_start(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
-    frame *shape = &select->output.frame;
-    if (!shape->saves_arguments) {
-        shape->saves_arguments = true;
-        shape->saved_arguments = select_local(select, X86_SAVED_ARGUMENTS_SIZE, 16);
-    }
+    int32_t saved = select_saved_arguments(select, X86_SAVED_ARGUMENTS_SIZE);
     const ir_abi *abi = select->abi;
     address field;
     select_address(select, instruction->a, &field);
@@ -207,7 +198,7 @@ void x86_select_va_start(selector *select, const ir_instruction *instruction, vr
                      UINT64_C(8) * abi->integer_registers);
     x86_store(select, IR_U64, offsets, &field);
     store_address(select, &field, AREA_INCOMING, (int32_t)align_up(abi->stack_size, 8));
-    store_address(select, &field, AREA_LOCALS, shape->saved_arguments);
+    store_address(select, &field, AREA_LOCALS, saved);
 }
 
 record *x86_call(selector *select, const call_site *site) {

@@ -1,5 +1,7 @@
 /* The description of x86-64: its features, what it does natively, its registers and selectors. */
 #include "code/format.h"
+#include "support/text.h"
+#include "targets/description.h"
 #include "targets/x86_64/select.h"
 #include "targets/x86_64/vector.h"
 
@@ -26,127 +28,51 @@ static const char *const feature_names[] = {"cx16",   "popcnt", "lzcnt", "bmi", 
                                             "sse4.1", "fma",    "avx",   NULL};
 
 static bool matches_triple(const char *triple) {
-    bool is_x86_64 = strncmp(triple, "x86_64-", 7) == 0 || strncmp(triple, "amd64-", 6) == 0;
+    bool is_x86_64 = text_starts_with(triple, "x86_64-") || text_starts_with(triple, "amd64-");
     return is_x86_64 && strstr(triple, "-linux") && !strstr(triple, "x32");
 }
 
 enum {
-    WORDS = IR_CLASS_BIT(IR_U32) | IR_CLASS_BIT(IR_U64),
-    SIZED = IR_CLASS_BIT(IR_U8) | IR_CLASS_BIT(IR_U16) | WORDS,
-    INTEGERS = IR_CLASS_BIT(IR_U1) | SIZED,
-    ATOMICS = SIZED | IR_CLASS_BIT(IR_POINTER),
     SSE = IR_CLASS_BIT(IR_F32) | IR_CLASS_BIT(IR_F64),
     FLOATS = SSE | IR_CLASS_BIT(IR_F80),
-    REGISTERS = INTEGERS | IR_CLASS_BIT(IR_POINTER) | FLOATS | IR_CLASS_BIT(IR_F128)
+    MOVED_FLOATS = FLOATS | IR_CLASS_BIT(IR_F128)
 };
 
-static const ir_target baseline = {
-    .layout = {.pointer_size = 8,
-               .u64_alignment = 8,
-               .u128_alignment = 16,
-               .wide_integer_alignment = 8,
-               .f80_alignment = 16,
-               .f128_alignment = 16,
-               .max_vector_alignment = 1 << 28},
-    .register_classes = REGISTERS,
-    .native =
-        {
-            [IR_SELECT] = REGISTERS,
-            [IR_ADD] = SIZED,
-            [IR_SUB] = SIZED,
-            [IR_MUL] = SIZED,
-            [IR_SDIV] = SIZED,
-            [IR_UDIV] = SIZED,
-            [IR_SREM] = SIZED,
-            [IR_UREM] = SIZED,
-            [IR_AND] = INTEGERS,
-            [IR_OR] = INTEGERS,
-            [IR_XOR] = INTEGERS,
-            [IR_SHL] = SIZED,
-            [IR_LSHR] = SIZED,
-            [IR_ASHR] = SIZED,
-            [IR_ROTL] = SIZED,
-            [IR_ROTR] = SIZED,
-            [IR_MIN] = SIZED,
-            [IR_MAX] = SIZED,
-            [IR_UMIN] = SIZED,
-            [IR_UMAX] = SIZED,
-            [IR_SMULH] = WORDS,
-            [IR_UMULH] = WORDS,
-            [IR_SADD_OVERFLOWS] = SIZED,
-            [IR_UADD_OVERFLOWS] = SIZED,
-            [IR_SSUB_OVERFLOWS] = SIZED,
-            [IR_USUB_OVERFLOWS] = SIZED,
-            [IR_SMUL_OVERFLOWS] = WORDS,
-            [IR_UMUL_OVERFLOWS] = WORDS,
-            [IR_NEG] = SIZED,
-            [IR_NOT] = INTEGERS,
-            [IR_ABS] = SIZED,
-            [IR_CLZ] = SIZED,
-            [IR_CTZ] = SIZED,
-            [IR_BYTE_SWAP] = SIZED,
-            [IR_FADD] = FLOATS,
-            [IR_FSUB] = FLOATS,
-            [IR_FMUL] = FLOATS,
-            [IR_FDIV] = FLOATS,
-            [IR_FNEG] = FLOATS,
-            [IR_FABS] = FLOATS,
-            [IR_SQRT] = FLOATS,
-            [IR_FLOOR] = SSE,
-            [IR_CEIL] = SSE,
-            [IR_FTRUNC] = SSE,
-            [IR_ROUND_EVEN] = SSE,
-            [IR_ROUND] = SSE,
-            [IR_FREM] = SSE,
-            [IR_COMPARE] = INTEGERS | IR_CLASS_BIT(IR_POINTER),
-            [IR_FCOMPARE] = FLOATS,
-            [IR_TRUNC] = INTEGERS,
-            [IR_ZEXT] = INTEGERS,
-            [IR_SEXT] = INTEGERS,
-            [IR_FLOAT_CONVERT] = FLOATS,
-            [IR_INT_TO_FLOAT] = FLOATS,
-            [IR_FLOAT_TO_INT_UNCHECKED] = FLOATS,
-            [IR_UINT_TO_FLOAT] = SSE,
-            [IR_FLOAT_TO_UINT_UNCHECKED] = SSE,
-            [IR_PTR_TO_INT] = INTEGERS,
-            [IR_INT_TO_PTR] = IR_CLASS_BIT(IR_POINTER),
-            [IR_BITCAST] = SSE,
-            [IR_ATOMIC_LOAD] = ATOMICS,
-            [IR_ATOMIC_STORE] = ATOMICS,
-            [IR_ATOMIC_RMW] = ATOMICS,
-            [IR_CMPXCHG] = ATOMICS,
-            [IR_SWITCH] = INTEGERS,
-        },
-    .native_rmw =
-        {
-            [CGEN_RMW_XCHG] = ATOMICS,
-            [CGEN_RMW_ADD] = SIZED,
-            [CGEN_RMW_SUB] = SIZED,
-            [CGEN_RMW_AND] = SIZED,
-            [CGEN_RMW_OR] = SIZED,
-            [CGEN_RMW_XOR] = SIZED,
-            [CGEN_RMW_NAND] = SIZED,
-            [CGEN_RMW_MAX] = SIZED,
-            [CGEN_RMW_MIN] = SIZED,
-            [CGEN_RMW_UMAX] = SIZED,
-            [CGEN_RMW_UMIN] = SIZED,
-        },
-    .simd = x86_vector_instructions,
-    .helper_floats = FLOATS | IR_CLASS_BIT(IR_F128),
-    .libm_floats = FLOATS | IR_CLASS_BIT(IR_F128),
-    .chain_words = 5,
-    .max_atomic_size = 8,
-    .has_unaligned_access = true,
-    .convention = &x86_system_v,
-};
+static void describe_floats(uint64_t features, ir_target *description) {
+    target_add_floats(description, FLOATS);
+    description->native[IR_SELECT] = description->register_classes |= MOVED_FLOATS;
+    TARGET_SET_NATIVE(description, FLOATS, IR_FDIV, IR_SQRT, IR_FLOAT_CONVERT);
+    TARGET_SET_NATIVE(description, SSE, IR_FLOOR, IR_CEIL, IR_FTRUNC, IR_ROUND_EVEN, IR_ROUND,
+                      IR_FREM, IR_UINT_TO_FLOAT, IR_FLOAT_TO_UINT_UNCHECKED, IR_BITCAST);
+    description->native[IR_FMA] = features & X86_FMA ? SSE : 0;
+}
 
 static bool describe(uint64_t features, ir_target *description, cgen_error *error) {
     (void)error;
-    *description = baseline;
-    ir_class_set *native = description->native;
-    description->max_atomic_size = features & X86_CX16 ? 16 : 8;
-    native[IR_POPCOUNT] = features & X86_POPCNT ? SIZED : 0;
-    native[IR_FMA] = features & X86_FMA ? SSE : 0;
+    *description = (ir_target){
+        .layout = {.pointer_size = 8,
+                   .u64_alignment = 8,
+                   .u128_alignment = 16,
+                   .wide_integer_alignment = 8,
+                   .f80_alignment = 16,
+                   .f128_alignment = 16,
+                   .max_vector_alignment = 1 << 28},
+        .simd = x86_vector_instructions,
+        .helper_floats = MOVED_FLOATS,
+        .libm_floats = MOVED_FLOATS,
+        .chain_words = 5,
+        .max_atomic_size = features & X86_CX16 ? 16 : 8,
+        .has_unaligned_access = true,
+        .convention = &x86_system_v,
+    };
+    ir_class_set sized = target_sized(description);
+    target_add_integers(description);
+    TARGET_SET_NATIVE(description, sized, IR_ROTL, IR_ROTR, IR_SADD_OVERFLOWS, IR_UADD_OVERFLOWS,
+                      IR_SSUB_OVERFLOWS, IR_USUB_OVERFLOWS, IR_CLZ, IR_CTZ, IR_BYTE_SWAP);
+    TARGET_SET_NATIVE(description, target_words(description), IR_SMUL_OVERFLOWS, IR_UMUL_OVERFLOWS);
+    description->native[IR_POPCOUNT] = features & X86_POPCNT ? sized : 0;
+    target_add_atomics(description, sized, CGEN_RMW_UMIN);
+    describe_floats(features, description);
     description->simd_lacks = (features & (X86_SSE4_1 | X86_AVX) ? 0 : X86_NEEDS_SSE4_1) |
                               (features & X86_AVX ? 0 : X86_NEEDS_AVX) |
                               (features & X86_FMA ? 0 : X86_NEEDS_FMA);

@@ -37,11 +37,9 @@ uint8_t *xtensa_move(emitter *emit, uint8_t *code, location to, location from);
 /* reg = `value`, of at most 12 bits. */
 uint8_t *xtensa_small_constant(uint8_t *code, uint32_t reg, int32_t value);
 
-typedef uint8_t *xtensa_encoder(emitter *emit, uint8_t *code, const record *item);
-
-xtensa_encoder xtensa_encode_jump, xtensa_encode_branch, xtensa_encode_conditional,
+record_encoder xtensa_encode_jump, xtensa_encode_branch, xtensa_encode_conditional,
     xtensa_encode_table;
-xtensa_encoder xtensa_encode_entry, xtensa_encode_return, xtensa_encode_tail_call,
+record_encoder xtensa_encode_entry, xtensa_encode_return, xtensa_encode_tail_call,
     xtensa_encode_call, xtensa_encode_alloca, xtensa_encode_stack_restore,
     xtensa_encode_return_register, xtensa_encode_system;
 

@@ -23,11 +23,7 @@ static uint32_t save_area_size(const emitter *emit) {
     if (is_windowed(emit)) {
         return BASE_SAVE_AREA + (emit->frame->has_calls ? EXTRA_SAVE_AREA : 0);
     }
-    uint32_t size = 0;
-    for (register_set left = saved_registers(emit); left; left &= left - 1) {
-        size += WORD;
-    }
-    return size;
+    return WORD * register_count(saved_registers(emit));
 }
 
 static void lay_out_frame(emitter *emit) {
@@ -36,13 +32,10 @@ static void lay_out_frame(emitter *emit) {
     uint64_t locals = align_up(spills + shape->spills_size, shape->locals_alignment);
     emit->frame_size =
         (uint32_t)align_up(locals + shape->locals_size + save_area_size(emit), FRAME_ALIGNMENT);
-    for (uint32_t area = 0; area < AREA_COUNT; area++) {
-        emit->areas[area].base = XTENSA_SP;
-    }
-    emit->areas[AREA_OUTGOING].offset = 0;
-    emit->areas[AREA_SPILLS].offset = (int32_t)spills;
-    emit->areas[AREA_LOCALS].offset = (int32_t)locals;
-    emit->areas[AREA_INCOMING].offset = (int32_t)emit->frame_size;
+    emit_place_area(emit, AREA_OUTGOING, XTENSA_SP, 0);
+    emit_place_area(emit, AREA_SPILLS, XTENSA_SP, (int32_t)spills);
+    emit_place_area(emit, AREA_LOCALS, XTENSA_SP, (int32_t)locals);
+    emit_place_area(emit, AREA_INCOMING, XTENSA_SP, (int32_t)emit->frame_size);
 }
 
 static uint8_t *set_stack_pointer(const emitter *emit, uint8_t *code, uint32_t value) {

@@ -63,16 +63,14 @@ record *xtensa_call(selector *select, const call_site *site);
 const char *xtensa_tail_call_fault(const selector *select, const call_site *site);
 bool xtensa_addresses_symbol(const selector *select, uint32_t symbol, int32_t offset);
 
-typedef void xtensa_selector(selector *select, const ir_instruction *instruction, vreg result);
-
-xtensa_selector xtensa_select_sum, xtensa_select_field, xtensa_select_or, xtensa_select_unary,
+instruction_selector xtensa_select_sum, xtensa_select_field, xtensa_select_or, xtensa_select_unary,
     xtensa_select_ptr_index, xtensa_select_float, xtensa_select_conversion;
-xtensa_selector xtensa_select_compare, xtensa_select_select, xtensa_select_trap_if;
-xtensa_selector xtensa_select_symbol, xtensa_select_thread_local, xtensa_select_access,
+instruction_selector xtensa_select_compare, xtensa_select_select, xtensa_select_trap_if;
+instruction_selector xtensa_select_symbol, xtensa_select_thread_local, xtensa_select_access,
     xtensa_select_alloca, xtensa_select_stack, xtensa_select_return_address, xtensa_select_va_start,
     xtensa_select_atomic;
 
 /* READ_REGISTER, WRITE_REGISTER and WAIT. */
-void xtensa_select_system(selector *select, const ir_instruction *instruction, vreg result);
+instruction_selector xtensa_select_system;
 
 #endif

@@ -94,21 +94,19 @@ static void read_modify_write(selector *select, const ir_instruction *instructio
 
 /* MEMW goes before what releases and after what acquires. */
 void xtensa_select_atomic(selector *select, const ir_instruction *instruction, vreg result) {
-    cgen_ordering ordering =
-        instruction->c & IR_SINGLE_THREAD ? CGEN_RELAXED : ir_access_ordering(instruction->c);
     ir_opcode opcode = instruction->opcode;
     if (opcode == IR_FENCE) {
-        barrier_if(select, ordering > CGEN_RELAXED);
+        barrier_if(select, select_ordering(instruction) > CGEN_RELAXED);
         return;
     }
-    barrier_if(select, ordering >= CGEN_RELEASE || (instruction->c & IR_VOLATILE));
+    barrier_if(select, select_releases(instruction) || (instruction->c & IR_VOLATILE));
     if (opcode == IR_ATOMIC_LOAD || opcode == IR_ATOMIC_STORE) {
         (opcode == IR_ATOMIC_LOAD ? select_load : select_store)(select, instruction, result);
     } else {
         (opcode == IR_CMPXCHG ? compare_exchange : read_modify_write)(
             select, instruction, select_result_or_temporary(select, result, instruction->type));
     }
-    barrier_if(select, ordering == CGEN_ACQUIRE || ordering >= CGEN_ACQ_REL);
+    barrier_if(select, select_acquires(instruction));
 }
 
 static vreg add_and_mask(selector *select, vreg result, vreg value, int64_t addend, int64_t mask) {
@@ -163,19 +161,9 @@ static void store_field(selector *select, address list, int32_t field, vreg valu
     xtensa_store(select, IR_U32, value, &list);
 }
 
-static vreg frame_place(selector *select, frame_area area, int32_t offset) {
-    vreg place = select_temporary(select, IR_POINTER);
-    xtensa_load_address(select, place, &(address){.base_kind = (uint8_t)area, .offset = offset});
-    return place;
-}
-
 void xtensa_select_va_start(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
-    frame *shape = &select->output.frame;
-    if (!shape->saves_arguments) {
-        shape->saves_arguments = true;
-        shape->saved_arguments = select_local(select, 4 * XTENSA_ARGUMENT_WORDS, FRAME_ALIGNMENT);
-    }
+    int32_t saved = select_saved_arguments(select, 4 * XTENSA_ARGUMENT_WORDS);
     const ir_abi *abi = select->abi;
     uint32_t index = abi->integer_registers < XTENSA_ARGUMENT_WORDS
                          ? 4U * abi->integer_registers
@@ -183,9 +171,9 @@ void xtensa_select_va_start(selector *select, const ir_instruction *instruction,
     address list;
     select_address(select, instruction->a, &list);
     store_field(select, list, XTENSA_LIST_STACK,
-                frame_place(select, AREA_INCOMING, -XTENSA_STACK_INDEX));
+                select_frame_address(select, AREA_INCOMING, -XTENSA_STACK_INDEX));
     store_field(select, list, XTENSA_LIST_REGISTERS,
-                frame_place(select, AREA_LOCALS, shape->saved_arguments));
+                select_frame_address(select, AREA_LOCALS, saved));
     store_field(select, list, XTENSA_LIST_INDEX, select_word_constant(select, IR_U32, index));
 }
 

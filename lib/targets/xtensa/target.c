@@ -1,5 +1,7 @@
 /* The description of the ESP32 chips: their features, what they do natively, their registers and
  * selectors. All three have the density, MUL32, DIV32, NSA, MINMAX and SEXT options. */
+#include "support/text.h"
+#include "targets/description.h"
 #include "targets/xtensa/select.h"
 
 #include <string.h>
@@ -9,93 +11,18 @@ static const char *const feature_names[] = {"call0", "mul32high", "psram", "atom
 
 enum {
     WORD = IR_CLASS_BIT(IR_U32),
-    SIZED = IR_CLASS_BIT(IR_U8) | IR_CLASS_BIT(IR_U16) | WORD,
-    INTEGERS = IR_CLASS_BIT(IR_U1) | SIZED,
-    POINTER = IR_CLASS_BIT(IR_POINTER),
-    SINGLE = IR_CLASS_BIT(IR_F32),
-    C_FLOATS = SINGLE | IR_CLASS_BIT(IR_F64)
+    SINGLE = IR_CLASS_BIT(IR_F32)
 };
-
-static const ir_target baseline = {
-    .layout = {.pointer_size = 4,
-               .u64_alignment = 8,
-               .u128_alignment = 8,
-               .wide_integer_alignment = 8,
-               .f80_alignment = 16,
-               .f128_alignment = 16,
-               .max_vector_alignment = 1 << 28},
-    .register_classes = INTEGERS | POINTER,
-    .native =
-        {
-            [IR_SELECT] = INTEGERS | POINTER,
-            [IR_ADD] = SIZED,
-            [IR_SUB] = SIZED,
-            [IR_MUL] = SIZED,
-            [IR_SDIV] = SIZED,
-            [IR_UDIV] = SIZED,
-            [IR_SREM] = SIZED,
-            [IR_UREM] = SIZED,
-            [IR_AND] = INTEGERS,
-            [IR_OR] = INTEGERS,
-            [IR_XOR] = INTEGERS,
-            [IR_SHL] = SIZED,
-            [IR_LSHR] = SIZED,
-            [IR_ASHR] = SIZED,
-            [IR_ROTL] = WORD,
-            [IR_ROTR] = WORD,
-            [IR_MIN] = SIZED,
-            [IR_MAX] = SIZED,
-            [IR_UMIN] = SIZED,
-            [IR_UMAX] = SIZED,
-            [IR_NEG] = SIZED,
-            [IR_NOT] = INTEGERS,
-            [IR_ABS] = WORD,
-            [IR_CLZ] = WORD,
-            [IR_BYTE_SWAP] = WORD,
-            [IR_COMPARE] = INTEGERS | POINTER,
-            [IR_TRUNC] = INTEGERS,
-            [IR_ZEXT] = INTEGERS,
-            [IR_SEXT] = INTEGERS,
-            [IR_PTR_TO_INT] = INTEGERS,
-            [IR_INT_TO_PTR] = POINTER,
-            [IR_ATOMIC_LOAD] = SIZED | POINTER,
-            [IR_SWITCH] = INTEGERS,
-        },
-    .helper_floats = C_FLOATS,
-    .libm_floats = 0, /* newlib's fma() rounds twice */
-    .max_atomic_size = 4,
-    .convention = &xtensa_convention,
-    .system = &xtensa_system,
-};
-
-static void add_floats(ir_target *description) {
-    static const uint8_t operations[] = {IR_SELECT,
-                                         IR_FADD,
-                                         IR_FSUB,
-                                         IR_FMUL,
-                                         IR_FMA,
-                                         IR_FNEG,
-                                         IR_FABS,
-                                         IR_FCOMPARE,
-                                         IR_BITCAST,
-                                         IR_INT_TO_FLOAT,
-                                         IR_UINT_TO_FLOAT,
-                                         IR_FLOAT_TO_INT_UNCHECKED,
-                                         IR_FLOAT_TO_UINT_UNCHECKED};
-    description->register_classes |= SINGLE;
-    for (size_t i = 0; i < COUNT_OF(operations); i++) {
-        description->native[operations[i]] |= SINGLE;
-    }
-}
 
 /* S32C1I takes only words; with interrupts masked, any size is as good. */
-static void add_atomics(ir_target *description, ir_class_set integers) {
-    description->native[IR_ATOMIC_STORE] = SIZED | POINTER;
-    description->native[IR_CMPXCHG] = description->native[IR_ATOMIC_RMW] = integers | POINTER;
-    description->native_rmw[CGEN_RMW_XCHG] = integers | POINTER;
-    for (cgen_rmw operation = CGEN_RMW_ADD; operation <= CGEN_RMW_XOR; operation++) {
-        description->native_rmw[operation] = integers;
+static void describe_atomics(uint64_t features, ir_target *description) {
+    if (description->calls_atomics) {
+        /* The library may take a lock, which a store of our own would slip past. */
+        description->native[IR_ATOMIC_STORE] = 0;
+        return;
     }
+    target_add_atomics(description, features & XTENSA_S32C1I ? WORD : target_sized(description),
+                       CGEN_RMW_XOR);
     for (cgen_rmw operation = CGEN_RMW_MAX; operation <= CGEN_RMW_UMIN; operation++) {
         description->native_rmw[operation] = WORD;
     }
@@ -103,18 +30,29 @@ static void add_atomics(ir_target *description, ir_class_set integers) {
 
 static bool describe(uint64_t features, ir_target *description, cgen_error *error) {
     (void)error;
-    *description = baseline;
-    description->native[IR_SMULH] = description->native[IR_UMULH] =
-        features & XTENSA_MUL32_HIGH ? WORD : 0;
+    *description = (ir_target){
+        .layout = {.pointer_size = 4,
+                   .u64_alignment = 8,
+                   .u128_alignment = 8,
+                   .wide_integer_alignment = 8,
+                   .f80_alignment = 16,
+                   .f128_alignment = 16,
+                   .max_vector_alignment = 1 << 28},
+        .helper_floats = SINGLE | IR_CLASS_BIT(IR_F64),
+        .libm_floats = 0, /* newlib's fma() rounds twice */
+        .max_atomic_size = features & XTENSA_ATOMIC_CALLS ? 8 : 4,
+        .calls_atomics = features & (XTENSA_PSRAM | XTENSA_ATOMIC_CALLS),
+        .convention = &xtensa_convention,
+        .system = &xtensa_system,
+    };
+    target_add_integers(description);
+    TARGET_SET_NATIVE(description, WORD, IR_ABS, IR_CLZ, IR_BYTE_SWAP);
+    TARGET_SET_NATIVE(description, features & XTENSA_MUL32_HIGH ? WORD : 0, IR_SMULH, IR_UMULH);
     if (features & XTENSA_FP) {
-        add_floats(description);
+        target_add_floats(description, SINGLE);
+        TARGET_SET_NATIVE(description, SINGLE, IR_FMA, IR_BITCAST);
     }
-    /* The library may take a lock, which a store of our own would slip past. */
-    description->calls_atomics = features & (XTENSA_PSRAM | XTENSA_ATOMIC_CALLS);
-    description->max_atomic_size = features & XTENSA_ATOMIC_CALLS ? 8 : 4;
-    if (!description->calls_atomics) {
-        add_atomics(description, features & XTENSA_S32C1I ? WORD : SIZED);
-    }
+    describe_atomics(features, description);
     return true;
 }
 
@@ -139,15 +77,12 @@ static void describe_registers(uint64_t features, register_file *file) {
 
 static const select_function selectors[IR_OPCODE_COUNT] = {
     SHARED_SELECTORS,
+    WORD_SELECTORS,
     [IR_SYMBOL] = xtensa_select_symbol,
     [IR_SELECT] = xtensa_select_select,
     [IR_ADD] = xtensa_select_sum,
     [IR_SUB] = xtensa_select_sum,
     [IR_MUL] = select_word_binary,
-    [IR_SDIV] = select_word_binary,
-    [IR_UDIV] = select_word_binary,
-    [IR_SREM] = select_word_binary,
-    [IR_UREM] = select_word_binary,
     [IR_AND] = xtensa_select_field,
     [IR_OR] = xtensa_select_or,
     [IR_XOR] = select_word_binary,
@@ -156,14 +91,8 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_ASHR] = xtensa_select_field,
     [IR_ROTL] = select_word_binary,
     [IR_ROTR] = select_word_binary,
-    [IR_MIN] = select_word_binary,
-    [IR_MAX] = select_word_binary,
-    [IR_UMIN] = select_word_binary,
-    [IR_UMAX] = select_word_binary,
     [IR_SMULH] = select_word_binary,
     [IR_UMULH] = select_word_binary,
-    [IR_NEG] = select_word_negate,
-    [IR_NOT] = select_word_negate,
     [IR_ABS] = xtensa_select_unary,
     [IR_CLZ] = xtensa_select_unary,
     [IR_BYTE_SWAP] = xtensa_select_unary,
@@ -234,11 +163,11 @@ static const machine xtensa_machine = {
 /* Whether the first two fields of `triple` are xtensa and `chip`. */
 static bool names_chip(const char *triple, const char *chip) {
     static const char prefix[] = "xtensa-";
-    if (strncmp(triple, prefix, strlen(prefix)) != 0) {
+    if (!text_starts_with(triple, prefix)) {
         return false;
     }
     const char *vendor = triple + strlen(prefix);
-    return strcspn(vendor, "-") == strlen(chip) && strncmp(vendor, chip, strlen(chip)) == 0;
+    return strcspn(vendor, "-") == strlen(chip) && text_starts_with(vendor, chip);
 }
 
 /* A triple that names no chip means the first. */
