@@ -22,6 +22,15 @@ file(RELATIVE_PATH include_from_prefix ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_F
 configure_file(cgen.pc.in cgen.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/cgen.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+if(TARGET cgen_llvm)
+    set_target_properties(cgen_llvm PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS cgen_llvm COMPONENT llvm)
+    install(FILES include/cgen-llvm.h TYPE INCLUDE COMPONENT llvm)
+    configure_file(cgen-llvm.pc.in cgen-llvm.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/cgen-llvm.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+            COMPONENT llvm)
+endif()
+
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set(programs cgen-toy cgen-llc)
 set(components cgen llvm)

@@ -10,4 +10,4 @@ target_link_libraries(cgen_llvm_import PUBLIC cgen::cgen LLVM::C)
 target_compile_options(cgen_llvm_import PRIVATE -fno-plt)
 
 add_executable(cgen-llc files.c main.c options.c)
-target_link_libraries(cgen-llc PRIVATE cgen_llvm_import)
+target_link_libraries(cgen-llc PRIVATE cgen_llvm_import cgen::cgen_llvm)

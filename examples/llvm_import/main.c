@@ -1,6 +1,7 @@
 /* cgen-llc: compiles an LLVM module with cgen, to an object or into this process. */
 #include "llc.h"
 
+#include <cgen-llvm.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -86,6 +87,7 @@ static cgen_module *import(const command_line *options) {
     if (options->memory) {
         context_options.allocator = (cgen_allocator){count_memory, &job.memory};
     }
+    cgen_llvm_register(&context_options);
     job.context = llvm_import_context(job.source, options->target, &context_options);
     size_t length = 0;
     cgen_module *module = cgen_module_new(job.context, LLVMGetSourceFileName(job.source, &length));

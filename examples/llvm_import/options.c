@@ -54,7 +54,7 @@ static _Noreturn void print_help(void) {
     for (size_t i = 0; cgen_target_name(i); i++) {
         printf(", %s", cgen_target_name(i));
     }
-    puts("");
+    puts(", llvm");
     exit(EXIT_SUCCESS);
 }
 

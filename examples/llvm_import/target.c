@@ -79,6 +79,7 @@ static char *add_features(const char *target, const char *name, uint64_t feature
 
 const char *llvm_import_machine(const cgen_context *context) {
     const char *target = cgen_context_target(context), *next = strchr(target, ',');
+    next = next && strncmp(next, ",+text", 6) == 0 ? strchr(next + 1, ',') : next;
     for (size_t i = 0; next && cgen_target_name(i); i++) {
         size_t length = strlen(cgen_target_name(i));
         if (strcspn(next + 2, ",") == length &&

@@ -1,6 +1,7 @@
 /* cgen-toy: has the compiler build a module, then evaluates it, runs it, or writes an object. */
 #include "bare.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <getopt.h>
 #include <signal.h>
@@ -76,6 +77,25 @@ static _Noreturn void die_of_source_error(const Job *job) {
 
 /* The command line */
 
+/* A program that always has the target llvm links libcgen-llvm, and calls cgen_llvm_register().
+ * This one looks for the library only when it needs it, since LLVM takes long to load. */
+static bool register_llvm(cgen_context_options *options) {
+    void *library = dlopen(LLVM_LIBRARY, RTLD_LAZY);
+    uintptr_t function = library ? (uintptr_t)dlsym(library, "cgen_llvm_register") : 0;
+    if (function) {
+        ((void (*)(cgen_context_options *))function)(options);
+    }
+    return function != 0;
+}
+
+static cgen_context *new_context(const char *target) {
+    cgen_context_options options = {.size = sizeof options};
+    if (starts_with(target, "llvm") && !register_llvm(&options)) {
+        die("the target llvm is not installed: %s", dlerror());
+    }
+    return cgen_context_new(target, &options);
+}
+
 static void list_targets(void) {
     for (size_t i = 0; cgen_target_name(i); i++) {
         printf("%s", cgen_target_name(i));
@@ -83,6 +103,9 @@ static void list_targets(void) {
             printf(" +%s", cgen_target_feature(cgen_target_name(i), j));
         }
         putchar('\n');
+    }
+    if (register_llvm(NULL)) {
+        puts("llvm +text");
     }
 }
 
@@ -330,7 +353,7 @@ int main(int argc, char **argv) {
     static Job job = {.target = "native", .options.size = sizeof job.options};
     job.step_start = milliseconds();
     read_command_line(&job, argc, argv);
-    cgen_context *context = cgen_context_new(job.target, NULL);
+    cgen_context *context = new_context(job.target);
     die_if_failed(cgen_context_error(context));
     check_dumped_pass(&job, context);
     if (job.bare.is_wanted && !cgen_emulator_command(context)) {

@@ -6,6 +6,11 @@ foreach(target IN LISTS CGEN_ENABLED_TARGETS)
     target_compile_definitions(cgen_rig PRIVATE CGEN_TARGET_${name})
 endforeach()
 
+if(TARGET cgen_llvm)
+    target_compile_definitions(cgen_rig PRIVATE LLVM_LIBRARY="$<TARGET_FILE:cgen_llvm>")
+    add_dependencies(cgen_rig cgen_llvm)
+endif()
+
 set(programs cases atomics linkage vector_listings)
 foreach(target IN LISTS CGEN_ENABLED_TARGETS)
     file(GLOB listings CONFIGURE_DEPENDS ${target}_listings.c)

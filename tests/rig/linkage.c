@@ -9,8 +9,10 @@
 #include <string.h>
 
 static void write_sample(const rig_row *row, const char *path) {
-    fixture f = fixture_new(row->target);
-    f.options.level = row->level;
+    fixture f = {
+        .context = rig_context_new(row->target),
+        .options = {.size = sizeof f.options, .flags = CGEN_COMPILE_CHECK, .level = row->level}};
+    f.module = cgen_module_new(f.context, "sample");
     linkage_add_sample(&f);
     cgen_code *code = linkage_compile(&f);
     assert_true(cgen_code_save_object(code, path, 0, NULL));

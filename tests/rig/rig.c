@@ -6,6 +6,7 @@
 #include "rig/program/race.h"
 #include "support/command.h"
 
+#include <dlfcn.h>
 #include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
@@ -70,8 +71,22 @@ int rig_run_tests(const struct CMUnitTest *tests, size_t count, const char *patt
     return rig_run_tests_where(tests, count, pattern, NULL);
 }
 
+/* LLVM is loaded on demand, since it brings an unwinder and a C++ run-time into the process. */
+cgen_context *rig_context_new(const char *target) {
+    cgen_context_options options = {.size = sizeof options};
+#ifdef LLVM_LIBRARY
+    if (strncmp(target, "llvm", 4) == 0) {
+        void *library = dlopen(LLVM_LIBRARY, RTLD_NOW);
+        assert_non_null(library);
+        ((void (*)(cgen_context_options *))(uintptr_t)dlsym(library, "cgen_llvm_register"))(
+            &options);
+    }
+#endif
+    return cgen_context_new(target, &options);
+}
+
 rig rig_new(const rig_row *row) {
-    rig r = {.row = row, .context = cgen_context_new(row->target, NULL)};
+    rig r = {.row = row, .context = rig_context_new(row->target)};
     assert_no_error(r.context);
     if (row->adjust) {
         row->adjust(&r.context->target);

@@ -100,6 +100,9 @@ int rig_run_tests(const struct CMUnitTest *tests, size_t count, const char *patt
 int rig_run_tests_where(const struct CMUnitTest *tests, size_t count, const char *pattern,
                         rig_filter *filter);
 
+/* A context for `target`, which may be llvm. */
+cgen_context *rig_context_new(const char *target);
+
 rig rig_new(const rig_row *row);
 void rig_free(rig *r);
 

@@ -357,6 +357,55 @@ static const rig_row rows[] = {
      .thinning = 96,
      .is_for_soak = true},
 #endif
+#if defined LLVM_LIBRARY && defined CGEN_TARGET_X86_64
+    {.name = "llvm-jit",
+     .target = "llvm,+native",
+     .level = 2,
+     .run = rig_run_jit,
+     .is_handed_over = true,
+     .can_race = true,
+     .thinning = 96},
+    {.name = "llvm-x86_64",
+     .target = "llvm,+x86_64-linux",
+     X86_64_PROGRAM,
+     .peers = &x86_64_peers,
+     .can_race = true,
+     .is_handed_over = true,
+     .is_for_soak = true},
+#endif
+#if defined LLVM_LIBRARY && defined CGEN_TARGET_AARCH64
+    {.name = "llvm-aarch64",
+     .target = "llvm,+aarch64-linux",
+     AARCH64_ROW("cortex-a53"),
+     .peers = &aarch64_peers,
+     .is_handed_over = true,
+     .is_for_soak = true},
+#endif
+#if defined LLVM_LIBRARY && defined CGEN_TARGET_ARM
+    {.name = "llvm-arm",
+     .target = "llvm,+arm-linux",
+     ARM_LINUX_ROW("cortex-a9"),
+     .peers = &arm_linux_peers,
+     .is_handed_over = true,
+     .thinning = 96,
+     .is_for_soak = true},
+#endif
+#if defined LLVM_LIBRARY && defined CGEN_TARGET_RISCV
+    {.name = "llvm-riscv32",
+     .target = "llvm,+riscv32-none,+f,+d",
+     RISCV32_ROW("imafdc", "ilp32d", "imafdc"),
+     .is_handed_over = true,
+     .is_for_soak = true},
+#endif
+#if defined LLVM_LIBRARY && defined CGEN_TARGET_XTENSA
+    {.name = "llvm-esp32",
+     .target = "llvm,+esp32",
+     XTENSA_PROGRAM(windowed),
+     .peers = &windowed_peers,
+     .is_handed_over = true,
+     .thinning = 96,
+     .is_for_soak = true},
+#endif
 };
 
 const rig_row *rig_row_at(size_t index) {

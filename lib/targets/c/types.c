@@ -70,8 +70,14 @@ static void write_vector(c_writer *out, ir_type_id id, const ir_type *type) {
     const ir_type *lane = ir_type_of(out->context, type->element);
     bool has_lane = type->element == IR_F32 || type->element == IR_F64 ||
                     (ir_is_integer_kind(lane) && lane->size <= sizeof(uint64_t));
+    bool has_halves = type->element == IR_F16;
+    c_print(out, has_halves ? "#ifdef __FLT16_MAX__\n" : "");
     c_print(out, "typedef %T t%u __attribute__((vector_size(%U)));\n",
-            has_lane ? type->element : IR_U8, id, type->size);
+            has_lane || has_halves ? type->element : IR_U8, id, type->size);
+    if (has_halves) {
+        c_print(out, "#else\ntypedef u16 t%u __attribute__((vector_size(%U)));\n#endif\n", id,
+                type->size);
+    }
 }
 
 static void write_type(c_writer *out, ir_type_id id) {

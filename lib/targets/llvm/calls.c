@@ -1,0 +1,345 @@
+/* Prototypes, calls and returns. The machine's convention has placed each part, and LLVM gives each
+ * scalar the next free place of its kind. So the parts are listed in the order of their places,
+ * with padding for the places between them. */
+#include "targets/llvm/llvm.h"
+
+LLVMAttributeRef llvm_attribute(const llvm_writer *out, const char *name, uint64_t value) {
+    return LLVMCreateEnumAttribute(out->llvm, LLVMGetEnumAttributeKindForName(name, strlen(name)),
+                                   value);
+}
+
+static bool is_float(ir_type_id type) {
+    return type >= IR_F16;
+}
+
+/* The registers in which the convention passes many parameters of `type`. */
+static llvm_bank bank_for(const llvm_writer *out, ir_type_id type) {
+    ir_type_id params[LLVM_MOST_BANK_REGISTERS];
+    for (size_t i = 0; i < COUNT_OF(params); i++) {
+        params[i] = type;
+    }
+    const ir_abi *abi = ir_signature_abi(
+        out->context, ir_signature_type(out->context, IR_VOID, params, COUNT_OF(params)));
+    llvm_bank bank = {0};
+    for (uint32_t i = 0; abi && i < abi->param_count; i++) {
+        const ir_part *part = &abi->params[i];
+        if (part->location != IR_ON_STACK && is_float(part->type) == is_float(type)) {
+            bank.locations[bank.count++] = part->location;
+        }
+    }
+    return bank;
+}
+
+void llvm_find_banks(llvm_writer *out) {
+    out->integers = bank_for(out, IR_POINTER);
+    out->floats = bank_for(out, IR_F32);
+    out->pairs_floats = out->floats.count == LLVM_MOST_BANK_REGISTERS;
+}
+
+/* A prototype while it is listed, and how far LLVM will have got. */
+typedef struct placer {
+    llvm_writer *out;
+    llvm_prototype *made;
+    uint32_t integers, floats, word;
+    uint64_t stack;
+    bool has_overshot;
+} placer;
+
+static void add_slot(const placer *state, LLVMTypeRef type, const ir_part *part) {
+    (void)VECTOR_PUSH(&state->out->context->memory, &state->made->slots, (llvm_slot){type, part});
+}
+
+static void add_part(const placer *state, const ir_part *part) {
+    add_slot(state, llvm_type(state->out, part->type), part);
+}
+
+static void pad_integers(placer *state, uint32_t count) {
+    for (; state->integers < count; state->integers++) {
+        add_slot(state, llvm_integer(state->out, 8 * (uint64_t)state->word), NULL);
+    }
+}
+
+static void pad_floats(placer *state, uint32_t count) {
+    for (; state->floats < count; state->floats++) {
+        add_slot(state, llvm_type(state->out, IR_F32), NULL);
+    }
+}
+
+/* The bank's size if `part` is not in it. */
+static uint32_t rank_in(const llvm_bank *bank, const ir_part *part) {
+    const uint8_t *found = memchr(bank->locations, part->location, bank->count);
+    return found ? (uint32_t)(found - bank->locations) : bank->count;
+}
+
+/* A convention may fill a gap among the floats later, so this takes the lowest that is left. */
+static void add_next_float(placer *state, const ir_part *first, const ir_part *end) {
+    const llvm_bank *bank = &state->out->floats;
+    const ir_part *next = NULL;
+    for (const ir_part *part = first; part < end; part++) {
+        uint32_t rank = rank_in(bank, part);
+        if (rank >= state->floats && rank < (next ? rank_in(bank, next) : bank->count)) {
+            next = part;
+        }
+    }
+    if (!next) {
+        state->has_overshot = true;
+        return;
+    }
+    pad_floats(state, rank_in(bank, next));
+    add_part(state, next);
+    state->floats += next->type == IR_F64 && state->out->pairs_floats ? 2 : 1;
+}
+
+/* A result's address may have a register of its own, which LLVM knows by `sret`. */
+static void add_in_integer_register(placer *state, const ir_part *part) {
+    uint32_t rank = rank_in(&state->out->integers, part);
+    if (rank < state->out->integers.count) {
+        state->has_overshot |= rank < state->integers;
+        pad_integers(state, rank);
+        state->integers++;
+    }
+    add_part(state, part);
+}
+
+/* What legalize takes an incoming copy to be aligned to. */
+static uint32_t copy_alignment(const ir_abi *abi, const ir_part *part) {
+    return UINT32_C(1) << lowest_bit(part->stack_offset | abi->stack_alignment);
+}
+
+/* LLVM uses the stack once a bank is full. A `byval` needs that only on 32-bit machines, an f80
+ * never, and where floats are paired a variadic function takes them as integers. */
+static void add_on_stack(placer *state, const ir_part *part) {
+    const llvm_writer *out = state->out;
+    const ir_type *signature = state->made->signature;
+    bool is_copy = part->kind == IR_PART_COPY;
+    bool uses_floats =
+        out->floats.count && !(out->pairs_floats && signature->flags & CGEN_VARIADIC);
+    if (is_float(part->type) && uses_floats) {
+        pad_floats(state, part->type == IR_F80 ? 0 : out->floats.count);
+    } else if (!is_copy || state->word == 4) {
+        pad_integers(state, out->integers.count);
+    }
+    uint64_t size = is_copy ? max_u32(part->size, 1) : llvm_layout(out, part->type)->size;
+    size = align_up(size, state->word);
+    uint64_t alignment = is_copy ? copy_alignment(signature->abi, part) : size;
+    for (; align_up(state->stack, alignment) < part->stack_offset; state->stack += state->word) {
+        pad_integers(state, out->integers.count);
+        add_slot(state, llvm_integer(out, 8 * (uint64_t)state->word), NULL);
+    }
+    state->has_overshot |= state->stack > part->stack_offset;
+    state->stack = part->stack_offset + size;
+    add_part(state, part);
+}
+
+static void add_parts(placer *state, uint32_t first, uint32_t end) {
+    const ir_part *parts = state->made->signature->abi->params;
+    for (uint32_t i = first; i < end; i++) {
+        if (parts[i].location == IR_ON_STACK) {
+            continue;
+        }
+        if (is_float(parts[i].type)) {
+            add_next_float(state, &parts[first], &parts[end]);
+        } else {
+            add_in_integer_register(state, &parts[i]);
+        }
+    }
+    for (uint32_t i = first; i < end; i++) {
+        if (parts[i].location == IR_ON_STACK) {
+            add_on_stack(state, &parts[i]);
+        }
+    }
+}
+
+/* LLVM hands a result's address back by itself. */
+static uint32_t returned_count(const ir_abi *abi) {
+    return abi->result_count && abi->results[0].kind == IR_PART_RESULT ? 0 : abi->result_count;
+}
+
+static LLVMTypeRef function_type(const llvm_writer *out, const llvm_prototype *made,
+                                 uint32_t fixed_count) {
+    const ir_abi *abi = made->signature->abi;
+    uint32_t count = returned_count(abi);
+    LLVMTypeRef *types = ARENA_ARRAY(&out->job->storage, LLVMTypeRef, count + fixed_count);
+    if (!types || ir_failed(out->context)) {
+        return NULL;
+    }
+    for (uint32_t i = 0; i < count + fixed_count; i++) {
+        types[i] =
+            i < count ? llvm_type(out, abi->results[i].type) : made->slots.items[i - count].type;
+    }
+    LLVMTypeRef result = count == 0   ? llvm_type(out, IR_VOID)
+                         : count == 1 ? types[0]
+                                      : LLVMStructTypeInContext(out->llvm, types, count, false);
+    return LLVMFunctionType(result, types + count, fixed_count,
+                            (made->signature->flags & CGEN_VARIADIC) != 0);
+}
+
+static void list_slots(llvm_writer *out, llvm_prototype *made, ir_type_id id) {
+    const ir_type *signature = made->signature;
+    const ir_abi *abi = signature->abi;
+    placer state = {.out = out, .made = made, .word = out->context->target.layout.pointer_size};
+    uint32_t first_extra = ir_first_part(abi, signature->fixed_count);
+    add_parts(&state, 0, first_extra);
+    if (signature->flags & CGEN_VARIADIC && first_extra == abi->param_count) {
+        /* For va_start, which goes on from the registers that are taken. */
+        pad_integers(&state, min_u32(abi->integer_registers, out->integers.count));
+        pad_floats(&state, min_u32(abi->float_registers, out->floats.count));
+        state.has_overshot |= state.integers > abi->integer_registers;
+    }
+    uint32_t fixed_count = made->slots.count;
+    add_parts(&state, first_extra, abi->param_count);
+    if (state.has_overshot) {
+        error_set(&out->context->error, CGEN_ERROR_TARGET,
+                  "cgen_compile: LLVM cannot place the arguments of %s as the ABI does",
+                  ir_type_describe(out->context, id).text);
+    }
+    made->type = function_type(out, made, fixed_count);
+}
+
+const llvm_prototype *llvm_prototype_of(llvm_writer *out, ir_type_id signature) {
+    while (out->prototypes.count <= signature) {
+        if (!VECTOR_PUSH(&out->context->memory, &out->prototypes, NULL)) {
+            return NULL;
+        }
+    }
+    llvm_prototype **known = &out->prototypes.items[signature];
+    if (!*known && ir_signature_abi(out->context, signature)) {
+        *known = ARENA_ZEROED(&out->job->storage, llvm_prototype, 1);
+        if (*known) {
+            (*known)->signature = llvm_layout(out, signature);
+            list_slots(out, *known, signature);
+        }
+    }
+    return *known && (*known)->type ? *known : NULL;
+}
+
+static void mark(LLVMValueRef owner, LLVMAttributeIndex index, LLVMAttributeRef attribute) {
+    (LLVMIsAFunction(owner) ? LLVMAddAttributeAtIndex : LLVMAddCallSiteAttribute)(owner, index,
+                                                                                  attribute);
+}
+
+static void mark_bytes(const llvm_writer *out, LLVMValueRef owner, LLVMAttributeIndex index,
+                       const char *name, uint64_t size) {
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    mark(owner, index,
+         LLVMCreateTypeAttribute(out->llvm, kind, LLVMArrayType2(llvm_integer(out, 8), size)));
+}
+
+static void mark_extension(const llvm_writer *out, LLVMValueRef owner, LLVMAttributeIndex index,
+                           const ir_part *part) {
+    if (part->type < IR_POINTER && part->extension != IR_EXTEND_NONE) {
+        mark(owner, index,
+             llvm_attribute(out, part->extension == IR_EXTEND_SIGN ? "signext" : "zeroext", 0));
+    }
+}
+
+/* Only the sender is told of an extension, since a receiver does not trust it. */
+void llvm_mark_parameters(const llvm_writer *out, const llvm_prototype *prototype,
+                          LLVMValueRef owner) {
+    const ir_type *signature = prototype->signature;
+    const ir_abi *abi = signature->abi;
+    bool is_function = LLVMIsAFunction(owner) != NULL;
+    for (uint32_t i = 0; i < prototype->slots.count; i++) {
+        const ir_part *part = prototype->slots.items[i].part;
+        if (!part || (is_function && i >= LLVMCountParams(owner))) {
+            continue;
+        }
+        if (part->kind == IR_PART_RESULT ||
+            signature->members[part->param].offset & CGEN_RESULT_ADDRESS) {
+            mark_bytes(out, owner, i + 1, "sret", 0);
+        } else if (part->kind == IR_PART_COPY) {
+            mark_bytes(out, owner, i + 1, "byval", max_u32(part->size, 1));
+            mark(owner, i + 1, llvm_attribute(out, "align", copy_alignment(abi, part)));
+        } else if (!is_function) {
+            mark_extension(out, owner, i + 1, part);
+        }
+    }
+    if (is_function && !LLVMIsDeclaration(owner) && returned_count(abi) == 1) {
+        mark_extension(out, owner, LLVMAttributeReturnIndex, abi->results);
+    }
+}
+
+/* The source of a `byval` has to be as aligned as its copy. LLVM drops this copy if it is. */
+static LLVMValueRef argument_for(llvm_writer *out, const ir_abi *abi, llvm_slot slot,
+                                 ir_span values) {
+    if (!slot.part) {
+        return LLVMConstNull(slot.type);
+    }
+    LLVMValueRef value = llvm_value(out, values.items[slot.part - abi->params]);
+    if (slot.part->kind != IR_PART_COPY) {
+        return value;
+    }
+    uint32_t alignment = copy_alignment(abi, slot.part);
+    LLVMValueRef copy = llvm_new_slot(out, slot.part->size, alignment);
+    LLVMBuildMemCpy(out->builder, copy, alignment, value, 1, llvm_number(out, 32, slot.part->size));
+    return copy;
+}
+
+/* LLVM aborts on a `musttail` that it cannot make, so only the surest are asked for. */
+static void make_tail_call(llvm_writer *out, const ir_instruction *call, LLVMValueRef made) {
+    const ir_type *signature = llvm_layout(out, ir_call_signature(call));
+    const ir_abi *abi = signature->abi;
+    bool has_address = ir_has_hidden_result(abi) ||
+                       (signature->count && signature->members[0].offset & CGEN_RESULT_ADDRESS);
+    if (ir_call_signature(call) != out->function->signature || signature->flags & CGEN_VARIADIC ||
+        abi->stack_size || has_address || abi->result_count > 1 || !out->probes_stack) {
+        back_end_refuse(out->job, out->function->symbol,
+                        "cannot make its tail call: LLVM needs a 64-bit machine, and equal "
+                        "signatures that use only registers");
+    }
+    LLVMSetTailCallKind(made, LLVMTailCallKindMustTail);
+    if (abi->result_count == 1) {
+        mark_extension(out, made, LLVMAttributeReturnIndex, abi->results);
+    }
+}
+
+void llvm_write_call(llvm_writer *out, ir_ref ref) {
+    const ir_instruction *call = &out->function->instructions[ref];
+    const llvm_prototype *prototype = llvm_prototype_of(out, ir_call_signature(call));
+    LLVMValueRef *arguments =
+        prototype ? ARENA_ARRAY(&out->context->scratch, LLVMValueRef, prototype->slots.count)
+                  : NULL;
+    if (!arguments) {
+        return;
+    }
+    const ir_abi *abi = prototype->signature->abi;
+    ir_span values = ir_list(out->function, call);
+    for (uint32_t i = 0; i < prototype->slots.count; i++) {
+        arguments[i] = argument_for(out, abi, prototype->slots.items[i], values);
+    }
+    const ir_instruction *callee = &out->function->instructions[call->a];
+    if (callee->opcode == IR_SYMBOL && out->source->symbols.items[callee->a].state == IR_DECLARED) {
+        llvm_global(out, callee->a, prototype->type);
+    }
+    LLVMValueRef made = LLVMBuildCall2(out->builder, prototype->type, llvm_value(out, call->a),
+                                       arguments, prototype->slots.count, "");
+    llvm_mark_parameters(out, prototype, made);
+    if (ir_call_flags(call) & IR_CALL_RETURNS_TWICE) {
+        mark(made, LLVMAttributeFunctionIndex, llvm_attribute(out, "returns_twice", 0));
+    }
+    if (ir_call_flags(call) & IR_CALL_TAIL) {
+        make_tail_call(out, call, made);
+    }
+    out->values[ref] = made;
+    for (ref++; out->function->instructions[ref].opcode == IR_RESULT; ref++) {
+        uint32_t index = out->function->instructions[ref].b;
+        out->values[ref] = returned_count(abi) == 0 ? arguments[0]
+                           : abi->result_count == 1
+                               ? made
+                               : LLVMBuildExtractValue(out->builder, made, index, "");
+    }
+}
+
+void llvm_write_return(llvm_writer *out, const ir_instruction *instruction) {
+    uint32_t count = returned_count(llvm_layout(out, out->function->signature)->abi);
+    const ir_ref *values = ir_list(out->function, instruction).items;
+    if (count <= 1) {
+        LLVMBuildRet(out->builder, count ? llvm_value(out, values[0]) : NULL);
+        return;
+    }
+    LLVMValueRef all = LLVMConstNull(LLVMGetReturnType(LLVMGlobalGetValueType(out->made)));
+    for (uint32_t i = 0; i < count; i++) {
+        all = LLVMBuildInsertValue(out->builder, all, llvm_value(out, values[i]), i, "");
+    }
+    LLVMBuildRet(out->builder, all);
+}
