@@ -58,6 +58,8 @@ void section_evaluator(const bench *b, const char *form);
 void section_threads(const bench *b, const char *form);
 void section_memory(const bench *b, const char *form);
 void section_latency(const bench *b, const char *form);
+void section_back_ends(const bench *b, const char *form);
+void section_toy(const bench *b, const char *form);
 void section_library(const bench *b, const char *form);
 void section_builder(const bench *b, const char *form);
 

@@ -27,17 +27,23 @@ text corpus_input(const char *program, const char *form) {
     return corpus_ask("make %s %s.bc", program, form);
 }
 
-static text object_path(size_t index, const char *program, const char *form) {
-    return text_format("%s-%s-%zu.o", program, form, index);
+/* A section may bring compilers of its own, so the command is part of the name. */
+static text object_path(const bench *b, size_t index, const char *program, const char *form) {
+    size_t hash = index;
+    for (const char *letter = b->compilers[index].command; *letter; letter++) {
+        hash = hash * 31 + (unsigned char)*letter;
+    }
+    return text_format("%s-%s-%zx.o", program, form, hash);
 }
 
 text corpus_compile_command(const bench *b, size_t index, const char *program, const char *form) {
     return text_format("%s '%s' -o %s", b->compilers[index].command,
-                       corpus_input(program, form).chars, object_path(index, program, form).chars);
+                       corpus_input(program, form).chars,
+                       object_path(b, index, program, form).chars);
 }
 
 text corpus_object(const bench *b, size_t index, const char *program, const char *form) {
-    text path = object_path(index, program, form);
+    text path = object_path(b, index, program, form);
     if (access(path.chars, F_OK) != 0) {
         free(measure_output(corpus_compile_command(b, index, program, form).chars));
     }

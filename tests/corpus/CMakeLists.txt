@@ -56,6 +56,27 @@ foreach(row IN LISTS rows)
     endforeach()
 endforeach()
 
+# Through the targets c and llvm. Their compilers are slow, so only small programs run every time.
+set(through_c ${CMAKE_CURRENT_SOURCE_DIR}/through-c)
+set(llc $<TARGET_FILE:cgen-llc> --check)
+foreach(program IN LISTS programs)
+    set(soak SOAK)
+    if(program MATCHES "^(sorting|numerics)$")
+        set(soak "")
+    endif()
+    cgen_add_test(corpus_llvm_${program} ${soak} LABELS corpus
+                  COMMAND ${corpus} test ${program} SSA ${llc} -O2 --target=llvm)
+    cgen_add_test(corpus_llvm_${program}_jit SOAK LABELS corpus
+                  COMMAND ${corpus} jit ${program} plain ${llc} --target=llvm)
+    if(c IN_LIST CGEN_ENABLED_TARGETS)
+        cgen_add_test(corpus_c_${program} ${soak} LABELS corpus
+                      COMMAND ${corpus} test ${program} O2 ${through_c} gcc,-O1 ${llc})
+        cgen_add_test(corpus_c_${program}_ubsan ${soak} LABELS corpus
+                      COMMAND ${corpus} test ${program} SSA ${through_c}
+                              clang-22,-O0,-fsanitize=undefined ${llc})
+    endif()
+endforeach()
+
 # The comparison itself can fail.
 cgen_add_test(corpus_notices_wrong_output LABELS corpus COMMAND ${corpus} check xxhash echo)
 set_tests_properties(corpus_notices_wrong_output PROPERTIES PASS_REGULAR_EXPRESSION "\n-XXH32 ")

@@ -57,12 +57,13 @@ static cgen_symbol add_allocator(const rig *r) {
 static fuzz_world new_world(const rig *r) {
     const ir_target *target = &r->context->target;
     cgen_type signature = cgen_signature(r->context, cgen_void(r->context), NULL, 0, 0);
-    fuzz_world world = {
-        .module = r->module,
-        .widest_atomic = target->max_atomic_size,
-        .special_register = target->system ? target->system->registers[0].name : NULL,
-        .has_tail_calls = r->row->run != rig_run_simulated && has_tail_calls(r->row),
-        .has_variadics = target->convention->next_argument != NULL};
+    fuzz_world world = {.module = r->module,
+                        .widest_atomic = target->max_atomic_size,
+                        .special_register =
+                            target->system ? target->system->registers[0].name : NULL,
+                        .has_tail_calls = r->row->run != rig_run_simulated &&
+                                          !r->row->is_handed_over && has_tail_calls(r->row),
+                        .has_variadics = target->convention->next_argument != NULL};
     world.global = zeroed_data(r, "global", OBJECT_SIZE, 0);
     /* Picolibc's linker script misaligns the thread-locals of a program in which all are zeros. */
     world.thread_local =

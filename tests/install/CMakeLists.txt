@@ -17,7 +17,10 @@ target_compile_definitions(install_subproject PRIVATE ${tools} CTEST="${CMAKE_CT
 cgen_add_test(install_subproject LABELS install COMMAND install_subproject)
 
 if(CGEN_TARGETS STREQUAL all)
+    # Alone, c has no machine to take its layout from, and so writes another file.
+    set(machines ${CGEN_ENABLED_TARGETS})
+    list(REMOVE_ITEM machines c)
     cgen_add_test(install_single_targets SOAK LABELS install
                   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/single-targets $<TARGET_FILE:cgen-toy>
-                          ${CGEN_ENABLED_TARGETS})
+                          ${machines})
 endif()

@@ -96,6 +96,21 @@ static void api_example_builds_with_pkg_config(void **state) {
     assert_prints("LD_LIBRARY_PATH=" LIB " ./a.out", EXAMPLE_OUTPUT);
 }
 
+static void llvm_library_is_used_through_pkg_config(void **state) {
+    (void)state;
+    if (!HAS_LLC) {
+        command_quiet("! ls " LIB "/pkgconfig | grep llvm");
+        return;
+    }
+    assert_prints("nm -Dj --defined-only " LIB "/libcgen-llvm.so", "cgen_llvm_register\n");
+    command_quiet("sed -e '1i #include <cgen-llvm.h>' -e 's/cgen_context_new(\"native\", NULL)/"
+                  "({ cgen_context_options o = {0}; cgen_llvm_register(\\&o);"
+                  " cgen_context_new(\"llvm\", \\&o); })/' " EXAMPLE " >llvm.c && "
+                  "grep -q cgen_llvm_register llvm.c");
+    command_quiet("'" CC "' llvm.c $(" PKG_CONFIG " --cflags --libs cgen-llvm)");
+    assert_prints("LD_LIBRARY_PATH=" LIB " ./a.out", EXAMPLE_OUTPUT);
+}
+
 static void static_library_leaves_its_internal_names_to_the_user(void **state) {
     (void)state;
     command_quiet("nm --defined-only " LIB "/libcgen.a |"
@@ -164,6 +179,7 @@ int main(void) {
         cmocka_unit_test(cpp_links_every_function),
         cmocka_unit_test(api_example_is_unchanged),
         cmocka_unit_test(api_example_builds_with_pkg_config),
+        cmocka_unit_test(llvm_library_is_used_through_pkg_config),
         cmocka_unit_test(static_library_leaves_its_internal_names_to_the_user),
         cmocka_unit_test(cmake_package_gives_both_libraries),
         cmocka_unit_test(api_example_links_into_a_static_program),

@@ -69,8 +69,9 @@ static void test_in_a_shared_library(void **state) {
     run_sample(row);
 }
 
+/* The sample's data is little-endian. */
 static bool has_runtime(const rig_row *row) {
-    return row->link != NULL;
+    return row->link && !strstr(row->target, "big-endian");
 }
 
 static bool has_libraries(const rig_row *row) {

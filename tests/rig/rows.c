@@ -397,15 +397,6 @@ static const rig_row rows[] = {
      .is_handed_over = true,
      .is_for_soak = true},
 #endif
-#if defined LLVM_LIBRARY && defined CGEN_TARGET_XTENSA
-    {.name = "llvm-esp32",
-     .target = "llvm,+esp32",
-     XTENSA_PROGRAM(windowed),
-     .peers = &windowed_peers,
-     .is_handed_over = true,
-     .thinning = 96,
-     .is_for_soak = true},
-#endif
 };
 
 const rig_row *rig_row_at(size_t index) {

@@ -12,8 +12,7 @@ typedef struct machine_row {
     bool is_position_independent, probes_stack;
 } machine_row;
 
-#define XTENSA_OPTIONS "+density,+mul32,+div32,+nsa,+minmax,+sext,+threadptr,+windowed"
-
+/* Xtensa is left out: LLVM 22 aborts on large frames there, and misplaces literals. */
 static const machine_row rows[] = {
     {"x86_64-linux", "x86_64-unknown-linux-gnu", "x86-64", "",
      " cx16 popcnt lzcnt bmi bmi2 sse4.1 fma ", true, true},
@@ -25,12 +24,6 @@ static const machine_row rows[] = {
      " hwdiv long-calls ", true, false},
     {"cortex-m3", "thumbv7m-unknown-none-eabi", "cortex-m3", "", " long-calls ", false, false},
     {"cortex-m4", "thumbv7em-unknown-none-eabihf", "cortex-m4", "", " long-calls ", false, false},
-    {"esp32", "xtensa-unknown-none-elf", "generic", XTENSA_OPTIONS, " mul32high s32c1i ", false,
-     false},
-    {"esp32s2", "xtensa-unknown-none-elf", "generic", XTENSA_OPTIONS, " mul32high s32c1i ", false,
-     false},
-    {"esp32s3", "xtensa-unknown-none-elf", "generic", XTENSA_OPTIONS, " mul32high s32c1i ", false,
-     false},
 };
 
 static const machine_row *row_of(const target_entry *entry) {
@@ -49,16 +42,17 @@ bool llvm_knows_machine(const target_entry *entry) {
 static void write_features(text_writer *writer, const cgen_context *context) {
     const target_entry *entry = context->registry_entry;
     text_write(writer, row_of(entry)->features);
-    for (uint64_t left = context->features; left; left &= left - 1) {
-        const char *name = entry->feature_names[lowest_bit(left)];
+    for (uint32_t i = 0; entry->feature_names[i]; i++) {
+        const char *name = entry->feature_names[i];
+        if (!(context->features >> i & 1)) {
+            continue;
+        }
         char word[32];
         snprintf(word, sizeof word, " %s ", name);
         if (strstr(row_of(entry)->shared_features, word)) {
             text_format(writer, ",+%s", name);
         }
-        text_write(writer, strcmp(name, "call0") == 0  ? ",-windowed"
-                           : strcmp(name, "vfp4") == 0 ? ",+vfp4d16"
-                                                       : "");
+        text_write(writer, strcmp(name, "vfp4") == 0 ? ",+vfp4d16" : "");
     }
 }
 

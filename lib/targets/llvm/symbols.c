@@ -260,59 +260,61 @@ static void define_data(llvm_writer *out, uint32_t symbol) {
     }
 }
 
-static void add_list(const llvm_writer *out, const char *name, LLVMValueRef *items,
-                     uint32_t count) {
-    if (count) {
-        LLVMValueRef array = LLVMConstArray2(LLVMTypeOf(items[0]), items, count);
-        LLVMValueRef global = LLVMAddGlobal(out->module, LLVMTypeOf(array), name);
-        LLVMSetLinkage(global, LLVMAppendingLinkage);
-        LLVMSetInitializer(global, array);
+/* LLVM's own list would go to the older .ctors. In its function's group, an entry is dropped along
+ * with a duplicate of the function. */
+static LLVMValueRef add_initializer(llvm_writer *out, ir_initializer it) {
+    char section[32];
+    snprintf(section, sizeof section, it.priority == CODE_DEFAULT_PRIORITY ? "%s" : "%s.%05u",
+             it.is_destructor ? ".fini_array" : ".init_array", (unsigned)it.priority);
+    LLVMValueRef function = llvm_address(out, it.function, 0);
+    LLVMValueRef entry = LLVMAddGlobal(out->module, LLVMTypeOf(function), "");
+    LLVMSetLinkage(entry, LLVMPrivateLinkage);
+    LLVMSetInitializer(entry, function);
+    LLVMSetSection(entry, section);
+    LLVMSetAlignment(entry, out->context->target.layout.pointer_size);
+    const char *comdat = symbol_at(out, it.function)->comdat;
+    if (comdat) {
+        LLVMSetComdat(entry, LLVMGetOrInsertComdat(out->module, comdat));
     }
+    return entry;
 }
 
-/* An entry names its function a second time to be dropped along with a duplicate of it. */
-static void list_initializers(llvm_writer *out, bool are_destructors) {
-    uint32_t count = 0;
-    LLVMValueRef *items =
-        ARENA_ARRAY(&out->job->storage, LLVMValueRef, out->source->initializers.count);
-    for (uint32_t i = 0; items && i < out->source->initializers.count; i++) {
-        ir_initializer it = out->source->initializers.items[i];
-        if (it.is_destructor == are_destructors) {
-            LLVMValueRef function = llvm_address(out, it.function, 0);
-            LLVMValueRef fields[] = {llvm_number(out, 32, it.priority), function,
-                                     symbol_at(out, it.function)->comdat
-                                         ? function
-                                         : LLVMConstNull(LLVMTypeOf(function))};
-            items[count++] = LLVMConstStructInContext(out->llvm, fields, COUNT_OF(fields), false);
+/* Keeps `globals` from the optimizer. The list takes only those with names. */
+static void keep(const llvm_writer *out, LLVMValueRef *globals, uint32_t count) {
+    static const char name[] = ".kept";
+    for (uint32_t i = 0; i < count; i++) {
+        if (LLVMGetLinkage(globals[i]) == LLVMPrivateLinkage) {
+            LLVMSetValueName2(globals[i], name, sizeof name - 1);
         }
     }
-    add_list(out, are_destructors ? "llvm.global_dtors" : "llvm.global_ctors", items, count);
-}
-
-static LLVMValueRef named(LLVMValueRef global) {
-    static const char name[] = ".kept";
-    if (LLVMIsAGlobalValue(global) && LLVMGetLinkage(global) == LLVMPrivateLinkage) {
-        LLVMSetValueName2(global, name, sizeof name - 1);
-    }
-    return global;
+    LLVMValueRef array = LLVMConstArray2(llvm_type(out, IR_POINTER), globals, count);
+    LLVMValueRef list = LLVMAddGlobal(out->module, LLVMTypeOf(array), "llvm.compiler.used");
+    LLVMSetLinkage(list, LLVMAppendingLinkage);
+    LLVMSetSection(list, "llvm.metadata");
+    LLVMSetInitializer(list, array);
 }
 
 /* What lies in a named section may be found through that section alone. */
 void llvm_define_symbols(llvm_writer *out) {
-    uint32_t count = out->source->symbols.count, kept_count = 0;
-    LLVMValueRef *kept = ARENA_ARRAY(&out->job->storage, LLVMValueRef, count);
-    for (uint32_t i = 1; i < count && !ir_failed(out->context); i++) {
+    const cgen_module *source = out->source;
+    uint32_t count = 0;
+    LLVMValueRef *kept = ARENA_ARRAY(&out->job->storage, LLVMValueRef,
+                                     (uint64_t)source->symbols.count + source->initializers.count);
+    for (uint32_t i = 1; i < source->symbols.count && !ir_failed(out->context); i++) {
         const ir_symbol *it = symbol_at(out, i);
         if (it->kind == IR_SYMBOL_DATA && it->state == IR_DEFINED) {
             define_data(out, i);
             if (it->section) {
-                kept[kept_count++] = named(llvm_global(out, i, NULL));
+                kept[count++] = llvm_global(out, i, NULL);
             }
         } else if (it->state == IR_ALIAS && !back_end_is_local(it)) {
             llvm_global(out, i, NULL);
         }
     }
-    add_list(out, "llvm.compiler.used", kept, kept_count);
-    list_initializers(out, false);
-    list_initializers(out, true);
+    for (uint32_t i = 0; i < source->initializers.count && !ir_failed(out->context); i++) {
+        kept[count++] = add_initializer(out, source->initializers.items[i]);
+    }
+    if (count && !ir_failed(out->context)) {
+        keep(out, kept, count);
+    }
 }

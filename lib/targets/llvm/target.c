@@ -33,7 +33,8 @@ static bool keeps_integers(const cgen_context *context, const ir_function *funct
 static bool describe(target_choice choice, ir_target *target, cgen_error *error) {
     if (!llvm_knows_machine(choice.entry)) {
         return error_set(error, CGEN_ERROR_TARGET,
-                         "llvm needs a machine whose ABI cgen knows, as in llvm,+x86_64-linux");
+                         "llvm needs a machine that both cgen and LLVM 22 generate sound code for, "
+                         "as in llvm,+x86_64-linux");
     }
     const ir_class_set scalars = IR_CLASS_BIT(IR_CLASS_OTHER_INTEGER) - 1;
     const ir_class_set exchanged = IR_CLASS_BIT(IR_F16) - 1;

@@ -1,0 +1,13 @@
+# What is particular to the targets c and llvm. Their rows of the rig run the other suites.
+if(c IN_LIST CGEN_ENABLED_TARGETS AND x86_64 IN_LIST CGEN_ENABLED_TARGETS AND CGEN_LLVM)
+    cgen_add_test_program(back_ends main.c)
+    target_link_libraries(back_ends PRIVATE cgen_rig)
+    cgen_add_test(back_ends LABELS execution COMMAND back_ends)
+
+    # Rows that otherwise only soak: the bit casts and the known faults on s390x, and under UBSan.
+    cgen_add_test(back_ends_big_endian LABELS execution
+                  COMMAND ${CMAKE_COMMAND} -E env RIG_SOAK=1 $<TARGET_FILE:legalize> c-big-endian)
+    cgen_add_test(back_ends_cases LABELS execution
+                  COMMAND ${CMAKE_COMMAND} -E env RIG_SOAK=1 $<TARGET_FILE:rig_cases>
+                          "@(c-big-endian|c-clang-ubsan|llvm-x86_64)")
+endif()
