@@ -29,8 +29,8 @@ def run(*command: object, text: str = "") -> str:
 
 
 def stand_in_source(include: Path) -> str:
-    headers = sorted(include.glob("cgen/*.h"))
-    includes = "".join(f"#include <cgen/{header.name}>\n" for header in headers)
+    headers = sorted(include.rglob("*.h"))
+    includes = "".join(f"#include <{header.relative_to(include)}>\n" for header in headers)
     # Macros leave no trace in a library, and an enum's values do.
     names = sorted(name for header in headers for name in CONSTANT.findall(header.read_text()))
     values = ", ".join(f"value_of_{name} = {name}" for name in names)

@@ -15,6 +15,7 @@ cgen_add_test_program(install_subproject subproject.c)
 target_compile_definitions(install_subproject PRIVATE ${tools} CTEST="${CMAKE_CTEST_COMMAND}"
                                                       HOST="${CMAKE_SYSTEM_PROCESSOR}")
 cgen_add_test(install_subproject LABELS install COMMAND install_subproject)
+cgen_add_test(install_subproject_built SOAK LABELS install COMMAND install_subproject)
 
 if(CGEN_TARGETS STREQUAL all)
     # Alone, c has no machine to take its layout from, and so writes another file.

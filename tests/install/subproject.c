@@ -1,5 +1,5 @@
 /* Builds cgen as a part of a user's project, which FetchContent clones from a local repository.
- * To be quick, that build has the host's target alone, and is not optimized. */
+ * Only a soak compiles it, with the host's target alone and unoptimized. */
 #include "support/command.h"
 #include "support/test.h"
 
@@ -63,10 +63,11 @@ static void parent_gains_no_test_program_or_installed_file(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(both_libraries_work),
         cmocka_unit_test(parent_keeps_its_flags),
         cmocka_unit_test(parent_keeps_its_settings),
         cmocka_unit_test(parent_gains_no_test_program_or_installed_file),
     };
-    return cmocka_run_group_tests(tests, fetch, folder_leave);
+    const struct CMUnitTest soak[] = {cmocka_unit_test(both_libraries_work)};
+    return getenv("RIG_SOAK") ? cmocka_run_group_tests(soak, fetch, folder_leave)
+                              : cmocka_run_group_tests(tests, fetch, folder_leave);
 }
