@@ -331,9 +331,10 @@ static const rig_row rows[] = {
      .launch = "./program",
      .can_race = true,
      .thinning = 96},
+    /* The check of function types would put a tag where an aligned function should start. */
     {.name = "c-clang-ubsan",
      .target = "c",
-     C_ROW("clang-22 -O0 -fsanitize=undefined -fno-sanitize-recover=all"),
+     C_ROW("clang-22 -O0 -fsanitize=undefined -fno-sanitize=function -fno-sanitize-recover=all"),
      .launch = "./program",
      .thinning = 96,
      .is_for_soak = true},

@@ -12,6 +12,12 @@ static bool is_float(ir_type_id type) {
     return type >= IR_F16;
 }
 
+/* A register that cgen's allocator cannot name is in `stack_offset`, and `location` carries it. */
+static uint8_t register_of(const ir_part *part) {
+    return part->location != IR_ON_STACK && part->stack_offset ? (uint8_t)part->stack_offset
+                                                               : part->location;
+}
+
 /* The registers in which the convention passes many parameters of `type`. */
 static llvm_bank bank_for(const llvm_writer *out, ir_type_id type) {
     ir_type_id params[LLVM_MOST_BANK_REGISTERS];
@@ -24,7 +30,7 @@ static llvm_bank bank_for(const llvm_writer *out, ir_type_id type) {
     for (uint32_t i = 0; abi && i < abi->param_count; i++) {
         const ir_part *part = &abi->params[i];
         if (part->location != IR_ON_STACK && is_float(part->type) == is_float(type)) {
-            bank.locations[bank.count++] = part->location;
+            bank.locations[bank.count++] = register_of(part);
         }
     }
     return bank;
@@ -67,7 +73,7 @@ static void pad_floats(placer *state, uint32_t count) {
 
 /* The bank's size if `part` is not in it. */
 static uint32_t rank_in(const llvm_bank *bank, const ir_part *part) {
-    const uint8_t *found = memchr(bank->locations, part->location, bank->count);
+    const uint8_t *found = memchr(bank->locations, register_of(part), bank->count);
     return found ? (uint32_t)(found - bank->locations) : bank->count;
 }
 

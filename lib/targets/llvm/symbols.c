@@ -233,8 +233,12 @@ static LLVMValueRef field_value(llvm_writer *out, const ir_data_reference *field
     }
     LLVMValueRef value =
         LLVMConstSub(difference_end(out, field->target), difference_end(out, field->base));
-    value = LLVMConstAdd(
-        value, llvm_number(out, llvm_layout(out, IR_POINTER)->bits, (uint64_t)field->addend));
+    /* LLVM sets the Thumb bit even in the difference of two functions. */
+    bool joins_functions = symbol_at(out, field->target)->kind == IR_SYMBOL_FUNCTION &&
+                           symbol_at(out, field->base)->kind == IR_SYMBOL_FUNCTION;
+    uint64_t excess = joins_functions ? out->context->registry_entry->format->function_bit : 0;
+    value = LLVMConstAdd(value, llvm_number(out, llvm_layout(out, IR_POINTER)->bits,
+                                            (uint64_t)field->addend - excess));
     return LLVMConstTruncOrBitCast(value, llvm_integer(out, 8 * (uint64_t)field->size));
 }
 
