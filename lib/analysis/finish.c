@@ -195,7 +195,8 @@ static void write_labels(const finisher *self) {
         const ir_label *label = &self->builder->labels.items[i];
         const flow_node *node = self->graph.node_of[label->block];
         self->labels[i] = (ir_label){label->symbol, node->position};
-        if (node != &self->graph.unreachable) {
+        if (node != &self->graph.unreachable &&
+            node->position != 0) { /* nothing goes to the entry */
             self->blocks[node->position].flags |= IR_BLOCK_HAS_LABEL;
         }
     }

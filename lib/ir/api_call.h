@@ -51,7 +51,9 @@ static ALWAYS_INLINE bool api_find_value(const ir_builder *builder, cgen_value h
                                          ir_ref *value) {
     uint64_t index = handle.id - builder->value_base;
     *value = (ir_ref)index;
-    return LIKELY(index < builder->instructions.count);
+    /* Variables are numbered among the values, so a handle that is off by a little may name one. */
+    return LIKELY(index < builder->instructions.count &&
+                  ir_at(builder, *value)->opcode != IR_VARIABLE);
 }
 
 static ALWAYS_INLINE bool api_find_typed(const ir_builder *builder, cgen_value handle,

@@ -113,6 +113,13 @@ static void next_function(session *s) {
         keep(s, FUNCTIONS, function.id);
     }
     begin_function(s, function);
+    if (!s->function.id && choice != UINT8_MAX) {
+        require_sound(cgen_context_error(s->context));
+        cgen_context_clear_error(s->context);
+        function = cgen_declare_function(s->module, NULL, (cgen_type){draw_id(s, SIGNATURES)}, 0);
+        keep(s, FUNCTIONS, function.id);
+        begin_function(s, function);
+    }
 }
 
 static cgen_block new_block(session *s) {
@@ -253,7 +260,7 @@ static void disturb(session *s) {
         keep_value(s, cgen_phi(s->b, draw_type(s)));
         break;
     case 4:
-        cgen_function_end(s->b);
+        cgen_function_end(draw(s) < HOSTILE ? NULL : s->b);
         break;
     default:
         keep_value(s, cgen_param(s->b, draw_number(s)));

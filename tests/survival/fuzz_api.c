@@ -1,5 +1,5 @@
 /* Sequences of API calls; see session.h. A function in which a call fails never compiles, so the
- * steps are taken twice: first all of them, and then those that were accepted. Each module is
+ * steps are taken again without those that were refused, until none is. The module is then
  * printed, evaluated and compiled at both levels. */
 #include "support/allocator.h"
 #include "support/bits.h"
@@ -10,6 +10,7 @@
 
 enum {
     MAX_STEPS = 400,
+    MAX_ROUNDS = 5,
     FUEL = 3000,
     EVALUATOR_MEMORY = 1 << 20,
     SINK_SIZE = 8192
@@ -64,7 +65,7 @@ static bool answer_call(void *user, cgen_evaluator *evaluator, const cgen_eval_c
     return *call->name != 'a' || cgen_eval_stop(evaluator, call->name);
 }
 
-static void start(session *s) {
+static void start(session *s, bool is_debugged) {
     s->module = cgen_module_new(s->context, "session");
     cgen_eval_options options = {.size = sizeof options,
                                  .fuel = FUEL,
@@ -72,6 +73,14 @@ static void start(session *s) {
                                  .call = answer_call};
     s->evaluator = cgen_evaluator_new(s->module, &options);
     add_types(s);
+    if (is_debugged) {
+        cgen_debug_unit_info unit = {.size = sizeof unit, .file = cgen_source_file(s->module, "a")};
+        cgen_debug_unit(s->module, &unit);
+        keep(s, FILES, unit.file.id);
+        cgen_debug_type_info type = {
+            .size = sizeof type, .kind = CGEN_DEBUG_SIGNED, .name = "int", .bytes = 4};
+        keep(s, DEBUG_TYPES, cgen_debug_type_new(s->module, &type).id);
+    }
     s->sink = cgen_declare_data(s->module, "sink", CGEN_EXPORT | cgen_align(64));
     cgen_define_data(s->module, s->sink, NULL, SINK_SIZE);
     cgen_type signature = {s->pools[SIGNATURES].ids[2]};
@@ -134,11 +143,14 @@ static target_name choose_target(const uint8_t *header) {
     return name;
 }
 
-/* The first step's bytes are a header. Steps that fail are marked in `is_refused`. */
-static void take_steps(const uint8_t *data, size_t count, bool *is_refused, size_t fail_at) {
+/* The first step's bytes are a header. Steps that fail are marked in `is_refused`. Gives whether
+ * all were accepted. */
+static bool take_steps(const uint8_t *data, size_t count, bool *is_refused, size_t fail_at,
+                       bool always_finishes) {
+    bool is_accepted = true;
     test_allocator counter = {.limit = FUZZER_MEMORY, .fail_at = fail_at};
     session s = {.context = test_allocator_context(&counter, choose_target(data).text)};
-    start(&s);
+    start(&s, data[6] % 3 == 0);
     if (settle(&s)) {
         for (size_t i = 1; i < count; i++) {
             if (!is_refused[i]) {
@@ -146,10 +158,13 @@ static void take_steps(const uint8_t *data, size_t count, bool *is_refused, size
                 s.used = 0;
                 call_at (*s.step)(&s);
                 is_refused[i] = !settle(&s);
+                is_accepted &= !is_refused[i];
             }
         }
         s.step = data;
-        finish(&s, data[3], &counter);
+        if (is_accepted || always_finishes) {
+            finish(&s, data[3], &counter);
+        }
     }
     if (data[4] % 2) {
         cgen_context_reset(s.context);
@@ -157,14 +172,19 @@ static void take_steps(const uint8_t *data, size_t count, bool *is_refused, size
     cgen_context_free(s.context);
     cgen_evaluator_free(s.evaluator);
     require(counter.live_blocks == 0, "nothing leaks");
+    return is_accepted;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size_t count = size / STEP_SIZE < MAX_STEPS ? size / STEP_SIZE : MAX_STEPS;
     bool is_refused[MAX_STEPS] = {0};
-    if (count) {
-        take_steps(data, count, is_refused, 0);
-        take_steps(data, count, is_refused, data[0] >= 224 ? data[5] + 256U * (data[0] - 224) : 0);
+    for (size_t round = 1; count && round <= MAX_ROUNDS; round++) {
+        if (take_steps(data, count, is_refused, 0, round == MAX_ROUNDS || data[7] >= 240)) {
+            break;
+        }
+    }
+    if (count && data[0] >= 224) {
+        take_steps(data, count, is_refused, data[5] + 256U * (data[0] % 8), true);
     }
     return 0;
 }

@@ -1,12 +1,14 @@
-/* Stands in for libFuzzer: `PROGRAM COUNT [FILE...]` runs the files, and then COUNT seeded inputs.
- * Those are random bytes, or if there are files, pieces of them spliced together. */
+/* Stands in for libFuzzer: `PROGRAM COUNT [FILE...]` runs the files, and then seeds COUNT to 1.
+ * Those give random bytes, or if there are files, pieces of them spliced together. */
 #include "support/random.h"
 #include "survival/fuzzer.h"
 
 #include <err.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     LONGEST_INPUT = 1 << 14,
@@ -40,17 +42,28 @@ static void splice(test_random *random, input *it, const input *source) {
     }
 }
 
+static char current[32]; /* says which input is running */
+
+static void name_input(int number) {
+    if (write(STDERR_FILENO, current, strlen(current)) >= 0) {
+        raise(number);
+    }
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) {
         errx(2, "usage: %s COUNT [FILE...]", argv[0]);
     }
+    struct sigaction action = {.sa_handler = name_input, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGABRT, &action, NULL);
     static input it, other;
     size_t file_count = (size_t)argc - 2;
     for (size_t i = 0; i < file_count; i++) {
         read_input(argv[2 + i], &it);
         LLVMFuzzerTestOneInput(it.bytes, it.size);
     }
-    for (uint64_t seed = strtoull(argv[1], NULL, 10); seed > 0; seed--) {
+    for (unsigned long seed = strtoul(argv[1], NULL, 10); seed > 0; seed--) {
+        snprintf(current, sizeof current, "in seed %lu\n", seed);
         test_random random = {seed};
         if (file_count) {
             read_input(argv[2 + random_below(&random, file_count)], &it);

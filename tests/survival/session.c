@@ -20,7 +20,7 @@ uint64_t draw_number(session *s) {
 
 uint64_t draw_flags(session *s) {
     uint64_t flags = 0;
-    for (uint8_t byte, i = 0; i < 3 && (byte = draw(s)) >= 176; i++) {
+    for (uint8_t byte, i = 0; i < 3 && (byte = draw(s)) >= 196; i++) {
         flags |= byte >= HOSTILE ? UINT64_C(1) << draw(s) % 64
                  : byte >= 244   ? cgen_align(draw_number(s))
                  : byte >= 240   ? cgen_alias_tags(byte % 3, draw(s) % 3)
