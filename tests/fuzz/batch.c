@@ -215,7 +215,7 @@ static void become_child(uint32_t count, bool is_quiet) {
         signal(signals[i], SIG_DFL);
     }
     setenv("CMOCKA_TEST_ABORT", "1", 1);
-    rlim_t seconds = 3 + count / 4;
+    rlim_t seconds = 2 + count / 24;
     setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (is_quiet && (!freopen("/dev/null", "w", stdout) || !freopen("/dev/null", "w", stderr))) {

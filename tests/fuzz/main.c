@@ -1,5 +1,5 @@
 /* Each row must compute, from random programs, what the evaluator does. A failure is shrunk and
- * printed. usage: fuzz_programs [ROWS [FUNCTIONS [SEED]]] */
+ * printed, unless $FUZZ_NO_SHRINKING is set. usage: fuzz_programs [ROWS [FUNCTIONS [SEED]]] */
 #include "fuzz/batch.h"
 
 #include <inttypes.h>
@@ -59,10 +59,14 @@ static void report(batch programs) {
                                          [OUTCOME_NOT_EVALUATED] = "cannot be evaluated",
                                          [OUTCOME_NOT_RUN] = "does not compile or run",
                                          [OUTCOME_DIFFERS] = "gives a wrong result"};
+    if (getenv("FUZZ_NO_SHRINKING")) {
+        fail_msg("a program from seed %" PRIu64 " on %s", programs.first_seed,
+                 causes[latest.outcome]);
+    }
     find_culprit(&programs);
     print_error("Seed %" PRIu64 " fails on %s, in a batch of %u\n", programs.first_seed,
                 programs.row->name, programs.count);
-    if (programs.count == 1 && !getenv("FUZZ_NO_SHRINKING")) {
+    if (programs.count == 1) {
         shrink(&programs);
     }
     batch_try(&programs, true, &latest);

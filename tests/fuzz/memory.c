@@ -322,7 +322,10 @@ void make_atomic(generator *g, uint32_t room) {
         size = 1U << pick(g, highest_bit(g->world->widest_atomic) + 1);
         type = cgen_uint(g->context, 8 * size);
     }
-    item place = find_place(g, (item){.size = size, .alignment = size, .is_writable = true});
+    /* A target may access the whole word, which the simulated ones take to be out of bounds. */
+    uint32_t whole = max_u32(size, 4);
+    item place = find_place(g, (item){.size = whole, .alignment = whole, .is_writable = true});
+    place.size -= place.size % whole;
     cgen_value pointer = spot_in(g, &place, size, size).pointer;
     /* Spare bits that were wrong may or may not be put right. */
     bool has_spare_bits = bits_of(g, type) != 8 * size, starts_clean = one_in(g, 2);
