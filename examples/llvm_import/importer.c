@@ -131,6 +131,7 @@ static void start(importer *in) {
     in->pointer_bits = (uint32_t)cgen_type_bits(in->context, in->pointer);
     finish_item(in);
     choose_layout(in);
+    check_target(in);
 
     LLVMContextRef context = LLVMGetModuleContext(in->source);
     in->folder = LLVMCreateBuilderInContext(context);

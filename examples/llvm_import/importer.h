@@ -128,6 +128,11 @@ typedef struct importer {
     jmp_buf on_failure;
 } importer;
 
+/* target.c */
+
+/* Refuses a module whose ABI or features the context's target would silently go against. */
+void check_target(importer *in);
+
 /* importer.c */
 
 /* Ends the import with a message that says what is not supported, and where. */

@@ -6,8 +6,8 @@
 #include <llvm-c/Core.h>
 
 /* Makes a context for `target`, or when that is NULL for the triple of `source`, or else the host.
- * It also has the features that every function of `source` asks for. As with cgen_context_new(),
- * the caller checks the context's error. */
+ * It also has the ABI of `source`, and the features that every function asks for. As with
+ * cgen_context_new(), the caller checks the context's error. */
 cgen_context *llvm_import_context(LLVMModuleRef source, const char *target,
                                   const cgen_context_options *options);
 

@@ -1,7 +1,9 @@
-/* Chooses the target for a module. cgen has one set of features for a whole module, where LLVM has
- * one for each function. Only those that all functions share are safe: a function with more is
- * usually called after a test of the processor. */
-#include "llvm_import.h"
+/* Chooses the target for a module, and refuses one that the module was not made for.
+ *
+ * cgen has one set of features for a whole module, where LLVM has one for each function. Only those
+ * that all functions share are safe: a function with more is usually called after a test of the
+ * processor. */
+#include "importer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,14 +13,29 @@ enum {
     MOST_FEATURES = 64
 };
 
-/* Whether the comma-separated `list` has "+feature". */
-static bool enables(const char *list, size_t length, const char *feature) {
-    size_t feature_length = strlen(feature);
+typedef struct short_name {
+    char text[64];
+} short_name;
+
+static short_name name_of(const char *text, size_t length) {
+    short_name name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)length, text ? text : "");
+    return name;
+}
+
+static bool begins(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Whether the comma-separated `list` has `sign` and `word`. A word that ends in '-' is a prefix. */
+static bool lists(const char *list, size_t length, char sign, const char *word) {
+    size_t word_length = strlen(word);
     for (const char *end = list + length; list < end;) {
         const char *comma = memchr(list, ',', (size_t)(end - list));
-        const char *stop = comma ? comma : end;
-        if (*list == '+' && (size_t)(stop - list) == feature_length + 1 &&
-            memcmp(list + 1, feature, feature_length) == 0) {
+        size_t rest = (size_t)((comma ? comma : end) - list) - 1;
+        if (*list == sign &&
+            (word[word_length - 1] == '-' ? rest > word_length : rest == word_length) &&
+            memcmp(list + 1, word, word_length) == 0) {
             return true;
         }
         list = comma ? comma + 1 : end;
@@ -26,39 +43,113 @@ static bool enables(const char *list, size_t length, const char *feature) {
     return false;
 }
 
-/* Bit i stands for cgen_target_feature(target, i). */
-static uint64_t features_in(LLVMAttributeRef attribute, const char *target) {
+static bool attribute_lists(LLVMAttributeRef attribute, char sign, const char *word) {
     unsigned length = 0;
     const char *list = LLVMGetStringAttributeValue(attribute, &length);
-    uint64_t features = 0;
-    for (size_t i = 0; i < MOST_FEATURES && cgen_target_feature(target, i); i++) {
-        features |= (uint64_t)enables(list, length, cgen_target_feature(target, i)) << i;
-    }
-    return features;
+    return lists(list, length, sign, word);
 }
 
-static uint64_t shared_features(LLVMModuleRef source, const char *target) {
-    static const char key[] = "target-features";
-    LLVMAttributeRef last = NULL;
-    uint64_t shared = UINT64_MAX;
-    for (LLVMValueRef function = LLVMGetFirstFunction(source); function && shared;
-         function = LLVMGetNextFunction(function)) {
-        if (LLVMIsDeclaration(function)) {
-            continue;
-        }
-        LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(
-            function, LLVMAttributeFunctionIndex, key, sizeof key - 1);
+/* The next attribute `key` of a definition from `*function` on that is not `last`, or NULL. */
+static LLVMAttributeRef next_attribute(LLVMValueRef *function, const char *key,
+                                       LLVMAttributeRef last) {
+    for (; *function; *function = LLVMGetNextFunction(*function)) {
+        LLVMAttributeRef attribute =
+            LLVMIsDeclaration(*function)
+                ? NULL
+                : LLVMGetStringAttributeAtIndex(*function, LLVMAttributeFunctionIndex, key,
+                                                (unsigned)strlen(key));
         if (attribute && attribute != last) {
-            shared &= features_in(attribute, target);
-            last = attribute;
+            return attribute;
         }
     }
-    return last ? shared : 0;
+    return NULL;
 }
 
-/* `target` with `features` put before its own, which so have the last word. NULL if memory is out.
- */
-static char *add_features(const char *target, const char *name, uint64_t features) {
+static LLVMAttributeRef first_attribute(LLVMModuleRef source, const char *key) {
+    LLVMValueRef function = LLVMGetFirstFunction(source);
+    return next_attribute(&function, key, NULL);
+}
+
+/* Empty if the module states none. */
+static short_name stated_abi(LLVMModuleRef source) {
+    static const char key[] = "target-abi";
+    LLVMMetadataRef flag = LLVMGetModuleFlag(source, key, sizeof key - 1);
+    unsigned length = 0;
+    const char *text =
+        flag ? LLVMGetMDString(LLVMMetadataAsValue(LLVMGetModuleContext(source), flag), &length)
+             : NULL;
+    return name_of(text, length);
+}
+
+/* An Xtensa triple need not name the chip, and LLVM has windows only by a chip or a feature. */
+static short_name default_target(LLVMModuleRef source) {
+    const char *triple = *LLVMGetTarget(source) ? LLVMGetTarget(source) : "native";
+    if (!begins(triple, "xtensa") || strstr(triple, "esp32") || strstr(triple, "linux")) {
+        return name_of(triple, strlen(triple));
+    }
+    LLVMAttributeRef core = first_attribute(source, "target-cpu");
+    LLVMAttributeRef features = first_attribute(source, "target-features");
+    unsigned length = 0;
+    const char *chip = core ? LLVMGetStringAttributeValue(core, &length) : "";
+    short_name name = name_of(chip, length);
+    if (name.text[0] && strcmp(name.text, "generic") != 0) {
+        return name;
+    }
+    return features && attribute_lists(features, '+', "windowed") ? (short_name){"esp32"}
+                                                                  : (short_name){"esp32,+call0"};
+}
+
+/* Bit i of each set stands for cgen_target_feature(machine, i). */
+typedef struct feature_sets {
+    uint64_t shared, denied; /* by all lists, and by any */
+    bool are_listed;
+} feature_sets;
+
+static feature_sets features_of(LLVMModuleRef source, const char *machine) {
+    feature_sets sets = {.shared = UINT64_MAX};
+    LLVMValueRef function = LLVMGetFirstFunction(source);
+    for (LLVMAttributeRef list = NULL;
+         (list = next_attribute(&function, "target-features", list));) {
+        for (size_t i = 0; i < MOST_FEATURES && cgen_target_feature(machine, i); i++) {
+            const char *feature = cgen_target_feature(machine, i);
+            sets.shared &= ~((uint64_t)!attribute_lists(list, '+', feature) << i);
+            sets.denied |= (uint64_t)attribute_lists(list, '-', feature) << i;
+        }
+        sets.are_listed = true;
+    }
+    return sets;
+}
+
+/* RISC-V's letters are on by default. On a bare machine, those that are not listed are absent. */
+static void write_features(FILE *stream, LLVMModuleRef source, const char *machine) {
+    feature_sets sets = features_of(source, machine);
+    bool has_letters = begins(machine, "riscv") && begins(LLVMGetTarget(source), "riscv");
+    for (size_t i = 0; sets.are_listed && i < MOST_FEATURES && cgen_target_feature(machine, i);
+         i++) {
+        const char *feature = cgen_target_feature(machine, i);
+        if (sets.shared >> i & 1) {
+            fprintf(stream, ",+%s", feature);
+        } else if (has_letters && !feature[1] &&
+                   (sets.denied >> i & 1 || begins(machine, "riscv32"))) {
+            fprintf(stream, ",-%s", feature);
+        }
+    }
+}
+
+/* On RV64 the ABI follows the extensions. */
+static void write_abi(FILE *stream, const char *abi, const char *machine, const char *target) {
+    if (begins(machine, "riscv64")) {
+        fputs(strcmp(abi, "lp64") == 0 ? ",-f,-d" : strcmp(abi, "lp64f") == 0 ? ",-d" : "", stream);
+    } else if (begins(machine, "riscv32") && !strstr(target, ",+ilp32") &&
+               (strcmp(abi, "ilp32") == 0 || strcmp(abi, "ilp32f") == 0 ||
+                strcmp(abi, "ilp32d") == 0)) {
+        fprintf(stream, ",+%s", abi);
+    }
+}
+
+/* `target` with the module's features put before its own, which so have the last word. A chip has
+ * what it has, whatever the module says. NULL if memory is out. */
+static char *add_features(const char *target, const char *machine, LLVMModuleRef source) {
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
@@ -67,10 +158,9 @@ static char *add_features(const char *target, const char *name, uint64_t feature
     }
     size_t name_length = strcspn(target, ",");
     fwrite(target, 1, name_length, stream);
-    for (size_t i = 0; i < MOST_FEATURES; i++) {
-        if ((features >> i) & 1) {
-            fprintf(stream, ",+%s", cgen_target_feature(name, i));
-        }
+    if (!begins(machine, "esp32")) {
+        write_features(stream, source, machine);
+        write_abi(stream, stated_abi(source).text, machine, target);
     }
     fputs(target + name_length, stream);
     fclose(stream);
@@ -92,23 +182,77 @@ const char *llvm_import_machine(const cgen_context *context) {
 
 cgen_context *llvm_import_context(LLVMModuleRef source, const char *target,
                                   const cgen_context_options *options) {
-    if (!target) {
-        target = *LLVMGetTarget(source) ? LLVMGetTarget(source) : "native";
-    }
+    const short_name fallback = target ? (short_name){""} : default_target(source);
+    target = target ? target : fallback.text;
     cgen_context *context = cgen_context_new(target, options);
     if (cgen_context_error(context)->code != CGEN_OK) {
         return context;
     }
-    char name[64];
-    const char *full_name = llvm_import_machine(context);
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(full_name, ","), full_name);
-    uint64_t features = shared_features(source, name);
-    if (!features) {
-        return context;
+    const char *machine = llvm_import_machine(context);
+    char *extended = add_features(target, name_of(machine, strcspn(machine, ",")).text, source);
+    if (!extended || strcmp(extended, target) != 0) {
+        cgen_context_free(context);
+        context = extended ? cgen_context_new(extended, options) : NULL;
     }
-    cgen_context_free(context);
-    char *extended = add_features(target, name, features);
-    context = extended ? cgen_context_new(extended, options) : NULL;
     free(extended);
     return context;
+}
+
+static bool target_lists(const importer *in, char sign, const char *feature) {
+    const char *target = llvm_import_machine(in->context);
+    return lists(target, strlen(target), sign, feature);
+}
+
+static const char *riscv_abi(const importer *in) {
+    if (target_is(in, "riscv64")) {
+        return target_lists(in, '-', "f") ? "lp64" : target_lists(in, '-', "d") ? "lp64f" : "lp64d";
+    }
+    static const char *const choices[][2] = {{"ilp32", "ilp32"},
+                                             {"ilp32f", "ilp32f"},
+                                             {"ilp32d", "ilp32d"},
+                                             {"d", "ilp32d"},
+                                             {"f", "ilp32f"}};
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        if (target_lists(in, '+', choices[i][0])) {
+            return choices[i][1];
+        }
+    }
+    return "ilp32";
+}
+
+/* A front end has cut its arguments for one ABI, and other objects expect that one. */
+static void check_abi(importer *in) {
+    const char *triple = LLVMGetTarget(in->source);
+    const char *target = cgen_context_target(in->context);
+    short_name abi = stated_abi(in->source);
+    bool is_riscv = target_is(in, "riscv") || target_is(in, "esp32c3");
+    if (is_riscv && begins(triple, "riscv") && abi.text[0] &&
+        strcmp(abi.text, riscv_abi(in)) != 0) {
+        refuse(in, "a module for the ABI %s on %s, whose ABI is %s,", abi.text, target,
+               riscv_abi(in));
+    }
+    bool is_arm = target_is(in, "arm-") || target_is(in, "cortex-m");
+    bool is_hard = strstr(triple, "eabihf");
+    if (is_arm && strstr(triple, "eabi") && is_hard == target_is(in, "cortex-m3")) {
+        refuse(in, "a module that passes floats in %s registers on %s", is_hard ? "float" : "core",
+               target);
+    }
+}
+
+void check_target(importer *in) {
+    /* What a module may forbid, and cgen would do all the same. */
+    static const char *const bans[][2] = {{"", "+reserve-"},     {"", "+strict-align"},
+                                          {"", "+execute-only"}, {"x86_64", "+soft-float"},
+                                          {"x86_64", "-sse2"},   {"aarch64", "-fp-armv8"}};
+    check_abi(in);
+    LLVMValueRef function = LLVMGetFirstFunction(in->source);
+    for (LLVMAttributeRef list = NULL;
+         (list = next_attribute(&function, "target-features", list));) {
+        for (size_t i = 0; i < COUNT_OF(bans); i++) {
+            if (target_is(in, bans[i][0]) && attribute_lists(list, bans[i][1][0], bans[i][1] + 1)) {
+                refuse(in, "the target feature %s on %s", bans[i][1],
+                       cgen_context_target(in->context));
+            }
+        }
+    }
 }

@@ -77,6 +77,7 @@ typedef struct machine {
     /* One for each operation that the target calls native; start with SHARED_SELECTORS. */
     const select_function *selectors;
     uint8_t index_scales;    /* the powers of two by which an address can scale an index, or-ed */
+    uint8_t matched_scales;  /* likewise, where the target's own loads and stores find the index */
     uint8_t block_type;      /* the widest type for copying memory, or IR_VOID for a word */
     uint8_t max_block_steps; /* the most loads that a copy makes before it becomes a call */
     /* In a 64-bit register every u32 is sign-extended, as the instructions leave it. So `load`

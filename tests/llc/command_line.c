@@ -198,6 +198,68 @@ static void takes_the_features_that_all_functions_share(void **state) {
     assert_false(uses_popcnt("+popcnt", "--target=x86_64-linux,-popcnt"));
 }
 
+typedef struct target_case {
+    const char *triple, *attributes, *abi, *options;
+    const char *outcome; /* part of the error, or of what llvm-readelf and llvm-objdump print */
+} target_case;
+
+static const target_case target_cases[] = {
+#ifdef CGEN_TARGET_RISCV
+#define RV32_WITH_FLOATS "riscv32", "\"target-features\"=\"+m,+a,+f,+d,+c\""
+    {RV32_WITH_FLOATS, "ilp32", "", "0x1, RVC\n"},
+    {RV32_WITH_FLOATS, "ilp32f", "", "RVC, single-float ABI"},
+    {RV32_WITH_FLOATS, "ilp32d", "", "amoadd.w"},
+    {RV32_WITH_FLOATS, "ilp32", "--target=esp32c3", "csrrci"},
+    {RV32_WITH_FLOATS, "ilp32d", "--target=esp32c3", "ABI ilp32d on esp32c3, whose ABI is ilp32,"},
+    {RV32_WITH_FLOATS, "ilp32", "--target=riscv32-none,+ilp32f", "whose ABI is ilp32f,"},
+    {"riscv32", "\"target-features\"=\"+m,+c\"", "ilp32", "", "csrrci"},
+    {"riscv32", "", "ilp32e", "", "ABI ilp32e"},
+    {"riscv64-linux-gnu", "\"target-features\"=\"+f,+d\"", "lp64", "", "0x1, RVC\n"},
+    {"riscv64-linux-gnu", "\"target-features\"=\"-c\"", "lp64d", "", "0x4, double-float ABI"},
+    {"riscv64-linux-gnu", "", "lp64d", "--target=riscv64-linux,-d", "whose ABI is lp64f,"},
+#endif
+#ifdef CGEN_TARGET_ARM
+    {"thumbv7em-none-eabihf", "", "", "--target=cortex-m3", "floats in float registers"},
+    {"thumbv7em-none-eabi", "", "", "--target=cortex-m4", "floats in core registers"},
+    {"thumbv7m-none-eabi", "\"target-features\"=\"+strict-align\"", "", "", "+strict-align"},
+#endif
+#ifdef CGEN_TARGET_AARCH64
+    {"aarch64-linux-gnu", "\"target-features\"=\"+neon,+reserve-x18\"", "", "", "+reserve-"},
+#endif
+#ifdef CGEN_TARGET_XTENSA
+    {"xtensa", "", "", "--target=esp32", "entry"},
+    {"xtensa", "\"target-features\"=\"+windowed\"", "", "", "entry"},
+    {"xtensa", "", "", "", "ret.n"},
+    {"xtensa-none-elf", "\"target-cpu\"=\"esp32s2\"", "", "", "rsil"},
+    {"xtensa-none-elf", "\"target-cpu\"=\"esp8266\"", "", "", "unknown target \"esp8266\""},
+#endif
+    {"x86_64-linux-gnu", "\"target-features\"=\"-sse,-sse2\"", "", "", "feature -sse2"},
+};
+
+static void follows_the_abi_and_features_or_refuses(void **state) {
+    (void)state;
+    for (size_t i = 0; i < sizeof target_cases / sizeof *target_cases; i++) {
+        const target_case *it = &target_cases[i];
+        char text[512];
+        snprintf(text, sizeof text,
+                 "target triple = \"%s\"\n"
+                 "define i32 @f(ptr %%p) %s {\n"
+                 "  %%n = atomicrmw add ptr %%p, i32 1 monotonic\n  ret i32 %%n\n}\n"
+                 "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"target-abi\", !\"%s\"}\n",
+                 it->triple, it->attributes, it->abi);
+        file_write_text("in.ll", text);
+        char *output = NULL;
+        command_run(&output,
+                    CGEN_LLC
+                    " %s in.ll -o out.o && llvm-readelf-22 -h out.o && llvm-objdump-22 -d %s out.o",
+                    it->options,
+                    strstr(it->triple, "xtensa") ? "--mattr=+density,+windowed,+s32c1i,+interrupt"
+                                                 : "");
+        assert_contains(output, it->outcome);
+        free(output);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(describes_itself),
@@ -210,6 +272,7 @@ int main(void) {
         cmocka_unit_test(runs_main),
         cmocka_unit_test(runs_what_needs_the_static_library),
         cmocka_unit_test(takes_the_features_that_all_functions_share),
+        cmocka_unit_test(follows_the_abi_and_features_or_refuses),
     };
     return cmocka_run_group_tests(tests, set_up, folder_leave);
 }

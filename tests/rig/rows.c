@@ -51,6 +51,11 @@ static void simulate_big_endian(ir_target *target) {
     target->register_classes &= ~IR_CLASS_BIT(IR_F32);
 }
 
+#define LINUX_PROGRAM(compiler, emulator)                                                          \
+    .run = rig_run_program, .prepare = compiler " -c $RIG/program/main.c $RIG/program/race.c",     \
+    .link = compiler " main.o race.o module*.o -lm -o program", .launch = emulator "./program",    \
+    .trap_status = 128 + SIGILL
+
 #ifdef CGEN_TARGET_X86_64
 static const rig_peers x86_64_peers = {.gcc = "gcc",
                                        .clang = "clang-22 --target=x86_64-linux-gnu",
@@ -61,10 +66,7 @@ static const rig_peers x86_64_peers = {.gcc = "gcc",
                                        .widest_bit_int = 700,
                                        .widest_vector = 64};
 
-#define X86_64_PROGRAM                                                                             \
-    .run = rig_run_program, .prepare = "cc -c $RIG/program/main.c $RIG/program/race.c",            \
-    .link = "cc main.o race.o module*.o -lm -o program", .launch = "./program",                    \
-    .trap_status = 128 + SIGILL, .thinning = 12
+#define X86_64_PROGRAM LINUX_PROGRAM("cc", ""), .thinning = 12
 #endif
 
 #ifdef CGEN_TARGET_AARCH64
@@ -81,11 +83,9 @@ static const rig_peers aarch64_peers = {.gcc = "aarch64-linux-gnu-gcc",
                                         .widest_vector = 64};
 
 #define AARCH64_ROW(cpu)                                                                           \
-    .run = rig_run_program,                                                                        \
-    .prepare = "aarch64-linux-gnu-gcc -c $RIG/program/main.c $RIG/program/race.c",                 \
-    .link = "aarch64-linux-gnu-gcc main.o race.o module*.o -lm -o program",                        \
-    .launch = "qemu-aarch64 -cpu " cpu " -L /usr/aarch64-linux-gnu ./program",                     \
-    .trap_status = 128 + SIGILL, .can_race = true, .thinning = 32
+    LINUX_PROGRAM("aarch64-linux-gnu-gcc",                                                         \
+                  "qemu-aarch64 -cpu " cpu " -L /usr/aarch64-linux-gnu "),                         \
+        .can_race = true, .thinning = 32
 #endif
 
 #ifdef CGEN_TARGET_XTENSA
@@ -160,11 +160,8 @@ static const rig_peers cortex_m4_peers = {
     .widest_bit_int = 128};
 
 #define ARM_LINUX_ROW(cpu)                                                                         \
-    .run = rig_run_program,                                                                        \
-    .prepare = "arm-linux-gnueabihf-gcc -c $RIG/program/main.c $RIG/program/race.c",               \
-    .link = "arm-linux-gnueabihf-gcc -z noexecstack main.o race.o module*.o -lm -o program",       \
-    .launch = "qemu-arm -cpu " cpu " -L /usr/arm-linux-gnueabihf ./program",                       \
-    .trap_status = 128 + SIGILL
+    LINUX_PROGRAM("arm-linux-gnueabihf-gcc -z noexecstack",                                        \
+                  "qemu-arm -cpu " cpu " -L /usr/arm-linux-gnueabihf ")
 #define CORTEX_M_ROW(core)                                                                         \
     .name = "cortex-" core, .target = "cortex-" core, .run = rig_run_program,                      \
     .prepare = "$RIG/program/cortex-m-link " core " -O1 -c $RIG/program/cortex_m.c",               \
@@ -290,11 +287,7 @@ static const rig_row rows[] = {
 #ifdef CGEN_TARGET_RISCV
     {.name = "riscv64-linux",
      .target = "riscv64-linux",
-     .run = rig_run_program,
-     .prepare = "riscv64-linux-gnu-gcc -c $RIG/program/main.c $RIG/program/race.c",
-     .link = "riscv64-linux-gnu-gcc main.o race.o module*.o -lm -o program",
-     .launch = "qemu-riscv64 -L /usr/riscv64-linux-gnu program",
-     .trap_status = 128 + SIGILL,
+     LINUX_PROGRAM("riscv64-linux-gnu-gcc", "qemu-riscv64 -L /usr/riscv64-linux-gnu "),
      .peers = &riscv64_peers,
      .can_race = true,
      .thinning = 48},

@@ -14,10 +14,15 @@ foreach(row IN LISTS rows)
     if(NOT CMAKE_MATCH_2 IN_LIST CGEN_ENABLED_TARGETS)
         continue()
     endif()
+    # These differ from another row only in their atomics and a few instructions.
+    set(soak "")
+    if(target MATCHES "^esp32[cs]3$")
+        set(soak SOAK)
+    endif()
     foreach(level IN LISTS levels)
         set(command ${torture} --target=${target} --level=${level})
         # The stride shares no factor with the number of forms, so the sample has each of them.
-        cgen_add_test(torture_${target}_O${level}_sample LABELS torture
+        cgen_add_test(torture_${target}_O${level}_sample ${soak} LABELS torture
                       COMMAND ${command} --every=151 --jobs=1 $<TARGET_FILE:cgen-llc>)
         cgen_add_test(torture_${target}_O${level} SOAK LABELS torture
                       COMMAND ${command} $<TARGET_FILE:cgen-llc>)

@@ -175,6 +175,7 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
 static const machine a64_machine = {
     .describe_registers = describe_registers,
     .selectors = selectors,
+    .matched_scales = 1 | 2 | 4 | 8,
     .block_type = IR_F128,
     .max_block_steps = 8,
     .zero_extends_u32 = true,

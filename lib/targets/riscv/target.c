@@ -44,7 +44,7 @@ static bool matches_esp32c3(const char *triple) {
 
 static bool matches_bare(const char *triple) {
     return (is_bare(triple, "riscv32-") && !matches_esp32c3(triple)) ||
-           is_bare(triple, "riscv32imac-");
+           is_bare(triple, "riscv32imac-") || strcmp(triple, "riscv32") == 0;
 }
 
 enum {
