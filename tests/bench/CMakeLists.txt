@@ -24,7 +24,7 @@ target_link_libraries(cgen-bench PRIVATE bench_common cgen_llvm_import cgen::cge
 target_compile_definitions(cgen-bench PRIVATE CORPUS_DIR="${PROJECT_SOURCE_DIR}/tests/corpus"
                                               LIBRARY="$<TARGET_FILE:cgen>"
                                               BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-add_dependencies(cgen-bench cgen-latency cgen-llc cgen-toy llvm-back-end)
+add_dependencies(cgen-bench cgen-scale cgen-latency cgen-llc cgen-toy llvm-back-end)
 
 cgen_add_test_program(bench_test test/bench_test.c)
 target_compile_definitions(bench_test PRIVATE BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

@@ -62,6 +62,7 @@ void section_back_ends(const bench *b, const char *form);
 void section_toy(const bench *b, const char *form);
 void section_library(const bench *b, const char *form);
 void section_builder(const bench *b, const char *form);
+void section_scaling(const bench *b, const char *form);
 
 /* measure.c */
 

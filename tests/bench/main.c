@@ -26,6 +26,7 @@ static const struct {
     {"library", section_library, false},
     {"back-ends", section_back_ends, true},
     {"toy", section_toy, false},
+    {"scaling", section_scaling, false},
 };
 
 enum {
@@ -36,8 +37,8 @@ static const char help[] =
     "usage: ./dev bench [OPTION...]\n"
     "Measures cgen beside LLVM's back end. A LIST has commas between its names.\n"
     "  --sections LIST      of compile, size, run, memory, builder, kernels, targets,\n"
-    "                       latency, evaluator, threads, library, back-ends and toy;\n"
-    "                       default all\n"
+    "                       latency, evaluator, threads, library, back-ends, toy and\n"
+    "                       scaling; default all\n"
     "  --programs LIST      of tests/corpus/programs.txt; default all\n"
     "  --targets LIST       of tests/corpus/targets.txt; default all that are built in\n"
     "  --forms LIST         of SSA, O0, O2, vector and plain; default the first three\n"

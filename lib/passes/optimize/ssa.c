@@ -104,9 +104,29 @@ static void add_source(search *work, uint32_t block) {
     }
 }
 
+/* The deepest block that writes the variable and lies above all its reads, or else the entry. No
+ * phi is needed but below it, which spares a loop's counter the loops around its own. */
+static uint32_t find_home(const search *work, const ssa_variable *it) {
+    const ssa_access *accesses = work->solver->accesses.items;
+    uint32_t lowest = UINT32_MAX, highest = 0, home = 0;
+    for (uint32_t at = it->reads; at; at = accesses[at].next) {
+        lowest = min_u32(lowest, graph_block_at(work->self, accesses[at].block)->number);
+        highest = max_u32(highest, graph_block_at(work->self, accesses[at].block)->number);
+    }
+    for (uint32_t at = it->writes; at; at = accesses[at].next) {
+        const graph_block *writer = graph_block_at(work->self, accesses[at].block);
+        if (writer->number < lowest && highest - writer->number < writer->span &&
+            graph_dominates(work->self, home, accesses[at].block)) {
+            home = accesses[at].block;
+        }
+    }
+    return home;
+}
+
 /* Notes the writes, and the blocks where they meet. */
 static void mark_joins(search *work, const ssa_variable *it) {
     const ssa_access *accesses = work->solver->accesses.items;
+    uint32_t home = find_home(work, it);
     work->sorted = NULL;
     work->source_count = 0;
     work->steps_left = STEPS_PER_SOURCE;
@@ -120,7 +140,8 @@ static void mark_joins(search *work, const ssa_variable *it) {
              at = accesses[at].next) {
             ssa_block *join = &work->blocks[accesses[at].block];
             graph_spend(work->self, 1);
-            if (join->joined_for != work->variable) {
+            if (join->joined_for != work->variable && accesses[at].block != home &&
+                graph_dominates(work->self, home, accesses[at].block)) {
                 add_source(work, accesses[at].block);
                 join->joined_for = work->variable;
                 join->phi = 0;
