@@ -69,13 +69,14 @@ static void test_in_a_shared_library(void **state) {
     run_sample(row);
 }
 
-/* The sample's data is little-endian. */
+/* The sample's data is little-endian, and adds an odd number to a function, which llvm refuses for
+ * Thumb code. */
 static bool has_runtime(const rig_row *row) {
-    return row->link && !strstr(row->target, "big-endian");
+    return row->link && !strstr(row->target, "big-endian") && !strstr(row->target, "llvm,+arm");
 }
 
 static bool has_libraries(const rig_row *row) {
-    return row->peers && strstr(row->target, "-linux");
+    return has_runtime(row) && row->peers && strstr(row->target, "-linux");
 }
 
 int main(int argc, char **argv) {

@@ -84,7 +84,7 @@ static void options_are_read_by_their_size(void **state) {
     struct {
         cgen_context_options known;
         uint64_t newer;
-    } options = {{sizeof options, test_allocator_of(&counter)}, 0};
+    } options = {{sizeof options, test_allocator_of(&counter), NULL}, 0};
     cgen_context *c = cgen_context_new("native", &options.known);
     assert_no_error(c);
     assert_in_range(counter.requests, 1, 3);

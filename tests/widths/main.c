@@ -35,7 +35,7 @@ static void run(const rig_row *row, void (*sweep)(const rig_row *, const sweep_p
     sweep_plan plan = {only_width ? &only_width : widths, only_width ? 1 : count, 0, 96, 1};
     if (!is_thorough) {
         plan.samples = 24;
-        plan.thinning = thinning * max_u32(row->thinning, 1);
+        plan.thinning = thinning * max_u32(row->thinning, 1) * (row->is_handed_over ? 4 : 1);
     }
     for (uint64_t round = 0; round < (is_thorough ? SOAK_ROUNDS : 1); round++) {
         plan.seed = seed_of(row, round);

@@ -93,13 +93,14 @@ static void write_access(c_writer *out) {
     bool is_load = access->opcode == IR_LOAD;
     ir_type_id type = is_load ? access->type : instruction_at(out, access->b)->type;
     uint64_t size = type == IR_F80 ? 10 : ir_type_of(out->context, type)->size;
+    const char *sign = type == IR_U1 && access->c & IR_SIGNED ? "(u8)-" : "";
     if (access->c & IR_VOLATILE || out->function->flags & IR_HAS_RETURNS_TWICE) {
         open_typed_access(out, type);
-        c_print(out, is_load ? " $r = *q0; }" : " *q0 = $b; }");
+        c_print(out, is_load ? " $r = *q0; }" : " *q0 = %s$b; }", sign);
     } else if (is_load) {
         c_print(out, " memcpy(&$r, (void *)$a, sizeof $r);");
     } else {
-        c_print(out, " { %t x0 = $b; memcpy((void *)$a, &x0, %U); }", type, size);
+        c_print(out, " { %t x0 = %s$b; memcpy((void *)$a, &x0, %U); }", type, sign, size);
     }
     c_print(out, is_load && type == IR_U1 ? " $r &= 1;" : "");
 }

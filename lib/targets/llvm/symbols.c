@@ -228,15 +228,20 @@ static LLVMValueRef difference_end(llvm_writer *out, uint32_t symbol) {
 }
 
 static LLVMValueRef field_value(llvm_writer *out, const ir_data_reference *field) {
+    uint32_t function_bit = symbol_at(out, field->target)->kind == IR_SYMBOL_FUNCTION
+                                ? out->context->registry_entry->format->function_bit
+                                : 0;
+    if (field->addend & function_bit) {
+        back_end_refuse(out->job, field->target,
+                        "is Thumb code, so LLVM cannot add an odd number to it");
+    }
     if (!field->base) {
         return llvm_address(out, field->target, field->addend);
     }
     LLVMValueRef value =
         LLVMConstSub(difference_end(out, field->target), difference_end(out, field->base));
     /* LLVM sets the Thumb bit even in the difference of two functions. */
-    bool joins_functions = symbol_at(out, field->target)->kind == IR_SYMBOL_FUNCTION &&
-                           symbol_at(out, field->base)->kind == IR_SYMBOL_FUNCTION;
-    uint64_t excess = joins_functions ? out->context->registry_entry->format->function_bit : 0;
+    uint64_t excess = symbol_at(out, field->base)->kind == IR_SYMBOL_FUNCTION ? function_bit : 0;
     value = LLVMConstAdd(value, llvm_number(out, llvm_layout(out, IR_POINTER)->bits,
                                             (uint64_t)field->addend - excess));
     return LLVMConstTruncOrBitCast(value, llvm_integer(out, 8 * (uint64_t)field->size));
