@@ -134,6 +134,11 @@ static void build_driver(rig *r, const fuzz_world *world, cgen_symbol list, uint
 
 rig batch_build(const batch *programs, trial *notes) {
     rig r = rig_new(programs->row);
+    for (size_t i = 0; cgen_pass_name(r.context, i); i++) {
+        if (programs->skipped_passes >> i % 64 & 1 && cgen_pass_is_optional(r.context, i)) {
+            cgen_pass_enable(r.context, cgen_pass_name(r.context, i), false);
+        }
+    }
     fuzz_world world = new_world(&r);
     if (programs->is_for_debugging) {
         r.compile_flags = CGEN_COMPILE_FRAME_POINTERS;

@@ -9,7 +9,8 @@ typedef struct batch {
     const rig_row *row;
     uint64_t first_seed;
     uint32_t count;
-    bool is_for_debugging; /* with source locations and frame pointers */
+    bool is_for_debugging;   /* with source locations and frame pointers */
+    uint64_t skipped_passes; /* bit i switches pass i off, if it is optional */
     const part_list *omitted;
 } batch;
 

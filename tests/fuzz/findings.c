@@ -47,10 +47,40 @@ static void a_constant_switch_enters_an_irreducible_loop(void **state) {
     enter_loop_by_constant(*state, true);
 }
 
+/* Inlining leaves an offset from a symbol, which selection folds into the operand of a branch. */
+static void a_branch_tests_memory_at_an_offset_from_a_symbol(void **state) {
+    rig r = rig_new(*state);
+    cgen_pass_enable(r.context, "simplify", false);
+    cgen_type u32 = cgen_uint(r.context, 32), pointer = cgen_ptr(r.context);
+    cgen_type signature = cgen_signature(r.context, cgen_void(r.context), &pointer, 1, 0);
+    cgen_symbol helper = cgen_declare_function(r.module, NULL, signature, CGEN_ALWAYS_INLINE);
+    cgen_builder *b = cgen_function_begin(r.module, helper);
+    cgen_value wanted = cgen_const_int(b, u32, 0x07070707);
+    for (int is_atomic = 0; is_atomic < 2; is_atomic++) {
+        cgen_value place = cgen_ptr_offset(b, cgen_param(b, 0), 4);
+        cgen_value found =
+            is_atomic ? cgen_atomicrmw(b, CGEN_RMW_SUB, u32, place, wanted, CGEN_RELAXED, 0)
+                      : cgen_load(b, u32, place, 0);
+        cgen_block good = cgen_block_new(b), bad = cgen_block_new(b);
+        cgen_branch(b, cgen_compare(b, CGEN_EQ, found, wanted), good, bad, 0);
+        cgen_set_block(b, bad);
+        cgen_trap(b);
+        cgen_set_block(b, good);
+    }
+    rig_end(b);
+    b = rig_begin(&r);
+    cgen_value data = cgen_address(b, rig_data(&r, (const uint8_t[]){0, 0, 0, 0, 7, 7, 7, 7}, 8));
+    cgen_call(b, helper, &data, 1, 0);
+    rig_end(b);
+    assert_non_null(rig_try(&r, 1));
+    rig_free(&r);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_branch_enters_an_irreducible_loop),
         cmocka_unit_test(a_constant_switch_enters_an_irreducible_loop),
+        cmocka_unit_test(a_branch_tests_memory_at_an_offset_from_a_symbol),
     };
     return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
 }

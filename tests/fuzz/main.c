@@ -82,7 +82,11 @@ static void agrees_with_the_evaluator(void **state) {
         uint64_t room = BATCH_SIZE - programs.first_seed % BATCH_SIZE;
         uint64_t needed = 1 + (wanted_functions - done) / FUNCTIONS_IN_PROGRAM;
         programs.count = (uint32_t)(needed < room ? needed : room);
-        programs.is_for_debugging = programs.first_seed / BATCH_SIZE % 4 == 3;
+        test_random random = {programs.first_seed / BATCH_SIZE};
+        programs.is_for_debugging = random.state % 4 == 3;
+        /* Each pass must cope with what the others would have taken away. */
+        programs.skipped_passes = random.state % 4 == 1 ? random_next(&random) : 0;
+        programs.skipped_passes &= random_next(&random);
         batch_try(&programs, false, &latest);
         if (latest.outcome != OUTCOME_AGREES) {
             report(programs);

@@ -96,6 +96,8 @@ void x86_branch_bit(selector *select, vreg index, uint64_t mask, uint32_t label)
 record *x86_jump_table(selector *select, vreg index);
 record *x86_call(selector *select, const call_site *site);
 bool x86_addresses_symbol(const selector *select, uint32_t symbol, int32_t offset);
+/* select_address() for a record that may be a branch, whose `target` is a label and no symbol. */
+void x86_address_for_branch(selector *select, ir_ref pointer, address *place);
 
 /* How to set the flags, and which of their states means true. */
 typedef struct x86_flag_test {

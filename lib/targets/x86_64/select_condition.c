@@ -47,7 +47,8 @@ static bool can_fuse_operand(const selector *select, ir_ref value, test_room roo
 
 static void test_operand(selector *select, ir_ref value, test_room room, x86_flag_test *test) {
     if (can_fuse_operand(select, value, room)) {
-        select_address(select, select_at(select, value)->a, &test->rm);
+        (room == ROOM_FOR_ALL ? select_address : x86_address_for_branch)(
+            select, select_at(select, value)->a, &test->rm);
     } else {
         test->rm = x86_direct(select_use(select, value));
     }

@@ -55,11 +55,7 @@ static void make_update(selector *select, const ir_instruction *update, uint32_t
     select->output.traits.items[update - select->instructions] = VREG_ALREADY_DEFINED;
     test->opcode = opcode | X86_LOCK;
     test->kind = test->reg ? 0 : X86_AGAINST_IMMEDIATE;
-    if (select_at(select, update->a)->opcode == IR_SYMBOL) {
-        test->rm = (address){.base_kind = BASE_REGISTER, .base = select_use(select, update->a)};
-    } else {
-        select_address(select, update->a, &test->rm);
-    }
+    x86_address_for_branch(select, update->a, &test->rm);
 }
 
 static bool make_arithmetic(selector *select, const ir_instruction *update, uint32_t operation,

@@ -19,6 +19,15 @@ void x86_load_address(selector *select, vreg result, const address *place) {
     }
 }
 
+void x86_address_for_branch(selector *select, ir_ref pointer, address *place) {
+    select_address(select, pointer, place);
+    if (place->base_kind == BASE_SYMBOL) {
+        vreg base = select_temporary(select, IR_POINTER);
+        x86_load_address(select, base, place);
+        *place = (address){.base_kind = BASE_REGISTER, .base = base};
+    }
+}
+
 /* An f80 in memory is ten bytes; the rest of its size may hold something else. */
 static void access_f80(selector *select, vreg value, operand_role role, const address *place) {
     vreg pointer = select_temporary(select, IR_POINTER);
