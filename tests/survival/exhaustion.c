@@ -110,7 +110,8 @@ static void fail_request(const workload *w, size_t request, bool stays, const ou
 
 static void exhaust(const workload *w) {
     test_allocator counter = {0};
-    cgen_context_options options = {sizeof options, {choose_and_reallocate, &counter}};
+    cgen_context_options options = {.size = sizeof options,
+                                    .allocator = {choose_and_reallocate, &counter}};
     cgen_context *context = cgen_context_new(w->target, &options);
     outcome expected = run(w, context, options.allocator);
     cgen_context_free(context);
