@@ -420,6 +420,7 @@ static const uint8_t demands[IR_OPCODE_COUNT] = {
     [IR_SET] = GIVES_NOTHING,
     [IR_ADD_WORDS] = GIVES_NOTHING,
     [IR_SUB_WORDS] = GIVES_NOTHING,
+    [IR_COMPARE_WORDS] = GIVES_VALUE,
     [IR_SIMD] = GIVES_VALUE,
     [IR_PTR_OFFSET] = TAKES_POINTER | GIVES_POINTER,
     [IR_PTR_INDEX] = TAKES_POINTER | GIVES_POINTER,
@@ -558,6 +559,7 @@ static const char *special_fault(const ir_typing_scope *scope, const ir_instruct
         return result_fault(scope, it);
     case IR_ADD_WORDS:
     case IR_SUB_WORDS:
+    case IR_COMPARE_WORDS:
     case IR_CMPXCHG_WORDS:
         return words_fault(scope, it);
     case IR_AGGREGATE:

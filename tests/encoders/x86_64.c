@@ -268,6 +268,11 @@ static void encodes_listed_records(void **state) {
                  {X86_CARRY_CHAIN, IR_U64, X86_SUB, X86_CHAIN_BASE_IN_LAST, .detail = 0144,
                   .list.count = 7},
                  {X86_RSI, X86_RSI, X86_RDI, X86_RDI, X86_RAX, X86_RAX, SLOT}},
+                {"cmp 8(%r9), %rsi; mov -24(%rbp), %rax; sbb 16(%r9), %rax\n"
+                 "mov 48(%rdi), %rax; sbb $0, %rax; setl %al; movzbl %al, %eax",
+                 {X86_COMPARE_CHAIN, IR_U1, X86_L, .list.count = 5, .offset = 32, .immediate = 8,
+                  .target = 0xE99},
+                 {X86_RSI, X86_R9, SLOT, X86_RDI, X86_RAX}},
                 {"shld %cl, %r9, %rsi",
                  {X86_DOUBLE_SHIFT, IR_U64, .detail = X86_SHLD_CL | X86_WIDE, .list.count = 4},
                  {X86_RCX, X86_R9, X86_RSI, X86_RSI}},

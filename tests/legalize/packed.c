@@ -169,7 +169,9 @@ static void add_masks(packing *p) {
     trial_output(p->s, flag, cgen_extract(p->b, one, suite_pick(p->s, p->count)));
     trial_output(p->s, p->mask, cgen_insert(p->b, other, p->count - 1, trial_input(p->s, flag)));
     trial_output(p->s, bits, cgen_bitcast(p->b, bits, any_mask(p)));
-    trial_output(p->s, p->mask, cgen_bitcast(p->b, p->mask, trial_input(p->s, bits)));
+    cgen_value spread = cgen_bitcast(p->b, p->mask, trial_input(p->s, bits));
+    trial_output(p->s, p->mask, spread);
+    trial_output(p->s, flag, cgen_extract(p->b, spread, p->count - 1));
     trial_output(p->s, same_size, cgen_sext(p->b, same_size, one));
     trial_output(p->s, same_size, cgen_convert(p->b, CGEN_OP_ZEXT, same_size, other, 0));
     cgen_value value = operand(p);

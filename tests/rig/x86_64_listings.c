@@ -128,6 +128,22 @@ static void test_sums_are_one_carry_chain(void **state) {
     sheet_check(&s, &reader);
 }
 
+static void test_orders_are_one_borrow_chain(void **state) {
+    sheet s = {.rig = rig_new(*state)};
+    cgen_type u64 = cgen_uint(s.rig.context, 64);
+    for (uint32_t bits = 128; bits <= 512; bits *= 4) {
+        cgen_type type = cgen_uint(s.rig.context, bits);
+        sheet_begin(&s, u64,
+                    bits == 128 ? "cmp, sbb, setge"
+                                : "cmp, sbb, sbb, sbb, sbb, sbb, sbb, sbb, setb");
+        cgen_value left = cgen_load(s.b, type, cgen_param(s.b, 0), 0);
+        cgen_value right = cgen_load(s.b, type, cgen_ptr_offset(s.b, cgen_param(s.b, 0), 64), 0);
+        cgen_value order = cgen_compare(s.b, bits == 128 ? CGEN_SLE : CGEN_ULT, left, right);
+        sheet_end(&s, cgen_convert(s.b, CGEN_OP_ZEXT, u64, order, 0));
+    }
+    sheet_check(&s, &reader);
+}
+
 static void test_casts_without_padding_only_move(void **state) {
     sheet s = {.rig = rig_new(*state)};
     cgen_context *c = s.rig.context;
@@ -156,6 +172,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_read_modify_writes),
                                        cmocka_unit_test(test_other_atomics),
                                        cmocka_unit_test(test_sums_are_one_carry_chain),
+                                       cmocka_unit_test(test_orders_are_one_borrow_chain),
                                        cmocka_unit_test(test_casts_without_padding_only_move)};
     const struct CMUnitTest optimized[] = {
         cmocka_unit_test(test_only_tested_updates_use_their_flags)};

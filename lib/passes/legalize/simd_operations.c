@@ -260,7 +260,9 @@ static bool shuffle(legalizer *pass, const ir_instruction *it, packed *result) {
         return true;
     }
     result->size = (uint8_t)common_size(pass, it->a, it->b);
-    if (chunk_count(result) > MAX_CHUNKS) {
+    bool moves_flags =
+        lane_of(pass, it->a) == IR_U1 && has_pieces(pass, it->a) && has_pieces(pass, it->b);
+    if (moves_flags || chunk_count(result) > MAX_CHUNKS) {
         return false;
     }
     packed sources[2];
@@ -368,11 +370,47 @@ static bool has_packed_bits(const legalizer *pass, ir_type_id type) {
            is_power_of_two(vector->count);
 }
 
+/* Each lane gets the part of `bits` that holds its own bit, and tests that. */
+static void spread_bits(legalizer *pass, packed *mask, ir_ref bits) {
+    uint32_t size = mask->size;
+    ir_ref source = simd_from_piece(pass, 8, ir_resize(pass->builder, IR_U64, bits, false));
+    for (uint32_t chunk = 0; chunk < chunk_count(mask); chunk++) {
+        uint8_t from[SIMD_BYTES];
+        uint8_t weights[SIMD_BYTES];
+        for (uint32_t i = 0; i < SIMD_BYTES; i++) {
+            uint32_t lane = (chunk * SIMD_BYTES + i) / size;
+            from[i] = (uint8_t)(lane / 8 + i % size);
+            weights[i] = i % size ? 0 : (uint8_t)(1U << lane % 8);
+        }
+        ir_ref own = simd_constant(pass, weights);
+        ir_ref kept = simd_apply(pass, IR_AND, size, simd_permute(pass, source, source, from), own);
+        mask->chunks[chunk] = simd_apply(pass, SIMD_EQUAL, size, kept, own);
+    }
+}
+
+/* A short mask keeps its flags too, for users that only move them. */
+static void cast_to_mask(legalizer *pass, ir_ref old, const ir_instruction *it) {
+    held value = legal_hold(pass, it->a);
+    packed mask = simd_empty(pass, it->type);
+    spread_bits(pass, &mask, value.pieces[0]);
+    mask.has_pieces = mask.lanes <= MAX_PIECES;
+    if (mask.has_pieces) {
+        value = legal_bitcast(pass, it->type, &value);
+        rewriter_set_pieces(&pass->sweep, old, value.pieces, value.shape->count);
+    }
+    simd_define(pass, old, &mask);
+}
+
 /* Where only one side is packed, the rest of the cast works on words rather than on its lanes. */
 static bool bitcast(legalizer *pass, ir_ref old, const ir_instruction *it) {
     ir_type_id from = old_type(pass, it->a);
     if (legal_is_borrowed(pass, it->a)) {
         return false;
+    }
+    if (legal_is_packed(pass, it->type) && lane_of(pass, old) == IR_U1 &&
+        ir_is_integer_kind(type_of(pass, from))) {
+        cast_to_mask(pass, old, it);
+        return true;
     }
     held value;
     packed vector;
@@ -395,8 +433,8 @@ static bool bitcast(legalizer *pass, ir_ref old, const ir_instruction *it) {
         simd_define(pass, old, &result);
         return true;
     }
-    if (!has_packed_bits(pass, from) &&
-        !(legal_is_packed(pass, from) && lane_of(pass, it->a) == IR_U1)) {
+    bool is_mask = legal_is_packed(pass, from) && lane_of(pass, it->a) == IR_U1;
+    if (is_mask ? has_pieces(pass, it->a) : !has_packed_bits(pass, from)) {
         return false;
     }
     vector = simd_hold(pass, it->a, 0);

@@ -4,13 +4,18 @@
 
 #include <string.h>
 
-/* One ADD_WORDS or SUB_WORDS, of two words or more. `result` may be an operand. */
-static void emit_chain(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
-                       const ir_ref *right, uint32_t count) {
+static uint32_t list_words(lowering *pass, const ir_ref *left, const ir_ref *right,
+                           uint32_t count) {
     ir_ref operands[2 * MAX_SPLIT_WORDS];
     memcpy(operands, left, count * sizeof *left);
     memcpy(operands + count, right, count * sizeof *right);
-    uint32_t list = ir_emit_list(pass->builder, operands, 2 * count);
+    return ir_emit_list(pass->builder, operands, 2 * count);
+}
+
+/* One ADD_WORDS or SUB_WORDS, of two words or more. `result` may be an operand. */
+static void emit_chain(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
+                       const ir_ref *right, uint32_t count) {
+    uint32_t list = list_words(pass, left, right, count);
     ir_opcode chain_opcode = opcode == IR_ADD ? IR_ADD_WORDS : IR_SUB_WORDS;
     ir_ref chain = ir_emit(pass->builder, chain_opcode, IR_VOID, 0, list, 0);
     for (uint32_t i = 0; i < count; i++) {
@@ -18,33 +23,64 @@ static void emit_chain(lowering *pass, ir_opcode opcode, ir_ref *result, const i
     }
 }
 
+/* How many of the `remaining` words of a sum its next chain takes, after the `carry` or 0. */
+static uint32_t link_length(const lowering *pass, ir_ref carry, uint32_t remaining) {
+    uint32_t room = min_u32(pass->target->chain_words, MAX_SPLIT_WORDS) - (carry != 0);
+    return remaining <= room ? remaining : room - 1;
+}
+
 /* Flags do not outlive a chain. So each but the last ends in a word of zeros that catches the
- * carry, and each but the first starts with a word that carries again if that one is not zero. */
+ * carry, and each but the first starts with a word that carries again if that one is not zero.
+ * This makes the next chain of a sum, and gives its carry. */
+static ir_ref add_link(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
+                       const ir_ref *right, uint32_t remaining, ir_ref carry) {
+    uint32_t start = carry != 0;
+    uint32_t taken = link_length(pass, carry, remaining);
+    ir_ref zero = pass_word(pass->builder, 0);
+    ir_ref sum[MAX_SPLIT_WORDS + 1];
+    ir_ref other[MAX_SPLIT_WORDS + 1];
+    sum[0] = opcode == IR_ADD ? carry : zero;
+    other[0] = opcode == IR_ADD ? pass_word(pass->builder, UINT64_MAX) : carry;
+    memcpy(sum + start, left, taken * sizeof *left);
+    memcpy(other + start, right, taken * sizeof *right);
+    sum[start + taken] = other[start + taken] = zero;
+    emit_chain(pass, opcode, sum, sum, other, start + taken + (taken < remaining));
+    memcpy(result, sum + start, taken * sizeof *sum);
+    return sum[start + taken];
+}
+
 static void add_by_chains(lowering *pass, ir_opcode opcode, ir_ref *result, const ir_ref *left,
                           const ir_ref *right, uint32_t count) {
-    uint32_t longest = min_u32(pass->target->chain_words, MAX_SPLIT_WORDS);
-    if (count <= longest) {
+    if (link_length(pass, 0, count) == count) {
         emit_chain(pass, opcode, result, left, right, count);
         return;
     }
-    ir_ref zero = pass_word(pass->builder, 0);
     ir_ref carry = 0;
-    for (uint32_t done = 0; done < count;) {
-        uint32_t start = carry != 0;
-        bool is_last = start + count - done <= longest;
-        uint32_t taken = is_last ? count - done : longest - start - 1;
-        ir_ref sum[MAX_SPLIT_WORDS + 1];
-        ir_ref other[MAX_SPLIT_WORDS + 1];
-        sum[0] = opcode == IR_ADD ? carry : zero;
-        other[0] = opcode == IR_ADD ? pass_word(pass->builder, UINT64_MAX) : carry;
-        memcpy(sum + start, left + done, taken * sizeof *left);
-        memcpy(other + start, right + done, taken * sizeof *right);
-        sum[start + taken] = other[start + taken] = zero;
-        emit_chain(pass, opcode, sum, sum, other, start + taken + !is_last);
-        memcpy(result + done, sum + start, taken * sizeof *sum);
-        carry = sum[start + taken];
-        done += taken;
+    for (uint32_t done = 0, taken; done < count; done += taken) {
+        taken = link_length(pass, carry, count - done);
+        carry =
+            add_link(pass, opcode, result + done, left + done, right + done, count - done, carry);
     }
+}
+
+/* Each chain loads its words and stores its results, so that few are alive. */
+static number add_stored(lowering *pass, ir_opcode opcode, const number *left,
+                         const number *right) {
+    number result = number_blank(pass, left->bits);
+    ir_ref carry = 0;
+    for (uint32_t done = 0, taken; done < result.count; done += taken) {
+        ir_ref words[2][MAX_SPLIT_WORDS];
+        taken = link_length(pass, carry, result.count - done);
+        for (uint32_t i = 0; i < taken; i++) {
+            words[0][i] = number_word(pass, left, done + i);
+            words[1][i] = number_word(pass, right, done + i);
+        }
+        carry = add_link(pass, opcode, words[0], words[0], words[1], result.count - done, carry);
+        for (uint32_t i = 0; i < taken; i++) {
+            number_set_word(pass, &result, done + i, words[0][i]);
+        }
+    }
+    return result;
 }
 
 /* `left` plus or minus `right`. Unless `carries` is NULL, the u1 carry is ORed into it. */
@@ -103,7 +139,9 @@ static void add_words(lowering *pass, ir_opcode opcode, ir_ref *result, const ir
 
 number number_add(lowering *pass, ir_opcode opcode, number left, number right) {
     if (!number_is_split(&left)) {
-        return number_call_binary(pass, opcode, &left, &right);
+        return number_is_unrolled(pass, &left) && pass->target->chain_words > 2
+                   ? add_stored(pass, opcode, &left, &right)
+                   : number_call_binary(pass, opcode, &left, &right);
     }
     number result = number_blank(pass, left.bits);
     add_words(pass, opcode, result.words, left.words, right.words, result.count);
@@ -182,13 +220,19 @@ static ir_ref compare_by_chains(lowering *pass, cgen_predicate predicate, const 
     cgen_predicate order = predicate_unsigned(predicate);
     bool swaps = order == CGEN_UGT || order == CGEN_ULE;
     uint32_t count = left->count - first;
+    bool is_strict = order == CGEN_ULT || order == CGEN_UGT;
+    if (lowering_has(pass, IR_COMPARE_WORDS, pass->word_type)) {
+        uint32_t list = list_words(pass, (swaps ? right : left)->words + first,
+                                   (swaps ? left : right)->words + first, count);
+        uint32_t less = order == predicate ? CGEN_ULT : CGEN_SLT;
+        return ir_emit(pass->builder, IR_COMPARE_WORDS, IR_U1, 0, list, less + !is_strict);
+    }
     ir_ref sides[2][MAX_SPLIT_WORDS + 1];
     for (uint32_t side = 0; side < 2; side++) {
         memcpy(sides[side], (side == swaps ? left : right)->words + first, count * sizeof(ir_ref));
         sides[side][count] = word_above(pass, sides[side][count - 1], order != predicate);
     }
     add_by_chains(pass, IR_SUB, sides[0], sides[0], sides[1], count + 1);
-    bool is_strict = order == CGEN_ULT || order == CGEN_UGT;
     return word_test(pass, is_strict ? CGEN_NE : CGEN_EQ, sides[0][count], 0);
 }
 

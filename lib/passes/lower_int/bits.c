@@ -42,30 +42,37 @@ static ir_ref funnel(lowering *pass, ir_opcode opcode, ir_ref word, ir_ref neigh
                        pass_shifted_out(pass->builder, toward, neighbour, amount));
 }
 
-/* Shifts the extended, split `value` by `skipped` words, then by `amount` modulo a word's width. */
+/* Shifts the extended `value` by `skipped` words, then by `amount` modulo a word's width. */
 static number shift_words(lowering *pass, ir_opcode opcode, const number *value, uint32_t skipped,
                           ir_ref amount) {
     number result = number_blank(pass, value->bits);
     ir_ref fill = skipped > 0 ? shift_fill(pass, opcode, value) : 0;
+    ir_ref next = skipped < value->count
+                      ? number_word(pass, value, from_leading_end(opcode, value, skipped))
+                      : 0;
     for (uint32_t i = 0; i < value->count; i++) {
         uint32_t source = i + skipped;
-        ir_ref word = fill;
-        if (source < value->count) {
-            word = value->words[from_leading_end(opcode, value, source)];
-            word = source + 1 == value->count
-                       ? word_binary(pass, opcode, word, amount)
-                       : funnel(pass, opcode, word,
-                                value->words[from_leading_end(opcode, value, source + 1)], amount);
+        ir_ref word = source < value->count ? next : fill;
+        if (source + 1 == value->count) {
+            word = word_binary(pass, opcode, word, amount);
+        } else if (source < value->count) {
+            next = number_word(pass, value, from_leading_end(opcode, value, source + 1));
+            word = funnel(pass, opcode, word, next, amount);
         }
-        result.words[from_leading_end(opcode, value, i)] = word;
+        number_set_word(pass, &result, from_leading_end(opcode, value, i), word);
     }
-    result.extended = shift_extension(opcode);
+    result.extended = result.address ? EXTENDED_NONE : shift_extension(opcode);
     return result;
 }
 
 static number shift_stored(lowering *pass, ir_opcode opcode, const number *value, ir_ref amount) {
     number ready =
         number_from_slot(pass, number_address(pass, value, shift_extension(opcode)), value->bits);
+    uint64_t constant;
+    if (number_is_unrolled(pass, value) && word_is_constant(pass, amount, &constant)) {
+        return shift_words(pass, opcode, &ready, (uint32_t)constant / pass->word_bits,
+                           pass_word(pass->builder, constant % pass->word_bits));
+    }
     ir_ref arguments[5];
     arguments[0] = slot_temporary(pass, value->count);
     arguments[1] = ready.address;

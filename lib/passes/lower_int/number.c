@@ -43,6 +43,15 @@ ir_ref number_word(lowering *pass, const number *value, uint32_t index) {
                           : value->words[min_u32(index, MAX_SPLIT_WORDS)];
 }
 
+void number_set_word(lowering *pass, number *value, uint32_t index, ir_ref word) {
+    if (number_is_split(value)) {
+        value->words[index] = word;
+        return;
+    }
+    value->address = value->address ? value->address : slot_temporary(pass, value->count);
+    slot_store(pass, value->address, index, word);
+}
+
 static ir_ref extended_top(lowering *pass, const number *value, extension how) {
     ir_ref top = number_word(pass, value, value->count - 1U);
     if (number_is_extended(pass, value, how)) {
@@ -197,12 +206,17 @@ number number_call_binary(lowering *pass, ir_opcode opcode, const number *left,
 }
 
 number number_bitwise(lowering *pass, ir_opcode opcode, number left, number right) {
-    if (!number_is_split(&left)) {
+    if (!number_is_unrolled(pass, &left)) {
         return number_call_binary(pass, opcode, &left, &right);
     }
     number result = number_blank(pass, left.bits);
     for (uint32_t i = 0; i < result.count; i++) {
-        result.words[i] = word_binary(pass, opcode, left.words[i], right.words[i]);
+        ir_ref word = number_word(pass, &left, i);
+        number_set_word(pass, &result, i,
+                        word_binary(pass, opcode, word, number_word(pass, &right, i)));
+    }
+    if (result.address) {
+        return result;
     }
     result.extended = left.extended & right.extended;
     if (opcode == IR_AND) {

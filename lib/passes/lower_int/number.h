@@ -17,7 +17,8 @@
 #include "passes/lower_int/lowering.h"
 
 enum {
-    MAX_SPLIT_WORDS = 8
+    MAX_SPLIT_WORDS = 8,
+    MAX_UNROLLED_WORDS = 16
 };
 
 /* What spare bits hold; a set. */
@@ -43,6 +44,13 @@ static inline extension extension_for(bool is_signed) {
 
 static inline bool number_is_split(const number *value) {
     return value->count <= MAX_SPLIT_WORDS;
+}
+
+/* Whether sums, logic and constant shifts go word by word, even through memory, and make no call.
+ * Machines with short words are those on which size matters most. */
+static inline bool number_is_unrolled(const lowering *pass, const number *value) {
+    return number_is_split(value) || (value->count <= MAX_UNROLLED_WORDS && pass->word_bits == 64 &&
+                                      pass->sweep.manager->options->level > 0);
 }
 
 /* A number whose words are yet to be filled in. */
@@ -84,6 +92,8 @@ number number_from_slot(lowering *pass, ir_ref slot, uint32_t bits);
 number number_constant(lowering *pass, uint64_t value, uint32_t bits);
 /* Word `index`, with the spare bits as they are. */
 ir_ref number_word(lowering *pass, const number *value, uint32_t index);
+/* Sets word `index` of a blank number, which gets a slot if it is not split. */
+void number_set_word(lowering *pass, number *value, uint32_t index, ir_ref word);
 /* Extends a split number; others stay as they are. */
 number number_extend(lowering *pass, number value, extension how);
 /* The address of the words, to be read at once: a later call may extend them another way. */

@@ -377,6 +377,7 @@ const encode_function x86_encoders[X86_FORM_COUNT] = {
     [X86_THREAD_LOCAL] = x86_encode_thread_local,
     [X86_ON_OPERAND] = x86_encode_on_operand,
     [X86_CARRY_CHAIN] = x86_encode_carry_chain,
+    [X86_COMPARE_CHAIN] = x86_encode_compare_chain,
     [X86_DOUBLE_SHIFT] = x86_encode_double_shift,
     [X86_ATOMIC] = x86_encode_atomic,
     [X86_ATOMIC_LOOP] = x86_encode_atomic_loop,

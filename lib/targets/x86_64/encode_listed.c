@@ -49,6 +49,31 @@ uint8_t *x86_encode_carry_chain(emitter *emit, uint8_t *code, const record *item
     return code;
 }
 
+uint8_t *x86_encode_compare_chain(emitter *emit, uint8_t *code, const record *item) {
+    const operand *next = emit_operands(emit, item);
+    const operand *bases[2] = {NULL, NULL};
+    uint32_t result = next[item->list.count - 1].where;
+    uint32_t left = result;
+    for (uint32_t kinds = item->target, i = 0; kinds; kinds >>= 2, i++) {
+        bool is_right = i % 2;
+        uint32_t operation = i == 1 ? X86_CMP : X86_SBB;
+        uint32_t opcode = (is_right ? X86_ALU_FROM_RM + 8 * operation : X86_MOV_FROM_RM) | X86_WIDE;
+        left = is_right ? left : result;
+        if ((kinds & 3) == X86_COMPARED_MEMORY) {
+            bases[is_right] = bases[is_right] ? bases[is_right] : next++;
+            int32_t offset = (is_right ? item->immediate : item->offset) + (int32_t)(i / 2 * 8);
+            code = x86_put_memory(code, opcode, left, x86_at(bases[is_right]->where, offset));
+        } else if ((kinds & 3) == X86_COMPARED_ZERO) {
+            code = x86_put_alu_immediate(code, operation, left, 0);
+        } else if (i == 0 && !is_slot(next->where)) {
+            left = next++->where;
+        } else {
+            code = x86_put_location(emit, code, opcode, left, next++->where);
+        }
+    }
+    return x86_put_set(code, item->variant, result);
+}
+
 uint8_t *x86_encode_double_shift(emitter *emit, uint8_t *code, const record *item) {
     const operand *operands = emit_operands(emit, item);
     return x86_put_registers(code, item->detail, operands[1].where, operands[3].where);

@@ -36,15 +36,16 @@ enum x86_form {
 
     /* Listed. */
     X86_JUMP_TABLE,
-    X86_CALL,         /* of symbol `target`, or of register `mode`; `variant` is al + 1, or 0 */
-    X86_THREAD_LOCAL, /* of symbol `target` */
-    X86_ON_OPERAND,   /* op /variant on the last operand, after the preparation in `mode` */
-    X86_CARRY_CHAIN,  /* for each word: left, its tied result, and right if it is an operand */
-    X86_DOUBLE_SHIFT, /* the count in cl, the neighbour, the word, its tied result */
-    X86_ATOMIC,       /* op [first operand], second operand; or op /variant on the first */
-    X86_ATOMIC_LOOP,  /* address, operand, old value in rax, temporary; `variant` is a cgen_rmw */
-    X86_X87,          /* pushes its uses, runs `immediate`, pops into its result */
-    X86_X87_ACCESS,   /* copies the ten bytes of an f80 between an address and a slot */
+    X86_CALL,          /* of symbol `target`, or of register `mode`; `variant` is al + 1, or 0 */
+    X86_THREAD_LOCAL,  /* of symbol `target` */
+    X86_ON_OPERAND,    /* op /variant on the last operand, after the preparation in `mode` */
+    X86_CARRY_CHAIN,   /* for each word: left, its tied result, and right if it is an operand */
+    X86_COMPARE_CHAIN, /* the words, then the result; `variant` is the condition */
+    X86_DOUBLE_SHIFT,  /* the count in cl, the neighbour, the word, its tied result */
+    X86_ATOMIC,        /* op [first operand], second operand; or op /variant on the first */
+    X86_ATOMIC_LOOP,   /* address, operand, old value in rax, temporary; `variant` is a cgen_rmw */
+    X86_X87,           /* pushes its uses, runs `immediate`, pops into its result */
+    X86_X87_ACCESS,    /* copies the ten bytes of an f80 between an address and a slot */
     X86_FORM_COUNT
 };
 
@@ -214,6 +215,15 @@ enum x86_chain_base {
     X86_CHAIN_OWN_BASE = 1,
     X86_CHAIN_BASE_IN_FIRST, /* the first word gives only its carry */
     X86_CHAIN_BASE_IN_LAST   /* the last word is 0 and 0 */
+};
+
+/* `target` of X86_COMPARE_CHAIN has two bits for each word, left and right in turn, the lowest
+ * first. Word i in memory is `8 * i` past its side's base and `offset` or `immediate`; that base is
+ * an operand in the place of the first such word. */
+enum x86_compared_word {
+    X86_COMPARED_OPERAND = 1,
+    X86_COMPARED_MEMORY,
+    X86_COMPARED_ZERO
 };
 
 enum x86_branch_kind {

@@ -132,7 +132,7 @@ record *x86_x87(selector *select, ir_type_id type, vreg result, ir_type_id sourc
 instruction_selector x86_select_alu, x86_select_multiply, x86_select_high_multiply,
     x86_select_divide, x86_select_shift, x86_select_negate, x86_select_extreme, x86_select_absolute,
     x86_select_bit_count, x86_select_byte_swap, x86_select_extension;
-instruction_selector x86_select_carry_chain, x86_select_compare, x86_select_or;
+instruction_selector x86_select_carry_chain, x86_select_compare_chain, x86_select_or;
 instruction_selector x86_select_condition, x86_select_unsigned_product_overflows, x86_select_select,
     x86_select_trap_if;
 instruction_selector x86_select_wide_const, x86_select_float_binary, x86_select_float_sign,

@@ -123,25 +123,35 @@ void x86_select_carry_chain(selector *select, const ir_instruction *instruction,
     item->immediate = immediate;
 }
 
-/* Whether `value` is the word that catches the borrow of a chain, and so is 0 or -1. */
-static bool is_borrow(const selector *select, ir_ref value) {
-    const ir_instruction *word = select_at(select, value);
-    if (word->opcode != IR_RESULT || select_at(select, word->a)->opcode != IR_SUB_WORDS) {
-        return false;
+/* No difference is kept, so each word passes through the result, and none needs a register. */
+void x86_select_compare_chain(selector *select, const ir_instruction *instruction, vreg result) {
+    ir_span words = ir_list(select->function, instruction);
+    uint32_t count = words.count / 2;
+    words_in_memory memory[2];
+    memory[0] = find_loads(select, words.items, count);
+    memory[1] = find_loads(select, words.items + count, count);
+    uint32_t kinds = 0;
+    for (uint32_t next = 0; next < words.count; next++) {
+        uint32_t side = next % 2;
+        uint32_t i = next / 2;
+        ir_ref word = words.items[side * count + i];
+        uint32_t kind = memory[side].words >> i & 1          ? X86_COMPARED_MEMORY
+                        : side && is_number(select, word, 0) ? X86_COMPARED_ZERO
+                                                             : X86_COMPARED_OPERAND;
+        kinds |= kind << 2 * next;
+        if (kind == X86_COMPARED_OPERAND) {
+            select_operand(select, select_use(select, word), OPERAND_USE, PLACE_ANYWHERE);
+        } else if (kind == X86_COMPARED_MEMORY && i == lowest_bit(memory[side].words)) {
+            select_operand(select, select_use(select, memory[side].base), OPERAND_USE,
+                           PLACE_REGISTER);
+        }
     }
-    ir_span words = ir_list(select->function, select_at(select, word->a));
-    return is_number(select, words.items[word->b], 0) &&
-           is_number(select, words.items[words.count / 2 + word->b], 0);
-}
-
-void x86_select_compare(selector *select, const ir_instruction *instruction, vreg result) {
-    if (instruction->c <= CGEN_NE && is_borrow(select, instruction->a) &&
-        is_number(select, instruction->b, 0)) {
-        x86_alu_immediate(select, IR_U32, result, instruction->c == CGEN_NE ? X86_AND : X86_ADD,
-                          select_use(select, instruction->a), 1);
-    } else {
-        x86_select_condition(select, instruction, result);
-    }
+    select_operand(select, result, OPERAND_EARLY_RESULT, PLACE_REGISTER);
+    record *item = select_listed(select, X86_COMPARE_CHAIN, IR_U1, 0);
+    item->variant = (uint8_t)((instruction->c >= CGEN_ULT ? X86_B : X86_L) ^ (instruction->c & 1));
+    item->target = kinds;
+    item->offset = memory[0].offset;
+    item->immediate = memory[1].offset;
 }
 
 /* The low half comes with the high one, so a MUL just before gets it for nothing. */

@@ -73,6 +73,7 @@ static bool describe(uint64_t features, ir_target *description, cgen_error *erro
     description->native[IR_POPCOUNT] = features & X86_POPCNT ? sized : 0;
     target_add_atomics(description, sized, CGEN_RMW_UMIN);
     describe_floats(features, description);
+    description->native[IR_COMPARE_WORDS] = IR_CLASS_BIT(IR_U64);
     description->simd_lacks = (features & (X86_SSE4_1 | X86_AVX) ? 0 : X86_NEEDS_SSE4_1) |
                               (features & X86_AVX ? 0 : X86_NEEDS_AVX) |
                               (features & X86_FMA ? 0 : X86_NEEDS_FMA);
@@ -138,7 +139,8 @@ static const select_function selectors[IR_OPCODE_COUNT] = {
     [IR_SSUB_OVERFLOWS] = x86_select_condition,
     [IR_USUB_OVERFLOWS] = x86_select_condition,
     [IR_SMUL_OVERFLOWS] = x86_select_condition,
-    [IR_COMPARE] = x86_select_compare,
+    [IR_COMPARE] = x86_select_condition,
+    [IR_COMPARE_WORDS] = x86_select_compare_chain,
     [IR_FCOMPARE] = x86_select_condition,
     [IR_UMUL_OVERFLOWS] = x86_select_unsigned_product_overflows,
     [IR_NEG] = x86_select_negate,
