@@ -14,6 +14,11 @@ uint32_t copy_cost(const graph *self, uint32_t block, uint32_t limit) {
     for (ir_ref at = it->first; at != it->last && cost <= limit; at = self->nodes[at].next) {
         ir_opcode opcode = graph_opcode(self, at);
         cost += opcode >= IR_MEMCPY ? CALL_COST : !graph_is_free(opcode) || ++seen > limit + 2;
+        if (graph_type(self, at) > IR_F128) {
+            const ir_type *type = ir_type_of(self->context, graph_type(self, at));
+            cost +=
+                ir_is_integer_kind(type) ? (uint32_t)type->bits / 64 : 0; /* one for each word */
+        }
     }
     return cost;
 }

@@ -50,7 +50,8 @@ static bool splits_index(const graph *self, ir_ref index, ir_ref *rest, int64_t 
     return (!is_extended || is_exact) && fits_signed(*steps, 24);
 }
 
-/* Moves a factor from the index to the scale, unless that makes an address mode harder. */
+/* Moves a factor from the index to the scale, unless that makes an address mode harder and the
+ * address is not there already. */
 static ir_ref merge_scale(simplifier *work, ir_instruction it) {
     graph *self = work->self;
     ir_ref rest;
@@ -65,7 +66,11 @@ static ir_ref merge_scale(simplifier *work, ir_instruction it) {
     bool was_mode = is_power_of_two(it.c) && (scales & it.c);
     bool gains = (is_power_of_two(scale) && (scales & scale)) ||
                  (!was_mode && simplify_has_one_use(self, it.b));
-    return gains && scale <= INT32_MAX ? index_by(work, it.a, rest, scale) : 0;
+    if (scale > INT32_MAX) {
+        return 0;
+    }
+    const ir_instruction merged = {IR_PTR_INDEX, IR_POINTER, it.a, rest, (uint32_t)scale};
+    return gains ? index_by(work, it.a, rest, scale) : simplify_find(work, merged);
 }
 
 ir_ref simplify_index(simplifier *work, ir_instruction it) {
