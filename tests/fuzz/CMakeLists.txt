@@ -4,11 +4,17 @@ target_link_libraries(fuzz_generator PUBLIC cgen_rig)
 
 cgen_add_test_program(fuzz_programs main.c)
 target_link_libraries(fuzz_programs PRIVATE fuzz_generator)
-cgen_add_test(fuzz_programs LABELS fuzz COMMAND fuzz_programs "!(jit-O2)" 90)
-cgen_add_test(fuzz_programs_optimized LABELS fuzz COMMAND fuzz_programs jit-O2 1000)
+cgen_add_test(fuzz_programs LABELS fuzz COMMAND fuzz_programs
+              "@(jit*|simulated*|@(aarch64-linux|arm-linux|riscv64-linux|esp32|esp32c3)?(-O2))" 300)
+cgen_add_test(fuzz_programs_optimized LABELS fuzz COMMAND fuzz_programs jit-O2 1500 128)
 cgen_add_test(fuzz_programs_host SOAK LABELS fuzz COMMAND fuzz_programs "jit?(-O2)" 1000000)
 cgen_add_test(fuzz_programs_others SOAK TIMEOUT 36000 LABELS fuzz
-              COMMAND fuzz_programs "!(jit|jit-O2)" 100000)
+              COMMAND fuzz_programs "!(jit|jit-O2|c-*|llvm-*)" 100000)
+# These wait for another compiler.
+if(CGEN_TARGETS STREQUAL all)
+    cgen_add_test(fuzz_programs_handed_over SOAK LABELS fuzz
+                  COMMAND fuzz_programs "@(c|llvm)-*" 5000)
+endif()
 
 cgen_add_test_program(fuzz_findings findings.c)
 target_link_libraries(fuzz_findings PRIVATE cgen_rig)

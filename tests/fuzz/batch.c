@@ -214,13 +214,14 @@ static void judge(const batch *programs, bool explains, trial *result) {
 }
 
 /* A failed assertion or a crash ends the child, and a limit on its time ends a hang. */
-static void become_child(uint32_t count, bool is_quiet) {
+static void become_child(const batch *programs, bool is_quiet) {
     static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS};
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         signal(signals[i], SIG_DFL);
     }
     setenv("CMOCKA_TEST_ABORT", "1", 1);
-    rlim_t seconds = 2 + count / 24;
+    rlim_t seconds =
+        programs->row->is_handed_over ? 20 + programs->count : 2 + programs->count / 24;
     setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (is_quiet && (!freopen("/dev/null", "w", stdout) || !freopen("/dev/null", "w", stderr))) {
@@ -237,7 +238,7 @@ void batch_try(const batch *programs, bool explains, trial *result) {
     pid_t child = fork();
     assert_true(child >= 0);
     if (child == 0) {
-        become_child(programs->count, !explains);
+        become_child(programs, !explains);
         judge(programs, explains, shared);
         _exit(0);
     }

@@ -251,7 +251,7 @@ static void test_triples(void **state) {
         if (table[i][1]) {
             assert_string_equal(cgen_context_target(context), table[i][1]);
         } else {
-            assert_int_equal(cgen_context_error(context)->code, CGEN_ERROR_UNSUPPORTED);
+            assert_int_equal(cgen_context_error(context)->code, CGEN_ERROR_TARGET);
         }
         cgen_context_free(context);
     }
