@@ -83,7 +83,8 @@ typedef struct machine {
     /* In a 64-bit register every u32 is sign-extended, as the instructions leave it. So `load`
      * zero-extends a u32 only into a result of type u64. */
     bool sign_extends_u32;
-    bool zero_extends_u32; /* all integer arithmetic on u32 clears the rest of the register */
+    bool has_long_constants; /* an address or a wide constant takes several instructions */
+    bool zero_extends_u32;   /* all integer arithmetic on u32 clears the rest of the register */
     /* Multiplies an index by what is left of its scale after `index_scales`, which then has no
      * gaps. May be NULL. */
     vreg (*scale_index)(selector *select, ir_ref index, uint32_t factor);

@@ -56,6 +56,7 @@ static cgen_code *compile_for_machine(pass_manager *passes) {
     const target_entry *entry = context->registry_entry;
     const code_target target = {entry->name, entry->format, context->features, entry->detect_host};
     passes->index_scales = entry->machine->index_scales | entry->machine->matched_scales;
+    passes->has_long_constants = entry->machine->has_long_constants;
     passes->sign_extends_u32 = entry->machine->sign_extends_u32;
     machine_back_end state;
     cgen_code *code = NULL;

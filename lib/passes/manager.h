@@ -40,7 +40,7 @@ typedef struct pass_manager {
     bool sees_everything;        /* checking is on */
     /* What the back end's addresses and registers favour: see codegen/machine.h. */
     uint8_t index_scales;
-    bool sign_extends_u32;
+    bool sign_extends_u32, has_long_constants;
     /* By symbol, below `first_added_symbol`: what the optimizer made, or NULL for a function that
      * nothing needs. NULL itself if the optimizer did not run. */
     const ir_function **bodies;

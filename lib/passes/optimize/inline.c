@@ -69,7 +69,7 @@ static bool is_worth_it(const graph *self, ir_ref call, uint32_t symbol) {
     }
     /* Few of the many ways round a large loop are taken often. */
     bool is_hot = block->loop_depth > (own->body->block_count > MANY_BLOCKS);
-    limit = limit * (is_hot ? LOOP_FACTOR : 1) / optimize_thrift(self->context);
+    limit = limit * (is_hot ? LOOP_FACTOR : 1) / optimize_thrift(self);
     return callee->size <= limit + gain_of(self, graph_at(self, call)) &&
            self->frame + callee->frame <= MAX_ADDED_FRAME;
 }
@@ -79,7 +79,7 @@ static bool is_worth_it(const graph *self, ir_ref call, uint32_t symbol) {
 static bool unfolds(const graph *self, ir_ref call, ir_ref first_inlined) {
     const program_function *own = &self->program->functions[self->builder->symbol];
     return call < first_inlined && self->size <= GROWTH_FACTOR * own->size && !own->hosted_size &&
-           !own->frame && own->size <= MAX_UNFOLDED_SIZE / optimize_thrift(self->context);
+           !own->frame && own->size <= MAX_UNFOLDED_SIZE / optimize_thrift(self);
 }
 
 /* The last call comes first, so that what follows a call changes its block only once. */

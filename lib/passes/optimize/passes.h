@@ -14,9 +14,12 @@ graph_pass optimize_inline, optimize_promote, optimize_simplify, optimize_thread
 /* Part of if-conversion. Gives whether the SWITCH that ends `block` became a BRANCH. */
 bool switch_to_table(graph *self, uint32_t block);
 
-/* What the limits on growth are divided by: machines with 32-bit addresses are short of room. */
-static inline uint32_t optimize_thrift(const cgen_context *context) {
-    return context->target.layout.pointer_size == 4 ? 4 : 1;
+/* What the limits on growth are divided by. Machines with 32-bit addresses are short of room, and
+ * sizes here count constants as free. */
+static inline uint32_t optimize_thrift(const graph *self) {
+    return self->context->target.layout.pointer_size == 4 ? 4
+           : self->program->manager->has_long_constants   ? 2
+                                                          : 1;
 }
 
 /* Runs those that are on. Gives NULL on failure, which is no error if the function only took too

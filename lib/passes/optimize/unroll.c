@@ -122,8 +122,7 @@ static bool make_plan(graph *self, uint32_t header, plan *made) {
     }
     made->turns = count_turns(self, &made->loop, latch);
     uint32_t cost = made->turns ? made->turns * cost_of_turn(self, header, latch) : UINT32_MAX;
-    if (cost > MAX_UNROLLED_COST / optimize_thrift(self->context) ||
-        self->size > MAX_FUNCTION_SIZE) {
+    if (cost > MAX_UNROLLED_COST / optimize_thrift(self) || self->size > MAX_FUNCTION_SIZE) {
         return false;
     }
     self->size += cost;

@@ -178,6 +178,7 @@ static const machine a64_machine = {
     .matched_scales = 1 | 2 | 4 | 8,
     .block_type = IR_F128,
     .max_block_steps = 8,
+    .has_long_constants = true,
     .zero_extends_u32 = true,
     .addresses_symbol = a64_addresses_symbol,
     .constant = a64_constant,

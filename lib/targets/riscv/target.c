@@ -190,6 +190,7 @@ const machine riscv_machine = {
     .selectors = selectors,
     .max_block_steps = 8,
     .sign_extends_u32 = true,
+    .has_long_constants = true,
     .addresses_symbol = riscv_addresses_symbol,
     .constant = riscv_constant,
     .load_address = riscv_load_address,
