@@ -35,6 +35,8 @@ typedef struct c_writer {
     uint32_t file; /* one more than that of the latest #line */
 } c_writer;
 
+extern const cgen_back_end c_back_end;
+
 /* Writes `format`. These take an argument:
  *   %u uint32_t   %U uint64_t   %s text   %v value   %n symbol's name   %p symbol's address
  *   %t type of a value   %T type as a function declares it
@@ -65,8 +67,9 @@ enum {
 
 extern const ir_convention c_convention;
 
-/* `R name(T a0, ...)`, or for symbol 0 the type of a pointer to such a function. */
-void c_print_prototype(c_writer *out, ir_type_id signature, uint32_t symbol);
+/* Signature `id` as `R name(T a0, ...)`, or for symbol 0 the type of a pointer to such a function.
+ */
+void c_print_prototype(c_writer *out, ir_type_id id, uint32_t symbol);
 void c_write_entry(c_writer *out);
 void c_write_param(c_writer *out);
 void c_write_call(c_writer *out);

@@ -10,15 +10,14 @@ static void assign(ir_assignment *state, ir_member param) {
     const ir_type *type = ir_type_of(state->context, param.type);
     uint32_t word = target->layout.pointer_size;
     bool is_integer = ir_is_integer_kind(type) || ir_is_packed_kind(type);
-    if (param.offset & CGEN_BY_ADDRESS) {
-        ir_assign_copy(state, type->size, type->alignment);
-    } else if (ir_type_is_in(param.type, target->register_classes) && !is_integer) {
+    bool is_value = !(param.offset & CGEN_BY_ADDRESS);
+    if (is_value && ir_type_is_in(param.type, target->register_classes) && !is_integer) {
         ir_assign_register(state, (ir_part){.type = param.type, .size = (uint32_t)type->size}, 0);
-    } else if (is_integer && type->size <= 2 * (uint64_t)word) {
+    } else if (is_value && is_integer && type->size <= 2 * (uint64_t)word) {
         for (uint32_t at = 0; at < type->size; at += word) {
             ir_assign_register(state, ir_integer_part(type, at, min_u32(type->size, word)), 0);
         }
-    } else if (type->size) {
+    } else if (type->size || !is_value) {
         ir_assign_copy(state, type->size, type->alignment);
     }
 }

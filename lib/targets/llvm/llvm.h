@@ -98,7 +98,7 @@ const llvm_prototype *llvm_prototype_of(llvm_writer *out, ir_type_id signature);
 /* Gives a function, or a call of it, the attributes that place its parameters. */
 void llvm_mark_parameters(const llvm_writer *out, const llvm_prototype *prototype,
                           LLVMValueRef owner);
-void llvm_write_call(llvm_writer *out, ir_ref call);
+void llvm_write_call(llvm_writer *out, ir_ref ref);
 void llvm_write_return(llvm_writer *out, const ir_instruction *instruction);
 
 /* arithmetic.c */
@@ -108,8 +108,8 @@ LLVMValueRef llvm_value(llvm_writer *out, ir_ref ref);
 /* Calls the intrinsic `name`. `first` and `second`, which may be NULL, choose among its forms. */
 LLVMValueRef llvm_intrinsic(const llvm_writer *out, const char *name, LLVMTypeRef first,
                             LLVMTypeRef second, LLVMValueRef *arguments, unsigned count);
-/* NULL if `instruction` is not a computation. */
-LLVMValueRef llvm_compute(llvm_writer *out, const ir_instruction *instruction);
+/* NULL if `it` is not a computation. */
+LLVMValueRef llvm_compute(llvm_writer *out, const ir_instruction *it);
 
 /* memory.c */
 
