@@ -90,6 +90,16 @@ static cgen_value adds_opposite(trial *t) {
                         apply(t, CGEN_OP_FADD, cgen_unary(t->b, CGEN_OP_FNEG, part, 0), x));
 }
 
+/* The variant is the operation that joins a square and a half. */
+static cgen_value tests_sign_of_square(trial *t) {
+    cgen_type real = cgen_float(t->f.context, 32);
+    cgen_value x = cgen_bitcast(t->b, real, t->x);
+    cgen_value joined = apply(t, (cgen_op)t->variant, apply(t, CGEN_OP_FMUL, x, x),
+                              cgen_const_float(t->b, real, 0.5));
+    return cgen_zext(t->b, t->u32,
+                     cgen_compare(t->b, CGEN_FLT, joined, cgen_const_zero(t->b, real)));
+}
+
 static cgen_value tests_remainder(trial *t) {
     return cgen_zext(t->b, t->u32,
                      test(t, CGEN_EQ, apply_to(t, CGEN_OP_SREM, t->x, 4), (int64_t)t->variant));
@@ -133,6 +143,8 @@ void values_are_simplified(void **state) {
         {divides_twice, CGEN_OP_SDIV, "simplify", "rem", 0},
         {divides_twice, CGEN_OP_SREM, "simplify", "rem", 0},
         {divides_twice, CGEN_OP_UREM, NULL, "rem", 1},
+        {tests_sign_of_square, CGEN_OP_FADD, "simplify", "fcompare", 0},
+        {tests_sign_of_square, CGEN_OP_FSUB, NULL, "fcompare", 1},
         {adds_opposite, 8, "simplify", "fneg", 0},
         {adds_opposite, 8, "simplify", "fdiv", 0},
         {adds_opposite, 10, NULL, "fdiv", 1},

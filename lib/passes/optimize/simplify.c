@@ -28,7 +28,7 @@ static const struct {
     [IR_PTR_TO_INT] = {simplify_convert, 0},  [IR_INT_TO_PTR] = {simplify_convert, 0},
     [IR_BITCAST] = {simplify_convert, 0},     [IR_EXTRACT] = {simplify_extract, 0},
     [IR_FADD] = {simplify_float_sum, 0},      [IR_FSUB] = {simplify_float_sum, 0},
-    [IR_FDIV] = {simplify_float_divide, 0}};
+    [IR_FDIV] = {simplify_float_divide, 0},   [IR_FCOMPARE] = {simplify_float_compare, 0}};
 
 /* The builder folds constants of every type, and has the identities that hold for all. */
 static NEVER_INLINE ir_ref ask_builder(simplifier *work, ir_instruction *it) {

@@ -73,7 +73,7 @@ simplify_rule simplify_add, simplify_subtract, simplify_multiply, simplify_divid
     simplify_extend;
 /* For any type. */
 simplify_rule simplify_compare, simplify_select, simplify_offset, simplify_index, simplify_convert,
-    simplify_extract, simplify_float_sum, simplify_float_divide;
+    simplify_extract, simplify_float_sum, simplify_float_divide, simplify_float_compare;
 
 /* The bits that an instruction with an integer result is known to leave zero. */
 uint64_t simplify_zeros(const graph *self, const ir_instruction *it);
