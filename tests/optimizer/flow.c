@@ -136,6 +136,21 @@ static cgen_value has_invariant(trial *t) {
     return cgen_get(t->b, sum);
 }
 
+/* The variant is the offset of a word that is read only if its address is aligned. */
+static cgen_value loads_if_aligned(trial *t) {
+    cgen_symbol data = cgen_declare_data(t->f.module, "data", cgen_align(4));
+    cgen_define_data(t->f.module, data, (uint32_t[]){11, 22}, 8);
+    cgen_value pointer = cgen_ptr_offset(t->b, cgen_address(t->b, data), (int64_t)t->variant);
+    cgen_value address = cgen_convert(t->b, CGEN_OP_PTR_TO_INT, t->u64, pointer, 0);
+    cgen_variable sum = variable(t, t->x);
+    loop each = begin_few(t);
+    choice guard = begin_if(t, test(t, CGEN_EQ, apply_to(t, CGEN_OP_AND, address, 3), 0), 0);
+    mix(t, sum, load(t, pointer, 0, PLAIN));
+    end_if(t, &guard);
+    end_loop(t, &each);
+    return cgen_get(t->b, sum);
+}
+
 static cgen_value accumulates(trial *t) {
     loop each = begin_few(t);
     store(t, t->p, 0, apply(t, CGEN_OP_MUL, load(t, t->p, 0, (access)t->variant), t->x),
@@ -255,6 +270,8 @@ void flow_is_optimized(void **state) {
         {has_invariant, LOAD_AFTER_CHECK, NULL, "loop:load", 1},
         {has_invariant, PRODUCT, "hoist", "loop:mul", 0},
         {has_invariant, GUARDED_DIVISION, NULL, "loop:udiv", 1},
+        {loads_if_aligned, 4, "hoist", "loop:load", 0},
+        {loads_if_aligned, 1, NULL, "loop:load", 1},
         {accumulates, PLAIN, "hoist", "loop:load", 0},
         {accumulates, VOLATILE, NULL, "loop:load", 1},
         {accumulates, ATOMIC, NULL, "loop:load", 1},

@@ -38,6 +38,13 @@ static cgen_value stores_back(trial *t) {
     return t->x;
 }
 
+static cgen_value reuses_for_another_type(trial *t) {
+    cgen_store(t->b, t->u32, t->p, number(t, 1), cgen_alias_tags(1, 0));
+    cgen_store(t->b, t->u32, t->q, t->y, cgen_alias_tags(2, 0));
+    cgen_store(t->b, t->u32, t->p, number(t, 1), cgen_alias_tags(1, 0));
+    return t->x;
+}
+
 static cgen_value stores_then_loads(trial *t) {
     store(t, t->p, 0, t->x, (access)t->variant);
     return load(t, t->p, 0, PLAIN);
@@ -129,6 +136,14 @@ static cgen_value stores_twice(trial *t) {
     return t->x;
 }
 
+/* The variant is the number of lanes. Three leave the last word as padding. */
+static cgen_value stores_vector_over(trial *t) {
+    cgen_type vector = cgen_vector(t->f.context, t->u32, t->variant);
+    store(t, t->p, 3, t->x, PLAIN);
+    cgen_store(t->b, vector, t->p, cgen_splat(t->b, vector, t->y), cgen_align(4));
+    return t->x;
+}
+
 /* The variant is how the first store is published. */
 static cgen_value stores_around(trial *t) {
     store(t, t->p, 0, t->x, PLAIN);
@@ -184,6 +199,7 @@ void memory_is_optimized(void **state) {
         {stores_back, PLAIN, "simplify", "store", 0},
         {stores_back, VOLATILE, NULL, "store", 1},
         {stores_back, ATOMIC, NULL, "store", 1},
+        {reuses_for_another_type, 0, NULL, "store", 2},
         {stores_then_loads, PLAIN, "simplify", "load", 0},
         {stores_then_loads, VOLATILE, NULL, "load", 1},
         {stores_then_loads, ATOMIC, NULL, "load", 1},
@@ -210,6 +226,8 @@ void memory_is_optimized(void **state) {
         {stores_twice, PLAIN, "dead-stores", "store", 1},
         {stores_twice, VOLATILE, NULL, "store", 2},
         {stores_twice, ATOMIC, NULL, "store", 2},
+        {stores_vector_over, 4, "dead-stores", "store", 1},
+        {stores_vector_over, 3, NULL, "ptr_offset %1, 12", 1},
         {stores_around, PLAIN, NULL, "store", 3},
         {stores_around, VOLATILE, NULL, "store", 3},
         {stores_around, ATOMIC, NULL, "store", 3},

@@ -42,12 +42,22 @@ static void note_read(sweep *work, ir_ref load) {
     }
 }
 
+/* A store leaves the padding of a float, a vector or an aggregate as it was. */
+static bool writes_every_byte(const graph *self, const ir_instruction *write) {
+    if (write->opcode == IR_MEMSET) {
+        return true;
+    }
+    const ir_type *type = ir_type_of(self->context, graph_type(self, write->b));
+    return type->is_dense || type->kind == CGEN_KIND_POINTER || ir_is_integer_kind(type);
+}
+
 static void note_write(sweep *work, ir_ref write) {
     location place;
     memory_locate_access(work->self, write, &place);
     if (is_dead(work, &place)) {
         graph_unlink(work->self, write);
-    } else if (work->count < MAX_WATCHED && place.size != MEMORY_UNBOUNDED) {
+    } else if (work->count < MAX_WATCHED && place.size != MEMORY_UNBOUNDED &&
+               writes_every_byte(work->self, graph_at(work->self, write))) {
         work->places[work->count++] = place;
     }
 }

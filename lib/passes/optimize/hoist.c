@@ -2,7 +2,8 @@
  *
  * Harmless instructions move from blocks that run on every turn, and from any block of a small
  * loop. A load or a division moves only if the first turn is sure to reach it, or its memory is
- * always there. A load of what the loop itself stores becomes a phi of the stored values. */
+ * always there and aligned. A load of what the loop itself stores becomes a phi of the stored
+ * values. */
 #include "passes/optimize/loops.h"
 #include "passes/optimize/memory.h"
 #include "passes/optimize/ssa.h"
@@ -124,7 +125,8 @@ static void visit_load(hoister *work, ir_ref load) {
     ir_type_id type = graph_type(self, load);
     location place;
     memory_locate_access(self, load, &place);
-    if (!work->is_sure && !memory_is_always_there(self, &place)) {
+    if (!work->is_sure &&
+        !memory_is_always_there(self, &place, ir_access_alignment(graph_at(self, load)->c))) {
         return;
     }
     const loop_writes *writes = writes_of(work);

@@ -163,15 +163,18 @@ static bool is_defined_data(const ir_symbol *symbol) {
            !(symbol->flags & (CGEN_WEAK | CGEN_EVAL_ONLY));
 }
 
-bool memory_is_always_there(const graph *self, const location *place) {
-    uint64_t size = 0;
+bool memory_is_always_there(const graph *self, const location *place, uint32_t alignment) {
+    uint64_t size = 0, start = (uint64_t)place->offset; /* the low bits that its address may have */
     if (place->base & MEMORY_SYMBOL) {
-        size =
-            is_defined_data(symbol_at(self, place->base)) ? symbol_at(self, place->base)->size : 0;
+        const ir_symbol *data = symbol_at(self, place->base);
+        size = is_defined_data(data) ? data->size : 0;
+        start |= data->alignment;
     } else if (graph_opcode(self, place->base) == IR_SLOT) {
         size = graph_at(self, place->base)->a;
+        start |= graph_at(self, place->base)->b;
     }
-    return size && place->offset >= 0 && (uint64_t)(place->offset + place->size) <= size;
+    return size && place->offset >= 0 && (uint64_t)(place->offset + place->size) <= size &&
+           (start & (alignment - 1)) == 0;
 }
 
 memory_writing memory_writing_of(const graph *self, const ir_instruction *it) {
@@ -256,7 +259,7 @@ ir_ref memory_deposit(graph *self, ir_ref whole, uint32_t offset, ir_ref part) {
 ir_ref memory_read_constant(graph *self, const location *place, ir_type_id type) {
     ir_symbol *data = &self->builder->module->symbols.items[place->base & ~MEMORY_SYMBOL];
     if (!(data->flags & CGEN_READ_ONLY) || !memory_is_plain(type) ||
-        !memory_is_always_there(self, place)) {
+        !memory_is_always_there(self, place, 1)) {
         return 0;
     }
     uint64_t start = (uint64_t)place->offset, size = (uint64_t)place->size, bits = 0;

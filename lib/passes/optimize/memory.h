@@ -38,8 +38,9 @@ static inline bool memory_is_same_start(const location *one, const location *oth
     return one->base == other->base && one->offset == other->offset;
 }
 
-/* Whether the place is within a slot or within data that this module defines. */
-bool memory_is_always_there(const graph *self, const location *place);
+/* Whether the place is within a slot or within data that this module defines, and is sure to have
+ * that alignment. */
+bool memory_is_always_there(const graph *self, const location *place, uint32_t alignment);
 
 typedef enum memory_writing {
     WRITES_NOTHING,

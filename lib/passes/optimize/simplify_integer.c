@@ -289,7 +289,8 @@ ir_ref simplify_or(simplifier *work, ir_instruction it) {
                                       it.opcode == IR_OR ? first | bits : first ^ bits);
     }
     const ir_instruction left = *graph_at(self, it.a);
-    if (bits == 1 && left.opcode == IR_ZEXT && graph_type(self, left.a) == IR_U1) {
+    if (it.opcode == IR_XOR && bits == 1 && left.opcode == IR_ZEXT &&
+        graph_type(self, left.a) == IR_U1) {
         return simplify_resize(work, it.type, simplify_unary(work, IR_NOT, left.a), IR_ZEXT);
     }
     return 0;

@@ -197,6 +197,8 @@ static bool simplify_store(simplifier *work) {
     }
     location place;
     memory_locate_access(self, work->position, &place);
+    /* Memory may be reused for another type, so a store with other tags can have come between. */
+    place.tags = 0;
     ir_opcode source = graph_opcode(self, it.b);
     if ((source == IR_LOAD || source == IR_CONST) && memory_is_plain(graph_type(self, it.b)) &&
         find_content(work, &place) == it.b) {
