@@ -94,7 +94,8 @@ static bool relocate(const cgen_code *code, outcome *result) {
         free(placements[i].memory);
     }
     free(placements);
-    return note_call(result, is_done, &error);
+    /* A target that writes source has nothing to relocate or load. */
+    return error.code != CGEN_ERROR_TARGET && note_call(result, is_done, &error);
 }
 
 static void load(const cgen_code *code, cgen_allocator allocator, outcome *result) {
