@@ -181,6 +181,32 @@ static void keep_evidence(rig *r) {
     cgen_context_clear_error(r->context);
 }
 
+static void *object_of(const rig *r, uint64_t flags, uint64_t threads, size_t *size) {
+    cgen_compile_options options = {.size = sizeof options,
+                                    .flags = r->compile_flags | flags,
+                                    .level = r->row->level,
+                                    .threads = threads};
+    cgen_code *code = cgen_compile(r->module, &options);
+    assert_no_error(r->context);
+    *size = cgen_code_object_size(code, 0, NULL);
+    void *object = malloc(*size + 1);
+    assert_true(cgen_code_copy_object(code, object, *size, 0, NULL));
+    cgen_code_free(code);
+    return object;
+}
+
+/* What runs is compiled in checking mode, and users' code is not. */
+static void compile_again(const rig *r) {
+    size_t size, other_size;
+    void *checked = object_of(r, CGEN_COMPILE_CHECK, 0, &size);
+    void *other = object_of(r, 0, 2, &other_size);
+    if (size != other_size || memcmp(checked, other, size) != 0) {
+        fail_msg("checking mode or threads change the object");
+    }
+    free(checked);
+    free(other);
+}
+
 /* The outcome is always that of the step in hand, should this process end there. */
 static void judge(const batch *programs, bool explains, trial *result) {
     size_t size = (size_t)programs->count * PROGRAM_SIZE;
@@ -197,6 +223,9 @@ static void judge(const batch *programs, bool explains, trial *result) {
     r.results = malloc(size);
     if (explains && getenv("RIG_KEEP")) {
         keep_evidence(&r);
+    }
+    if (programs->is_compiled_again && r.row->run != rig_run_simulated && !r.row->is_handed_over) {
+        compile_again(&r);
     }
     if (!r.results || !r.row->run(&r, size)) {
         fail_msg("the code trapped");

@@ -11,6 +11,7 @@ typedef struct batch {
     uint32_t count;
     bool is_for_debugging;   /* with source locations and frame pointers */
     uint64_t skipped_passes; /* bit i switches pass i off, if it is optional */
+    bool is_compiled_again;  /* unchecked and on threads, which must give the same bytes */
     const part_list *omitted;
 } batch;
 

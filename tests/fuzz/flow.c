@@ -183,6 +183,27 @@ void make_if(generator *g, uint32_t room) {
     enter(g, &join);
 }
 
+/* A switch that only picks a small constant. */
+static void make_lookup(generator *g, uint32_t room) {
+    (void)room;
+    junction arms[MAX_NODES];
+    for (size_t i = 0; i < COUNT_OF(arms); i++) {
+        arms[i] = new_junction(g, 0);
+    }
+    junction join = new_junction(g, 0);
+    switch_among(g, arms, COUNT_OF(arms));
+    cgen_type type = pick_integer_type(g);
+    enter(g, &join);
+    cgen_value phi = cgen_phi(g->b, type);
+    for (uint32_t i = 0, bound = 2U << pick(g, 5); i < COUNT_OF(arms); i++) {
+        cgen_set_block(g->b, arms[i].block);
+        cgen_phi_input(g->b, phi, arms[i].block, cgen_const_uint(g->b, type, pick(g, bound)));
+        jump(g, &join);
+    }
+    enter(g, &join);
+    observe(g, phi);
+}
+
 /* A few blocks that go to later ones, as a switch's cases do, or to any, which is irreducible. */
 void make_region(generator *g, uint32_t room) {
     uint32_t count = 1 + pick(g, MAX_NODES), turns = 2 + pick(g, 6);
@@ -433,10 +454,10 @@ static void make_pressure(generator *g, uint32_t room) {
 
 void statements(generator *g, uint32_t room) {
     static statement_maker *const simple[] = {
-        make_value,        make_value,        make_value,   make_value,      make_store,
-        make_store,        make_store,        make_update,  make_assignment, make_assignment,
-        make_call,         make_call,         make_exit,    make_atomic,     make_atomic,
-        make_block_access, make_address_test, make_dead_end};
+        make_value,        make_value,        make_value,    make_value,      make_store,
+        make_store,        make_store,        make_update,   make_assignment, make_assignment,
+        make_call,         make_call,         make_exit,     make_atomic,     make_atomic,
+        make_block_access, make_address_test, make_dead_end, make_lookup};
     static statement_maker *const nesting[] = {make_if,     make_if,     make_loop,      make_loop,
                                                make_loop,   make_region, make_pressure,  make_slot,
                                                make_alloca, make_update, make_assignment};

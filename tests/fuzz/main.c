@@ -84,6 +84,7 @@ static void agrees_with_the_evaluator(void **state) {
         programs.count = (uint32_t)(needed < room ? needed : room);
         test_random random = {programs.first_seed / BATCH_SIZE};
         programs.is_for_debugging = random.state % 4 == 3;
+        programs.is_compiled_again = random.state % 8 == 2;
         /* Each pass must cope with what the others would have taken away. */
         programs.skipped_passes = random.state % 4 == 1 ? random_next(&random) : 0;
         programs.skipped_passes &= random_next(&random);
