@@ -14,7 +14,7 @@ struct machine;
 typedef struct codegen codegen;
 
 /* NULL when memory is out. `dwarf` is NULL for a module without debug information. */
-codegen *codegen_new(cgen_module *module, const struct machine *machine,
+codegen *codegen_new(cgen_module *module, const struct machine *target,
                      const cgen_compile_options *options, code_builder *code, dwarf_writer *dwarf);
 void codegen_free(codegen *generator);
 /* One that can select and prepare for `original`, on a view of its module. */

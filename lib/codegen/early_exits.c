@@ -79,6 +79,7 @@ static bool needs_frame(const record *item) {
     return item->form == FORM_NOTHING || (item->flags & (RECORD_CALL | RECORD_TABLE));
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): other visitors write it. */
 static void note_definition(wrapper *work, vreg *value, bool is_result) {
     uint8_t *number = &work->definition_numbers[*value];
     if (is_result && !*number) {
@@ -171,6 +172,7 @@ static void rename_operand(wrapper *work, vreg *value, bool is_result) {
     *value = work->first_copy + work->definition_numbers[*value] - 1;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): other visitors write it. */
 static void note_later_use(wrapper *work, vreg *value, bool is_result) {
     uint32_t number = work->definition_numbers[*value];
     work->used_later |= number && !is_result ? UINT64_C(1) << (number - 1) : 0;

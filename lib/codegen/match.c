@@ -3,7 +3,7 @@
 #include "codegen/match.h"
 
 bool match_shift(const selector *select, const ir_instruction *instruction, shifted_value *shift) {
-    static const uint8_t kinds[] = {[IR_SHL - IR_SHL] = SHIFT_LEFT,
+    static const uint8_t kinds[] = {[0] = SHIFT_LEFT,
                                     [IR_LSHR - IR_SHL] = SHIFT_RIGHT,
                                     [IR_ASHR - IR_SHL] = SHIFT_RIGHT_SIGNED,
                                     [IR_ROTL - IR_SHL] = SHIFT_ROTATE_RIGHT,

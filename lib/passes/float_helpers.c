@@ -10,7 +10,7 @@
 static const struct {
     char name[6];
     uint8_t test;
-} comparisons[] = {[(CGEN_FEQ - CGEN_FEQ) / 2] = {"eq", CGEN_EQ},
+} comparisons[] = {[0] = {"eq", CGEN_EQ},
                    [(CGEN_FLT - CGEN_FEQ) / 2] = {"lt", CGEN_SLT},
                    [(CGEN_FLE - CGEN_FEQ) / 2] = {"le", CGEN_SLE},
                    [(CGEN_FGT - CGEN_FEQ) / 2] = {"gt", CGEN_SGT},

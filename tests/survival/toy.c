@@ -7,7 +7,7 @@ enum {
     FUEL = 300000
 };
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming,misc-use-*) */
 cgen_evaluator *__real_cgen_evaluator_new(cgen_module *module, const cgen_eval_options *options);
 cgen_evaluator *__wrap_cgen_evaluator_new(cgen_module *module, const cgen_eval_options *options);
 
@@ -16,7 +16,7 @@ cgen_evaluator *__wrap_cgen_evaluator_new(cgen_module *module, const cgen_eval_o
     limited.fuel = FUEL;
     return __real_cgen_evaluator_new(module, &limited);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming) */
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming,misc-use-*) */
 
 cgen_module *toy_build(cgen_context *context, const char *text, size_t size, bool is_debugged) {
     Compiler compiler;
