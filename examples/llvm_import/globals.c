@@ -249,6 +249,21 @@ static void add_structors(importer *in, LLVMValueRef list,
     }
 }
 
+/* The optimizer keeps all data, and so a local function that some data points to. */
+static void keep_used_functions(importer *in, LLVMValueRef list) {
+    LLVMValueRef entries = LLVMGetInitializer(list);
+    for (unsigned i = 0; i < type_of(in, entries)->count; i++) {
+        LLVMValueRef entry = LLVMGetAggregateElement(entries, i);
+        if (LLVMIsAFunction(entry) && (LLVMGetLinkage(entry) == LLVMInternalLinkage ||
+                                       LLVMGetLinkage(entry) == LLVMPrivateLinkage)) {
+            cgen_symbol anchor = cgen_declare_data(in->module, NULL, CGEN_READ_ONLY);
+            cgen_define_data(in->module, anchor, NULL,
+                             cgen_type_size(in->context, cgen_ptr(in->context)));
+            cgen_data_pointer(in->module, anchor, 0, global_of(in, entry)->symbol, 0);
+        }
+    }
+}
+
 /* Whether `variable` speaks to the compiler, and is no data: llvm.used and its like. */
 static bool is_directive(LLVMValueRef variable) {
     const char *section = LLVMGetSection(variable);
@@ -262,6 +277,8 @@ static void import_directive(importer *in, LLVMValueRef variable) {
         add_structors(in, variable, cgen_add_constructor);
     } else if (strcmp(name, "llvm.global_dtors") == 0) {
         add_structors(in, variable, cgen_add_destructor);
+    } else if (strcmp(name, "llvm.used") == 0 || strcmp(name, "llvm.compiler.used") == 0) {
+        keep_used_functions(in, variable);
     } else if (LLVMGetLinkage(variable) == LLVMAppendingLinkage && !is_reserved_name(name)) {
         refuse(in, "appending linkage");
     }

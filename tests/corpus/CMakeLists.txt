@@ -12,6 +12,13 @@ foreach(program IN LISTS programs)
     foreach(form IN ITEMS plain O0 SSA O2)
         cgen_add_test(corpus_${program}_${form} LABELS corpus
                       COMMAND ${corpus} test ${program} ${form} $<TARGET_FILE:cgen-llc>)
+        # The O0 form leaves the optimizer the most to do.
+        set(soak SOAK)
+        if(form STREQUAL O0)
+            set(soak "")
+        endif()
+        cgen_add_test(corpus_${program}_${form}-O2 ${soak} LABELS corpus
+                      COMMAND ${corpus} test ${program} ${form} $<TARGET_FILE:cgen-llc> --check -O2)
     endforeach()
     # Each form costs a run of clang's optimizer, so the large programs wait for a soak.
     set(soak SOAK)

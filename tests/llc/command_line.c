@@ -198,6 +198,43 @@ static void takes_the_features_that_all_functions_share(void **state) {
     assert_false(uses_popcnt("+popcnt", "--target=x86_64-linux,-popcnt"));
 }
 
+static void keeps_functions_marked_as_used(void **state) {
+    (void)state;
+    file_write_text("in.ll", "@llvm.compiler.used = appending global [1 x ptr] [ptr @kept]\n"
+                             "define internal void @kept() { ret void }\n"
+                             "define internal void @dropped() { ret void }\n");
+    char *symbols = command_output(CGEN_LLC " -O2 in.ll -o - | llvm-nm-22 -");
+    assert_contains(symbols, "t kept");
+    assert_null(strstr(symbols, "dropped"));
+    free(symbols);
+}
+
+static bool returns_before_prologue(const char *early_result) {
+    char text[512];
+    snprintf(text, sizeof text,
+             "target triple = \"x86_64-pc-linux-gnu\"\n"
+             "declare i32 @g(i32)\n"
+             "define i32 @f(i32 %%x) {\n"
+             "  %%is_small = icmp ult i32 %%x, 2\n"
+             "  br i1 %%is_small, label %%early, label %%late\n"
+             "early:\n  %%e = %s\n  %%r = xor i32 %%e, %%x\n  ret i32 %%r\n"
+             "late:\n  %%y = call i32 @g(i32 5)\n  %%z = mul i32 %%y, %%x\n  ret i32 %%z\n}\n",
+             early_result);
+    file_write_text("in.ll", text);
+    char *listing = command_output(CGEN_LLC " -O2 --check in.ll -o - | llvm-objdump-22 -d -");
+    assert_contains(listing, "push");
+    assert_contains(listing, "ret");
+    bool is_before = strstr(listing, "ret") < strstr(listing, "push");
+    free(listing);
+    return is_before;
+}
+
+static void makes_no_frame_on_early_exits(void **state) {
+    (void)state;
+    assert_true(returns_before_prologue("add i32 %x, 7"));
+    assert_false(returns_before_prologue("call i32 @g(i32 7)"));
+}
+
 typedef struct target_case {
     const char *triple, *attributes, *abi, *options;
     const char *outcome; /* part of the error, or of what llvm-readelf and llvm-objdump print */
@@ -272,6 +309,8 @@ int main(void) {
         cmocka_unit_test(runs_main),
         cmocka_unit_test(runs_what_needs_the_static_library),
         cmocka_unit_test(takes_the_features_that_all_functions_share),
+        cmocka_unit_test(keeps_functions_marked_as_used),
+        cmocka_unit_test(makes_no_frame_on_early_exits),
         cmocka_unit_test(follows_the_abi_and_features_or_refuses),
     };
     return cmocka_run_group_tests(tests, set_up, folder_leave);
