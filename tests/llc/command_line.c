@@ -209,6 +209,31 @@ static void keeps_functions_marked_as_used(void **state) {
     free(symbols);
 }
 
+static bool fills_by_call(const char *attribute) {
+    char text[512];
+    snprintf(text, sizeof text,
+             "define void @f(ptr %%p, i64 %%n) %s {\n"
+             "entry:\n  br label %%loop\n"
+             "loop:\n  %%i = phi i64 [0, %%entry], [%%next, %%loop]\n"
+             "  %%at = getelementptr i8, ptr %%p, i64 %%i\n  store i8 0, ptr %%at\n"
+             "  %%next = add i64 %%i, 1\n  %%more = icmp ult i64 %%next, %%n\n"
+             "  br i1 %%more, label %%loop, label %%done\n"
+             "done:\n  ret void\n}\n",
+             attribute);
+    file_write_text("in.ll", text);
+    char *symbols = command_output(CGEN_LLC " -O2 in.ll -o - | llvm-nm-22 -");
+    bool is_called = strstr(symbols, "U memset");
+    free(symbols);
+    return is_called;
+}
+
+static void keeps_freestanding_loops(void **state) {
+    (void)state;
+    assert_true(fills_by_call(""));
+    assert_false(fills_by_call("\"no-builtins\""));
+    assert_false(fills_by_call("\"no-builtin-memset\""));
+}
+
 static bool returns_before_prologue(const char *early_result) {
     char text[512];
     snprintf(text, sizeof text,
@@ -310,6 +335,7 @@ int main(void) {
         cmocka_unit_test(runs_what_needs_the_static_library),
         cmocka_unit_test(takes_the_features_that_all_functions_share),
         cmocka_unit_test(keeps_functions_marked_as_used),
+        cmocka_unit_test(keeps_freestanding_loops),
         cmocka_unit_test(makes_no_frame_on_early_exits),
         cmocka_unit_test(follows_the_abi_and_features_or_refuses),
     };
