@@ -1,4 +1,5 @@
 /* The encoders of x86-64's plain records, and its branches. */
+#include "codegen/literals.h"
 #include "targets/x86_64/assemble.h"
 #include "targets/x86_64/vector.h"
 
@@ -56,10 +57,17 @@ static inline uint8_t *put_immediate(uint8_t *code, const record *item, uint32_t
     return code + size;
 }
 
-static NEVER_INLINE uint8_t *put_symbol_operand(emitter *emit, uint8_t *code, const record *item,
-                                                uint32_t opcode, uint32_t reg, uint32_t trailing) {
+static NEVER_INLINE uint8_t *put_relative_operand(emitter *emit, uint8_t *code, const record *item,
+                                                  uint32_t opcode, uint32_t reg,
+                                                  uint32_t trailing) {
     code = x86_put_opcode(code, opcode, x86_rex_for_reg(opcode, reg));
     *code++ = x86_modrm(0, reg, X86_RBP);
+    if ((item->mode & X86_BASE_MASK) == X86_LITERAL) {
+        uint64_t bits = (uint64_t)item->target << 32 | (uint32_t)item->offset;
+        emit_branch(emit, code, X86_LITERAL_DISTANCE, 0,
+                    emit_literal(emit, bits, item->type == IR_F32 ? 4 : 8));
+        return code;
+    }
     uint32_t kind =
         item->form == X86_ADDRESS_BY_TABLE ? X86_RELOCATION_REX_GOTPCRELX : X86_RELOCATION_PC32;
     emit_relocation(emit, code, kind, item->target, item->offset - 4 - (int32_t)trailing);
@@ -78,8 +86,8 @@ static uint8_t *put_operand(emitter *emit, uint8_t *code, const record *item, ui
             return x86_inline_registers(code, opcode, reg, item->uses[1]);
         }
         memory = x86_in_area(emit, AREA_SPILLS, slot_offset(item->uses[1]));
-    } else if (base == BASE_SYMBOL) {
-        return put_symbol_operand(emit, code, item, opcode, reg, trailing);
+    } else if (base >= BASE_SYMBOL) {
+        return put_relative_operand(emit, code, item, opcode, reg, trailing);
     } else {
         memory = x86_in_area(emit, base, item->offset);
     }
@@ -394,6 +402,7 @@ const branch_kind x86_branch_kinds[] = {
     [X86_SHORT_IF_EQUAL] = {INT8_MIN + 4, INT8_MAX + 4, 4, X86_SHORT_IF_EQUAL},
     [X86_NEAR_IF_EQUAL] = {INT32_MIN, INT32_MAX, 8, X86_SHORT_IF_EQUAL},
     [X86_LABEL_ADDRESS] = {INT32_MIN, INT32_MAX, 7, X86_LABEL_ADDRESS},
+    [X86_LITERAL_DISTANCE] = {INT32_MIN, INT32_MAX, 4, X86_LITERAL_DISTANCE},
     [X86_PADDING] = {0, 15, 15, X86_PADDING},
 };
 
@@ -433,6 +442,9 @@ void x86_write_branch(uint8_t *code, uint32_t kind, uint32_t data, int32_t dista
         break;
     case X86_NEAR_BRANCH:
         put_32(put_16(code, 0x0F | (0x80 + data) << 8), from_end);
+        break;
+    case X86_LITERAL_DISTANCE:
+        put_32(code, from_end);
         break;
     case X86_PADDING:
         put_padding(code, (uint32_t)distance);

@@ -178,10 +178,11 @@ typedef enum x86_condition {
     X86_ALWAYS
 } x86_condition;
 
-/* The low bits of `mode` are an address_base, or X86_DIRECT. */
+/* The low bits of `mode` are an address_base, X86_LITERAL or X86_DIRECT. */
 enum x86_mode {
     X86_BASE_MASK = 7,
-    X86_DIRECT = 7, /* r/m is uses[1] */
+    X86_LITERAL = BASE_SYMBOL + 1, /* the float `target` : `offset`, in the function's pool */
+    X86_DIRECT = 7,                /* r/m is uses[1] */
     X86_INDEXED = 1 << 3,
     X86_SCALE_SHIFT = 4,
     /* How a conditional form sets the flags. The default is `op uses[0], r/m`. */
@@ -234,6 +235,7 @@ enum x86_branch_kind {
     X86_SHORT_IF_EQUAL, /* two floats: it first skips itself if they are unordered */
     X86_NEAR_IF_EQUAL,
     X86_LABEL_ADDRESS,
+    X86_LITERAL_DISTANCE, /* only the last four bytes of an instruction */
     X86_PADDING
 };
 

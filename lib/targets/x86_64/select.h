@@ -18,7 +18,8 @@ static inline record *x86_emit(selector *select, uint32_t form, ir_type_id type,
     item->mode =
         (uint8_t)(rm->base_kind | (rm->index ? X86_INDEXED : 0) | rm->shift << X86_SCALE_SHIFT);
     item->flags = rm->base_kind == X86_DIRECT ? RECORD_USE_IN_SLOT : 0;
-    *(rm->base_kind == BASE_SYMBOL ? &item->target : &item->uses[1]) = rm->base;
+    *(rm->base_kind == BASE_SYMBOL || rm->base_kind == X86_LITERAL ? &item->target
+                                                                   : &item->uses[1]) = rm->base;
     item->uses[2] = rm->index;
     item->offset = rm->offset;
     return item;

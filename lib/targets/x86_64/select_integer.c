@@ -3,19 +3,38 @@
 #include "codegen/match.h"
 #include "targets/x86_64/select.h"
 
-void x86_constant(selector *select, ir_type_id type, vreg result, uint64_t bits) {
-    if (type > IR_POINTER && bits != 0) {
-        address pattern = x86_direct(select_temporary(select, IR_U64));
-        x86_constant(select, IR_U64, pattern.base, bits);
-        x86_emit(select, X86_UNARY, type, result, X86_MOVD | (bits >> 32 ? X86_WIDE : 0), &pattern);
-        return;
-    }
+static inline void constant_in_place(selector *select, ir_type_id type, vreg result,
+                                     uint64_t bits) {
     record *item = select_emit(select, X86_CONSTANT, type, result);
     item->offset = (int32_t)(uint32_t)bits;
     item->immediate = (int32_t)(uint32_t)(bits >> 32);
     item->flags = type <= IR_POINTER && bits != 0 && fits_signed((int64_t)bits, 32)
                       ? RECORD_RESULT_IN_SLOT
                       : 0;
+}
+
+/* The fast tier saves itself the pool. */
+static bool is_literal(const selector *select, ir_type_id type, uint64_t bits) {
+    return select->optimizes && (type == IR_F32 || type == IR_F64) && bits != 0;
+}
+
+static address literal_of(uint64_t bits) {
+    return (address){.base_kind = X86_LITERAL,
+                     .base = (uint32_t)(bits >> 32),
+                     .offset = (int32_t)(uint32_t)bits};
+}
+
+void x86_constant(selector *select, ir_type_id type, vreg result, uint64_t bits) {
+    if (LIKELY(type <= IR_POINTER) || bits == 0) {
+        constant_in_place(select, type, result, bits);
+    } else if (is_literal(select, type, bits)) {
+        address source = literal_of(bits);
+        x86_emit(select, X86_UNARY, type, result, x86_load_opcode(type), &source);
+    } else {
+        address pattern = x86_direct(select_temporary(select, IR_U64));
+        constant_in_place(select, IR_U64, pattern.base, bits);
+        x86_emit(select, X86_UNARY, type, result, X86_MOVD | (bits >> 32 ? X86_WIDE : 0), &pattern);
+    }
 }
 
 record *x86_binary(selector *select, ir_type_id type, vreg result, uint32_t opcode, vreg value,
@@ -80,8 +99,13 @@ void x86_two_operands(selector *select, const ir_instruction *instruction, vreg 
     bool swaps = commutes && select_can_fuse_load(select, instruction->a);
     vreg left = select_use(select, swaps ? instruction->b : instruction->a);
     address right;
-    x86_operand(select, swaps ? instruction->a : instruction->b, x86_promoted(instruction->type),
-                &right);
+    const ir_instruction *second = select_at(select, swaps ? instruction->a : instruction->b);
+    if (second->opcode == IR_CONST && is_literal(select, second->type, ir_constant_bits(second))) {
+        right = literal_of(ir_constant_bits(second));
+    } else {
+        x86_operand(select, swaps ? instruction->a : instruction->b,
+                    x86_promoted(instruction->type), &right);
+    }
     record *item = x86_binary(select, instruction->type, result,
                               x86_whole(opcode, instruction->type), left, &right);
     item->flags |= commutes && right.base_kind == X86_DIRECT ? RECORD_COMMUTES : 0;
