@@ -134,7 +134,8 @@ static inline interval *note_definition(sweep *work, vreg value, uint32_t positi
 static inline void absorb_move(sweep *work, record *item) {
     const interval *life = &work->intervals[item->result];
     record *move = &work->function->records[life->end];
-    if (move->form == FORM_MOVE && life->start == life->end && life->end < work->next_barrier &&
+    /* A life that is stretched over a loop may end past the last record. */
+    if (life->start == life->end && move->form == FORM_MOVE && life->end < work->next_barrier &&
         work->intervals[move->result].start == life->end &&
         !(work->function->traits.items[item->result] & VREG_REASSIGNED)) {
         item->result = move->result;

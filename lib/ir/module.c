@@ -132,7 +132,16 @@ uint32_t ir_helper_symbol(cgen_module *module, const char *name) {
     }
     const ir_symbol *symbol = &module->symbols.items[own];
     if (symbol->state == IR_DECLARED || (symbol->flags & (CGEN_EXPORT | CGEN_HIDDEN | CGEN_WEAK))) {
-        return own;
+        /* An import that was declared as plain data may still be the function. */
+        if (symbol->kind == IR_SYMBOL_FUNCTION ||
+            (symbol->state == IR_DECLARED && !(symbol->flags & CGEN_THREAD_LOCAL))) {
+            return own;
+        }
+        error_set(&module->context->error, CGEN_ERROR_SYMBOL,
+                  "cgen_compile: the code needs the standard function \"%s\", but the module has "
+                  "data of that name",
+                  name);
+        return 0;
     }
     uint32_t import = find_symbol(&module->helpers, key);
     return import ? import : add_symbol(module, &module->helpers, key, IR_SYMBOL_FUNCTION);

@@ -98,10 +98,10 @@ static bool relocate(const cgen_code *code, outcome *result) {
     return error.code != CGEN_ERROR_TARGET && note_call(result, is_done, &error);
 }
 
-static void load(const cgen_code *code, cgen_allocator allocator, outcome *result) {
+static void load(const cgen_code *code, uint64_t jit_flags, cgen_allocator allocator,
+                 outcome *result) {
     cgen_error error;
-    cgen_jit_options options = {
-        .size = sizeof options, .flags = CGEN_JIT_GDB, .allocator = allocator};
+    cgen_jit_options options = {.size = sizeof options, .flags = jit_flags, .allocator = allocator};
     cgen_jit *jit = cgen_jit_new(&options, &error);
     cgen_load_options how = {
         .size = sizeof how, .flags = CGEN_LOAD_PUBLISH, .resolve = resolve_any};
@@ -129,8 +129,8 @@ static bool is_for_host(const cgen_context *context, bool *is_bare) {
     return is_same;
 }
 
-void consume(cgen_module *module, const cgen_compile_options *options, cgen_allocator allocator,
-             outcome *result) {
+void consume(cgen_module *module, const cgen_compile_options *options, uint64_t jit_flags,
+             cgen_allocator allocator, outcome *result) {
     const cgen_context *context = cgen_module_context(module);
     cgen_code *code = cgen_compile(module, options);
     if (!note_call(result, code, cgen_context_error(context))) {
@@ -144,7 +144,7 @@ void consume(cgen_module *module, const cgen_compile_options *options, cgen_allo
         relocate(code, result)) {
         bool is_bare;
         if (is_for_host(context, &is_bare) && !found.has_initializers) {
-            load(code, allocator, result);
+            load(code, jit_flags, allocator, result);
         } else if (is_bare) {
             link_image(code, result);
         }

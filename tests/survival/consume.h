@@ -19,9 +19,10 @@ bool outcome_note(outcome *result, const cgen_error *error);
 /* A cgen_write_callback whose user is an outcome. */
 bool outcome_write(void *result, const void *bytes, size_t size);
 
-/* Compiles, writes the object and relocates. Code for the host is also loaded, in a JIT that uses
- * `allocator`, and a bare target's is linked into an image. Stops at the first error. */
-void consume(cgen_module *module, const cgen_compile_options *options, cgen_allocator allocator,
-             outcome *result);
+/* Compiles, writes the object and relocates. Code for the host is also loaded, in a JIT with
+ * `jit_flags` and `allocator`, and a bare target's is linked into an image. Stops at the first
+ * error. */
+void consume(cgen_module *module, const cgen_compile_options *options, uint64_t jit_flags,
+             cgen_allocator allocator, outcome *result);
 
 #endif

@@ -63,7 +63,7 @@ static outcome run(const workload *w, cgen_context *context, cgen_allocator allo
         cgen_compile_options options = {.size = sizeof options,
                                         .level = w->level,
                                         .flags = w->is_checked ? CGEN_COMPILE_CHECK : 0};
-        consume(module, &options, allocator, &result);
+        consume(module, &options, CGEN_JIT_GDB, allocator, &result);
     }
     return result;
 }

@@ -121,7 +121,8 @@ static void finish(session *s, uint8_t choice, test_allocator *counter) {
                                         .flags = (choice & flags) |
                                                  (choice % 3 ? CGEN_COMPILE_CHECK : 0),
                                         .level = level};
-        consume(s->module, &options, test_allocator_of(counter), &(outcome){0});
+        consume(s->module, &options, choice % 7 ? 0 : CGEN_JIT_GDB, test_allocator_of(counter),
+                &(outcome){0});
         settle(s);
     }
 }

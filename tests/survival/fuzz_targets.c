@@ -18,7 +18,7 @@ static void use_target(cgen_context *context, test_allocator *counter, size_t ch
     shape_build(shape_at(choice) ? shape_at(choice) : shape_at(0), module, 8);
     cgen_compile_options options = {
         .size = sizeof options, .flags = CGEN_COMPILE_CHECK, .level = choice % 3 ? 0 : 2};
-    consume(module, &options, test_allocator_of(counter), &(outcome){0});
+    consume(module, &options, 0, test_allocator_of(counter), &(outcome){0});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

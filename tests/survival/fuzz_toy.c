@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (module) {
         cgen_compile_options options = {
             .size = sizeof options, .flags = CGEN_COMPILE_CHECK, .level = size % 2 * 2};
-        consume(module, &options, test_allocator_of(&counter), &(outcome){0});
+        consume(module, &options, 0, test_allocator_of(&counter), &(outcome){0});
     }
     cgen_context_free(context);
     free(text);

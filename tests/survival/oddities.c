@@ -4,22 +4,25 @@
 #include "support/test.h"
 #include "survival/consume.h"
 
+static void expect_on(const char *target, cgen_value (*build)(site *s), cgen_error_code code) {
+    for (uint64_t level = 0; level <= 2; level += 2) {
+        cgen_context *context = cgen_context_new(target, NULL);
+        cgen_module *module = cgen_module_new(context, "odd");
+        shape_build(&(shape){.build = build}, module, 1);
+        cgen_compile_options options = {
+            .size = sizeof options, .flags = CGEN_COMPILE_CHECK, .level = level};
+        consume(module, &options, 0, (cgen_allocator){0}, &(outcome){0});
+        if (cgen_context_error(context)->code != code) {
+            fail_msg("%s at level %d: \"%s\"", target, (int)level,
+                     cgen_context_error(context)->message);
+        }
+        cgen_context_free(context);
+    }
+}
+
 static void expect_everywhere(cgen_value (*build)(site *s), cgen_error_code code) {
     for (size_t i = 0; cgen_target_name(i); i++) {
-        for (uint64_t level = 0; level <= 2; level += 2) {
-            cgen_context *context = cgen_context_new(cgen_target_name(i), NULL);
-            cgen_module *module = cgen_module_new(context, "odd");
-            shape_build(&(shape){.build = build}, module, 1);
-            cgen_compile_options options = {
-                .size = sizeof options, .flags = CGEN_COMPILE_CHECK, .level = level};
-            outcome result = {0};
-            consume(module, &options, (cgen_allocator){0}, &result);
-            if (cgen_context_error(context)->code != code) {
-                fail_msg("%s at level %d: \"%s\"", cgen_target_name(i), (int)level,
-                         cgen_context_error(context)->message);
-            }
-            cgen_context_free(context);
-        }
+        expect_on(cgen_target_name(i), build, code);
     }
 }
 
@@ -45,8 +48,41 @@ static void a_variable_is_no_value(void **state) {
     expect_everywhere(return_a_variable, CGEN_ERROR_HANDLE);
 }
 
+static cgen_value hide_a_helper(site *s) {
+    cgen_declare_data(s->module, "memmove", CGEN_THREAD_LOCAL);
+    cgen_value size = cgen_trunc(s->b, cgen_usize(s->context), s->seed);
+    cgen_value bytes = cgen_convert(s->b, CGEN_OP_INT_TO_PTR, cgen_ptr(s->context), size, 0);
+    cgen_memmove(s->b, bytes, cgen_ptr_offset(s->b, bytes, 1), size, 0);
+    return s->seed;
+}
+
+static void data_cannot_stand_for_a_helper(void **state) {
+    (void)state;
+    expect_on("native", hide_a_helper, CGEN_ERROR_SYMBOL);
+}
+
+/* The variable's life ends past the last record. Only a sanitizer sees a read there. */
+static cgen_value end_in_a_loop(site *s) {
+    cgen_variable x = site_variable(s, site_stir(s, s->seed, 0));
+    cgen_block loop = cgen_block_new(s->b);
+    site_require(s, site_bit(s, s->seed, 0), loop);
+    site_update(s, x, 1);
+    site_enter(s, loop);
+    cgen_store(s->b, s->u64, cgen_slot(s->b, s->u64, 0), cgen_get(s->b, x), CGEN_VOLATILE);
+    cgen_jump(s->b, loop);
+    cgen_set_block(s->b, cgen_block_new(s->b));
+    return s->seed;
+}
+
+static void a_function_may_end_in_a_loop(void **state) {
+    (void)state;
+    expect_everywhere(end_in_a_loop, CGEN_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_entry_may_have_a_label),
-                                       cmocka_unit_test(a_variable_is_no_value)};
+                                       cmocka_unit_test(a_variable_is_no_value),
+                                       cmocka_unit_test(data_cannot_stand_for_a_helper),
+                                       cmocka_unit_test(a_function_may_end_in_a_loop)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

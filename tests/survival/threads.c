@@ -39,7 +39,9 @@ static void compile_for_other_target(worker *w, size_t number,
     cgen_module *module = cgen_module_new(context, "other");
     shape_build(shape_at(number), module, SHAPE_SIZE);
     cgen_print_module(module, outcome_write, &w->result);
-    consume(module, options, (cgen_allocator){0}, &w->result);
+    /* Only the shared JIT talks to gdb. ThreadSanitizer does not see the dynamic loader unmap one
+     * JIT's list and map the next one's in its place, and would take the two for a race. */
+    consume(module, options, 0, (cgen_allocator){0}, &w->result);
     cgen_context_free(context);
 }
 
