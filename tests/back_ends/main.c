@@ -116,6 +116,24 @@ static void c_turns_locations_into_lines(void **state) {
     command_quiet("gcc -g -c lines.c && objdump -WL lines.o | grep -q 'my \"file\".toy  *4321'");
 }
 
+static void c_survives_the_optimizer_of_gcc(void **state) {
+    (void)state;
+    fixture f = start("c");
+    cgen_symbol table = cgen_declare_data(f.module, NULL, CGEN_READ_ONLY);
+    cgen_define_data(f.module, table, NULL, 8);
+    cgen_data_pointer(f.module, table, 0, cgen_string(f.module, "abc", 3), 1);
+    cgen_define_alias(f.module, cgen_declare_data(f.module, "other", CGEN_EXPORT),
+                      linkage_word(&f, "word", CGEN_EXPORT, 1), 0);
+    cgen_type u32 = cgen_uint(f.context, 32);
+    cgen_builder *b = fixture_begin(&f, "main", u32, NULL, 0);
+    cgen_value text = cgen_load(b, cgen_ptr(f.context), cgen_address(b, table), 0);
+    cgen_ret(b, cgen_zext(b, u32, cgen_load(b, cgen_uint(f.context, 8), text, 0)));
+    cgen_function_end(b);
+    save(&f, "inner.c");
+    command_quiet("gcc -O2 -Wall -Wextra inner.c");
+    assert_int_equal(command_run(NULL, "./a.out"), 'b');
+}
+
 static void c_is_only_a_file(void **state) {
     (void)state;
     fixture f = start("c");
@@ -292,6 +310,7 @@ int main(void) {
         cmocka_unit_test(c_is_plain_where_it_can_be),
         cmocka_unit_test(c_keeps_names_and_strings_as_text),
         cmocka_unit_test(c_turns_locations_into_lines),
+        cmocka_unit_test(c_survives_the_optimizer_of_gcc),
         cmocka_unit_test(c_is_only_a_file),
         cmocka_unit_test(c_survives_each_allocation_failure),
         cmocka_unit_test(both_refuse_what_machines_refuse),

@@ -18,7 +18,7 @@ typedef struct c_symbol {
     bool is_used;
     bool returns_twice;
     bool is_named_in_assembly;
-    bool is_patched; /* data with differences, which a constructor fills in */
+    bool stays_writable; /* though the module calls it read-only */
 } c_symbol;
 
 typedef struct c_writer {

@@ -38,7 +38,7 @@ static void write_attributes(c_writer *out, uint32_t symbol) {
         {is_visible && (it->flags & CGEN_WEAK || (it->comdat && is_defined)), "weak"},
         {it->flags & CGEN_HIDDEN, "visibility(\"hidden\")"},
         {it->flags & CGEN_RETURNS_TWICE || notes.returns_twice, "returns_twice"},
-        {is_defined && (notes.is_named_in_assembly || it->section), "used"},
+        {!is_visible && (notes.is_named_in_assembly || it->section), "used"},
     };
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {
         c_print(out, attributes[i].is_wanted ? " __attribute__((%s))" : "", attributes[i].text);
@@ -68,7 +68,7 @@ static void declare_function(c_writer *out, uint32_t symbol) {
 /* Compilers refuse a section that has both constants and variables. */
 static void write_data_head(c_writer *out, uint32_t symbol, bool is_definition) {
     const ir_symbol *it = c_symbol_at(out, symbol);
-    bool is_constant = it->flags & CGEN_READ_ONLY && !c_notes(out, symbol)->is_patched &&
+    bool is_constant = it->flags & CGEN_READ_ONLY && !c_notes(out, symbol)->stays_writable &&
                        (!it->section || code_has_stem(it->section, ".rodata"));
     c_print(out, is_static(out, symbol) ? "static " : is_definition ? "" : "extern ");
     c_print(out, it->flags & CGEN_THREAD_LOCAL ? "_Thread_local " : "");
@@ -134,7 +134,10 @@ static void write_data(c_writer *out, uint32_t symbol) {
     bool is_packed = false;
     for (uint32_t i = 0; i < count; i++) {
         is_packed |= fields[i].offset % fields[i].size != 0;
-        c_notes(out, symbol)->is_patched |= fields[i].base && !is_number(out, &fields[i]);
+        /* A difference is patched, and GCC 12 crashes on folding a pointer into a string. */
+        bool is_inner = fields[i].addend || back_end_place_of(out->job, fields[i].target).offset;
+        c_notes(out, symbol)->stays_writable |=
+            (fields[i].base || is_inner) && !is_number(out, &fields[i]);
     }
     bool has_value = data->bytes || count;
     c_print(out, "struct %sd%u {", is_packed ? "__attribute__((packed)) " : "", symbol);
