@@ -21,6 +21,8 @@ void arm_operate(selector *select, uint32_t operation, vreg result, vreg left, v
                  uint32_t shift);
 /* result = `condition` after comparing left with right ? left : right */
 void arm_choose(selector *select, vreg result, nzcv_condition condition, vreg left, vreg right);
+/* Calls a function that takes up to two words, and gives one. */
+void arm_call_helper(selector *select, const char *name, vreg result, vreg first, vreg second);
 void arm_float_constant(selector *select, ir_type_id type, vreg result, uint64_t bits);
 
 /* The steps of the machine. */

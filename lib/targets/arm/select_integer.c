@@ -74,7 +74,14 @@ static vreg negated(selector *select, vreg result, vreg value) {
     return result;
 }
 
+/* Calling the helper from here spares the whole function a rewrite. */
 static void divide(selector *select, ir_opcode opcode, vreg result, vreg left, vreg right) {
+    static const char helpers[][10] = {"__divsi3", "__udivsi3", "__modsi3", "__umodsi3"};
+    if (!(select->features & ARM_DIVIDE)) {
+        arm_call_helper(select, helpers[opcode - IR_SDIV],
+                        select_result_or_temporary(select, result, IR_U32), left, right);
+        return;
+    }
     vreg quotient = opcode <= IR_UDIV ? result : select_temporary(select, IR_U32);
     compute(select, opcode == IR_SDIV || opcode == IR_SREM ? THUMB_SDIV : THUMB_UDIV, quotient,
             left, right);

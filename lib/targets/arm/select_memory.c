@@ -189,10 +189,12 @@ void arm_select_symbol(selector *select, const ir_instruction *instruction, vreg
     }
 }
 
-/* Calls a function that takes a pointer, unless `argument` is 0, and gives one. */
-static void call_helper(selector *select, const char *name, vreg result, vreg argument) {
-    if (argument) {
-        select_fixed(select, argument, OPERAND_USE, ARM_R0);
+void arm_call_helper(selector *select, const char *name, vreg result, vreg first, vreg second) {
+    if (first) {
+        select_fixed(select, first, OPERAND_USE, ARM_R0);
+    }
+    if (second) {
+        select_fixed(select, second, OPERAND_USE, ARM_R0 + 1);
     }
     select_fixed(select, result, OPERAND_RESULT, ARM_R0);
     call_site site = {.abi = &(ir_abi){0}, .symbol = ir_helper_symbol(select->module, name)};
@@ -205,13 +207,13 @@ static void call_helper(selector *select, const char *name, vreg result, vreg ar
 void arm_select_thread_local(selector *select, const ir_instruction *instruction, vreg result) {
     vreg pointer = select_temporary(select, IR_POINTER);
     if (select->features & ARM_MICROCONTROLLER) {
-        call_helper(select, "__aeabi_read_tp", pointer, 0);
+        arm_call_helper(select, "__aeabi_read_tp", pointer, 0, 0);
         vreg offset = load_literal(select, instruction->a, ARM_RELOCATION_TLS_FIXED).index;
         arm_operate(select, THUMB_ADD, result, pointer, offset, 0);
     } else {
         address entry = load_literal(select, instruction->a, ARM_RELOCATION_TLS_PAIR);
         arm_load_address(select, pointer, &entry);
-        call_helper(select, "__tls_get_addr", result, pointer);
+        arm_call_helper(select, "__tls_get_addr", result, pointer, 0);
     }
 }
 

@@ -92,8 +92,6 @@ static bool describe(uint64_t features, ir_target *description, cgen_error *erro
     target_add_integers(description);
     TARGET_SET_NATIVE(description, target_words(description), IR_SADD_OVERFLOWS, IR_UADD_OVERFLOWS,
                       IR_SSUB_OVERFLOWS, IR_USUB_OVERFLOWS, IR_CLZ, IR_CTZ, IR_BIT_REVERSE);
-    TARGET_SET_NATIVE(description, features & ARM_DIVIDE ? sized : 0, IR_SDIV, IR_UDIV, IR_SREM,
-                      IR_UREM);
     description->native[IR_BYTE_SWAP] = sized & ~IR_CLASS_BIT(IR_U8);
     target_add_atomics(description, sized, CGEN_RMW_UMIN);
     describe_floats(features, description);
