@@ -79,10 +79,25 @@ static void a_function_may_end_in_a_loop(void **state) {
     expect_everywhere(end_in_a_loop, CGEN_OK);
 }
 
+static cgen_value cut_a_slot_with_void(site *s) {
+    cgen_type type = cgen_struct(s->context, (cgen_type[]){s->u64, cgen_void(s->context)}, 2);
+    cgen_value slot = cgen_slot(s->b, type, 0);
+    cgen_store(s->b, s->u64, slot, s->seed, 0);
+    cgen_value whole = cgen_load(s->b, type, slot, 0);
+    cgen_store(s->b, type, slot, whole, 0);
+    return cgen_extract(s->b, whole, 0);
+}
+
+static void a_promoted_struct_may_have_a_void_member(void **state) {
+    (void)state;
+    expect_everywhere(cut_a_slot_with_void, CGEN_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_entry_may_have_a_label),
                                        cmocka_unit_test(a_variable_is_no_value),
                                        cmocka_unit_test(data_cannot_stand_for_a_helper),
-                                       cmocka_unit_test(a_function_may_end_in_a_loop)};
+                                       cmocka_unit_test(a_function_may_end_in_a_loop),
+                                       cmocka_unit_test(a_promoted_struct_may_have_a_void_member)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

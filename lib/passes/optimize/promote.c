@@ -250,6 +250,10 @@ static bool expand_members(const promoter *work, ir_ref access) {
     for (uint32_t i = 0; i < count; i++) {
         ir_member member = ir_type_member(self->context, type, i);
         ir_type_id value_type = ir_type_of(self->context, member.type)->value_type;
+        members[i] = 0;
+        if (value_type == IR_VOID) {
+            continue;
+        }
         ir_ref pointer = ir_offset(builder, it.a, (int64_t)member.offset);
         uint32_t flags = flags_at(it.c, member.offset);
         if (it.opcode == IR_LOAD) {
