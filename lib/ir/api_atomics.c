@@ -26,8 +26,11 @@ static uint32_t access_flags(const api_call *call, ir_type_id type, uint64_t fla
         api_fail(call, CGEN_ERROR_TYPE, "%s cannot be atomic", api_describe(call, type).text);
     } else if (layout->size > limit || !is_power_of_two(layout->size)) {
         api_fail(call, CGEN_ERROR_UNSUPPORTED,
-                 "%s takes %u bytes, and the target's widest atomic access is %u",
-                 api_describe(call, type).text, (unsigned)layout->size, limit);
+                 "%s takes %u bytes, and the target's widest atomic access is %u%s",
+                 api_describe(call, type).text, (unsigned)layout->size, limit,
+                 layout->size == 2 * (uint64_t)limit && limit < 16
+                     ? "; where the target has it, +atomic-calls or +cx16 doubles that"
+                     : "");
     } else if (stated && stated < layout->size) {
         api_fail(call, CGEN_ERROR_ARGUMENT, "the alignment %u is below the %u bytes of %s",
                  (unsigned)stated, (unsigned)layout->size, api_describe(call, type).text);

@@ -3,9 +3,17 @@
 
 #include "support/test.h"
 
+#include <stdlib.h>
+
 fixture fixture_new(const char *target) {
     fixture f = {.context = cgen_context_new(target, NULL),
-                 .options = {.size = sizeof f.options, .flags = CGEN_COMPILE_CHECK}};
+                 .options = {.size = sizeof f.options,
+                             .flags = CGEN_COMPILE_CHECK,
+                             .level = getenv("CGEN_TEST_OPTIMIZED") ? 2 : 0}};
+    if (f.options.level) { /* tests of linking need their calls and their local functions */
+        cgen_pass_enable(f.context, "inline", false);
+        cgen_pass_enable(f.context, "remove-unused", false);
+    }
     f.module = cgen_module_new(f.context, "test");
     assert_no_error(f.context);
     return f;

@@ -7,7 +7,8 @@
  *     uint32_t (*twice)(uint32_t) = (uint32_t (*)(uint32_t))fixture_function(&f, "twice");
  *     fixture_free(&f);
  *
- * Any error of the library fails the test, with its message.
+ * Any error of the library fails the test, with its message. The level is 0, or 2 if the
+ * environment has CGEN_TEST_OPTIMIZED.
  */
 #ifndef TESTS_SUPPORT_FIXTURE_H
 #define TESTS_SUPPORT_FIXTURE_H
