@@ -30,7 +30,23 @@ static void move_stack(uint32_t *stack, uint32_t value) {
     *stack = value;
 }
 
+/* A real MULUH makes older frames leave the registers that it names. An illegal one does not, so
+ * the handler sends the program here first, and takes it back at the ILL. */
+__asm__(".pushsection .text; spill: _or a15, a15, a15; spilled: ill; .popsection");
+extern const uint8_t spill[], spilled[];
+
+/* The core has eight groups of four registers. The bytes are RSR of WINDOWBASE and WINDOWSTART. */
+static int window_overlaps_older_frame(void) {
+    register uint32_t base __asm__("a2");
+    register uint32_t starts __asm__("a3");
+    __asm__ volatile(".byte 0x20, 72, 3, 0x30, 73, 3" : "=r"(base), "=r"(starts));
+    return ((starts | starts << 8) >> (base + 1) & 7) != 0;
+}
+
 void handle_exception(uint32_t *registers) {
+    static const uint8_t *waiting[2]; /* by core: the instruction to come back to */
+    uint32_t core;
+    __asm__ volatile("rsr.prid %0" : "=r"(core));
     uint32_t cause;
     const uint8_t *code;
     __asm__ volatile("rsr.exccause %0; rsr.epc1 %1" : "=r"(cause), "=r"(code));
@@ -38,10 +54,16 @@ void handle_exception(uint32_t *registers) {
         handle_timer();
         return;
     }
+    code = code == spilled ? waiting[core] : code;
     if (cause == CAUSE_MOVSP) {
         move_stack(&registers[code[0] >> 4], registers[code[1] & 15]);
     } else if (cause == CAUSE_ILLEGAL && !(code[0] & 15) &&
                (code[2] == MULUH || code[2] == MULSH)) {
+        if (window_overlaps_older_frame()) {
+            waiting[core] = code;
+            __asm__ volatile("wsr.epc1 %0" : : "r"(spill));
+            return;
+        }
         uint32_t left = registers[code[1] & 15];
         uint32_t right = registers[code[0] >> 4];
         uint32_t signs = code[2] == MULSH ? (left >> 31) * right + (right >> 31) * left : 0;
