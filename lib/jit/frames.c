@@ -36,7 +36,6 @@ typedef struct fde {
 } fde;
 
 typedef struct strip {
-    void *record[JIT_UNWINDER_RECORD_WORDS];
     uint8_t blank[MAX_CIE_SIZE]; /* a CIE at which a walk ends */
     fde entries[];               /* then a length of zero */
 } strip;
@@ -119,16 +118,16 @@ static uint32_t strip_number_of(size_t granule) {
     return granule >> FIRST_STRIP_LOG ? highest_bit(granule) - FIRST_STRIP_LOG + 1 : 0;
 }
 
-static size_t strip_offset(uint32_t number) {
-    return (size_t)number * STRIP_OVERHEAD + first_granule(number) * sizeof(fde);
+size_t jit_frames_index_size(uint32_t strip_count) {
+    return (size_t)strip_count * STRIP_OVERHEAD + first_granule(strip_count) * sizeof(fde);
 }
 
 static strip *strip_at(const jit_frames *frames, uint32_t number) {
-    return (strip *)(frames->index + strip_offset(number));
+    return (strip *)(frames->index + jit_frames_index_size(number));
 }
 
-size_t jit_frames_index_size(size_t code_size) {
-    return strip_offset(strip_number_of(code_size / GRANULE));
+uint32_t jit_frames_strip_count(size_t code_size) {
+    return strip_number_of(code_size / GRANULE);
 }
 
 /* Of a CIE or an FDE. */
@@ -174,7 +173,7 @@ static void add_strip(jit_frames *frames, const cgen_code *code, const uint8_t *
     jit_unwinder *unwinder = frames->unwinder;
     void *bases[JIT_UNWINDER_RECORD_WORDS];
     unwinder->is_in_call = true;
-    unwinder->calls.add(added->entries, (void *)added->record);
+    unwinder->calls.add(added->entries, &frames->records[frames->strip_count]);
     unwinder->calls.find((void *)start, (void *)bases);
     frames->strip_count++;
     unwinder->is_in_call = false;
@@ -247,7 +246,7 @@ void jit_frames_add(jit_frames *frames, jit_unwinder *unwinder, const cgen_code 
     /* The chunk is fresh, so a zero length follows the table. */
     unwinder->is_in_call = true;
     frames->table = (const void *)(uintptr_t)placements[table].address;
-    unwinder->calls.add(frames->table, (void *)frames->record);
+    unwinder->calls.add(frames->table, frames->records);
     unwinder->is_in_call = false;
 }
 

@@ -32,21 +32,29 @@ typedef struct jit_unwinder {
     atomic_bool is_in_call;
 } jit_unwinder;
 
+/* libgcc chains these, and hangs its own blocks on them. They stay in the heap, since a leak
+ * checker follows no pointer in mapped memory. */
+typedef struct jit_unwinder_record {
+    void *words[JIT_UNWINDER_RECORD_WORDS];
+} jit_unwinder_record;
+
 /* What libgcc has been given for one chunk's code. */
 typedef struct jit_frames {
     jit_unwinder *unwinder; /* NULL until it has been given something */
     const uint8_t *code;
     uint8_t *index; /* of a shared chunk: jit_frames_index_size() bytes, close to the constants */
     uint32_t strip_count;
-    const void *table; /* of a chunk with one unit: its .eh_frame */
-    void *record[JIT_UNWINDER_RECORD_WORDS];
+    const void *table;            /* of a chunk with one unit: its .eh_frame */
+    jit_unwinder_record *records; /* one for each strip, or one for the table */
 } jit_frames;
 
 /* Whether the unwinder can be told of `code`. The caller does not hold the JIT's lock. */
 bool jit_unwinder_find(cgen_jit *jit, const cgen_code *code);
 
-/* How much private memory the index takes for `code_size` bytes of code, a power of two. */
-size_t jit_frames_index_size(size_t code_size);
+/* How many strips the index has for `code_size` bytes of code, a power of two. */
+uint32_t jit_frames_strip_count(size_t code_size);
+/* How much private memory they take. */
+size_t jit_frames_index_size(uint32_t strip_count);
 /* How much room among the constants jit_frames_add() needs for the .eh_frame `table`. */
 uint64_t jit_frames_table_size(const code_section *table);
 

@@ -49,6 +49,7 @@ typedef struct jit_chunk {
     uint64_t generation; /* the memory's own if the chunk is in the pool */
     jit_block *waiting;
     jit_block *free[JIT_AREA_COUNT][CLASS_COUNT];
+    jit_unwinder_record records[];
 } jit_chunk;
 
 bool jit_system_error(cgen_error *error, const char *name) {
@@ -149,8 +150,9 @@ static bool map_areas(jit_chunk *chunk, bool is_anonymous, cgen_error *error) {
 }
 
 static jit_chunk *map_chunk(const jit_memory *memory, const heap *records,
-                            const size_t sizes[JIT_AREA_COUNT], size_t index_size) {
-    jit_chunk *chunk = heap_allocate_zeroed(records, sizeof *chunk);
+                            const size_t sizes[JIT_AREA_COUNT], uint32_t strip_count) {
+    jit_chunk *chunk = heap_allocate_zeroed(records, sizeof *chunk + max_u32(strip_count, 1) *
+                                                                         sizeof *chunk->records);
     if (!chunk) {
         return NULL;
     }
@@ -158,7 +160,7 @@ static jit_chunk *map_chunk(const jit_memory *memory, const heap *records,
     for (jit_area area = 0; area < JIT_AREA_COUNT; area++) {
         chunk->size[area] = (size_t)align_up(sizes[area] ? sizes[area] : 1, page);
     }
-    chunk->index_size = index_size;
+    chunk->index_size = jit_frames_index_size(strip_count);
     chunk->has_private_code = memory->flags & CGEN_JIT_GDB;
     if (!map_areas(chunk, memory->flags & CGEN_JIT_PERF_MAP, records->error)) {
         unmap_chunk(records, chunk);
@@ -169,7 +171,8 @@ static jit_chunk *map_chunk(const jit_memory *memory, const heap *records,
     chunk->write[JIT_CONSTANTS] = chunk->write[JIT_CODE] + chunk->size[JIT_CODE];
     chunk->run[JIT_DATA] = chunk->write[JIT_DATA] = data;
     chunk->frames.code = chunk->run[JIT_CODE];
-    chunk->frames.index = index_size ? data + chunk->size[JIT_DATA] : NULL;
+    chunk->frames.records = chunk->records;
+    chunk->frames.index = strip_count ? data + chunk->size[JIT_DATA] : NULL;
     return chunk;
 }
 
@@ -227,7 +230,7 @@ static jit_chunk *grow_pool(jit_memory *memory, const heap *records) {
     size_t size = memory->pool ? min_u32((uint32_t)memory->area_size * 2, LARGEST_AREA)
                                : (size_t)LARGEST_POOLED;
     jit_chunk *chunk =
-        map_chunk(memory, records, (size_t[]){size, size, size}, jit_frames_index_size(size));
+        map_chunk(memory, records, (size_t[]){size, size, size}, jit_frames_strip_count(size));
     if (!chunk) {
         return NULL;
     }

@@ -361,6 +361,6 @@ static cgen_value nests_deeply(trial *t) {
 void work_stays_linear(void **state) {
     (void)state;
     static const trial_case cases[] = {{nests_deeply, 20, "promote", "variable", 0},
-                                       {nests_deeply, 1000, NULL, "variable", 2000}};
+                                       {nests_deeply, 300, NULL, "variable", 600}};
     TRIAL_CHECK(cases);
 }

@@ -122,7 +122,7 @@ static void references_never_overlap(void **state) {
 static void helpers_pass_over_local_symbols(void **state) {
     cgen_module *m = *state;
     function(m, "memcpy", 0);
-    zeros(m, "memmove", 1, CGEN_HIDDEN);
+    function(m, "memmove", CGEN_HIDDEN);
     zeros(m, "memset", 1, 0);
     for (int round = 0; round < 2; round++) {
         ir_module_mark mark = ir_module_save(m);

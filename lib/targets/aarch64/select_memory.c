@@ -30,7 +30,7 @@ void a64_load_address(selector *select, vreg result, const address *place) {
 /* The low bits of a symbol's address are scaled by the size, and so must be a multiple of it. */
 static bool is_aligned_symbol(const selector *select, const address *place, ir_type_id type) {
     const ir_symbol *symbol = &select->module->symbols.items[place->base];
-    uint32_t alignment = symbol->kind == IR_SYMBOL_DATA ? symbol->alignment : 1;
+    uint32_t alignment = symbol->kind == IR_SYMBOL_DATA ? max_u32(symbol->alignment, 1) : 1;
     return lowest_bit(alignment | (uint32_t)place->offset) >= a64_size_log(type);
 }
 
