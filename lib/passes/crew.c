@@ -46,7 +46,7 @@ typedef struct crew {
     uint32_t waiting, failed; /* lists; one that has been redone since may still be in either */
     uint32_t due;             /* the first job that is not finished */
     uint32_t running;
-    bool is_finishing, is_redoing;
+    bool is_finishing;
 } crew;
 
 /* Shows the workers, which are at rest, what has been added. */

@@ -73,7 +73,7 @@ static verdict by_orders(const condition *asked, uint32_t known) {
 static bool is_never_null(const graph *self, const ir_instruction *pointer) {
     return pointer->opcode == IR_SLOT ||
            (pointer->opcode == IR_SYMBOL && pointer->b == 0 &&
-            !(self->builder->module->symbols.items[pointer->a].flags & CGEN_WEAK));
+            !(self->builder.module->symbols.items[pointer->a].flags & CGEN_WEAK));
 }
 
 verdict condition_by_itself(const graph *self, const condition *asked) {
@@ -100,7 +100,7 @@ verdict condition_by_itself(const graph *self, const condition *asked) {
 static verdict by_switch(graph *self, const condition *asked, const ir_instruction *terminator,
                          uint32_t way) {
     ir_span cases = graph_list(self, terminator);
-    const uint32_t *ways = &self->builder->lists.items[terminator->c + 1];
+    const uint32_t *ways = &self->builder.lists.items[terminator->c + 1];
     if (ways[0] == way || cases.count > MAX_SEARCHED_CASES) {
         return VERDICT_OPEN;
     }
@@ -176,5 +176,5 @@ uint32_t condition_edge_for(graph *self, uint32_t block, uint64_t constant) {
     while (index && ir_constant_bits(graph_at(self, cases.items[index - 1])) != constant) {
         index--;
     }
-    return first + self->builder->lists.items[terminator->c + 1 + index];
+    return first + self->builder.lists.items[terminator->c + 1 + index];
 }

@@ -85,7 +85,7 @@ void copy_target(copier *batch, uint32_t edge, uint32_t only) {
             graph_block *made = graph_block_at(self, block);
             made->last = self->nodes[made->last].previous;
         }
-        uint32_t location = self->builder->origins[source->last].location;
+        uint32_t location = self->builder.origins[source->last].location;
         graph_clone_inputs(self, graph_jump(self, block, graph_edge_at(self, only)->to, location),
                            only);
     } else {
@@ -121,7 +121,9 @@ static void read_in_block(repair *work) {
     graph *self = work->self;
     const graph_block *it = graph_block_at(self, work->block);
     for (ir_ref at = it->first; at; at = self->nodes[at].next) {
-        graph_map_operands(self, at, work, read_value);
+        if (UNLIKELY(graph_uses_marked(self, at))) {
+            graph_map_operands(self, at, work, read_value);
+        }
     }
     for (uint32_t edge = it->first_edge; edge < it->first_edge + it->edge_count; edge++) {
         for (uint32_t at = graph_edge_at(self, edge)->inputs; at;

@@ -62,11 +62,15 @@ static void note_write(sweep *work, ir_ref write) {
     }
 }
 
+static bool ends_slots(const graph *self, ir_ref terminator) {
+    return self->slots.count && graph_opcode(self, terminator) == IR_RETURN;
+}
+
 static void visit_block(graph *self, ir_ref last) {
     sweep work;
     work.self = self;
     work.count = 0;
-    work.are_slots_dead = self->slots.count && graph_opcode(self, last) == IR_RETURN;
+    work.are_slots_dead = ends_slots(self, last);
     for (ir_ref at = self->nodes[last].previous; at; at = self->nodes[at].previous) {
         const ir_instruction *it = graph_at(self, at);
         if (it->opcode < IR_ALLOCA) {
@@ -86,10 +90,37 @@ static void visit_block(graph *self, ir_ref last) {
     }
 }
 
+/* A bit for each byte of a write. Different bytes may share one. */
+static uint64_t fingerprint_of(graph *self, const ir_instruction *write) {
+    memory_start start = memory_start_of(self, write->a);
+    int64_t size = memory_size_of(self, write);
+    uint64_t bytes = size >= 64 ? UINT64_MAX : (UINT64_C(1) << size) - 1;
+    uint32_t turn = ((start.base * UINT32_C(0x9E3779B1) >> 26) + (uint32_t)start.offset) % 64;
+    return bytes << turn | bytes >> (64 - turn) % 64;
+}
+
+/* A quick test, which spares most blocks the search. */
+static bool may_overwrite(graph *self, ir_ref last) {
+    uint64_t written = 0;
+    for (ir_ref at = self->nodes[last].previous; at; at = self->nodes[at].previous) {
+        const ir_instruction *it = graph_at(self, at);
+        if (it->opcode == IR_STORE || it->opcode == IR_MEMSET) {
+            uint64_t bytes = fingerprint_of(self, it);
+            if (!(bytes & ~written)) {
+                return true;
+            }
+            written |= bytes;
+        }
+        written = it->opcode > IR_MEMSET ? 0 : written;
+    }
+    return false;
+}
+
 void optimize_dead_stores(graph *self) {
     for (uint32_t block = 0; block < self->blocks.count; block++) {
-        if (graph_block_at(self, block)->last) {
-            visit_block(self, graph_block_at(self, block)->last);
+        ir_ref last = graph_block_at(self, block)->last;
+        if (last && (ends_slots(self, last) || may_overwrite(self, last))) {
+            visit_block(self, last);
         }
     }
 }

@@ -1,210 +1,349 @@
-/* Copies the graph into a builder, and finishes that.
+/* Writes the graph out as a finished function, in one sweep over the analysed blocks.
  *
- * Blocks are copied as a search finds them, which puts each after its dominators. The mark of a
- * value or a block is its number in the copy. */
+ * The mark of a value is its number in the function, and field b of a phi is its list there. Leaves
+ * are numbered as they are met, and the room that unused ones leave is filled with blanks. */
 #include "passes/optimize/graph.h"
 
-#include "analysis/finish.h"
 #include "ir/legality.h"
 
+#include <string.h>
+
+/* The arrays are scratch memory, as long as the graph could need. */
 typedef struct exporter {
     graph *self;
-    ir_builder *out;
-    uint32_t *found, found_count;
-    uint32_t *edge_sources; /* by edge: the block of the copy that its inputs come from, plus 1 */
-    uint32_t *last_sources; /* by block: the latest block with an edge to it, plus 1 */
+    ir_function draft;
+    ir_instruction *instructions;
+    uint16_t *use_counts;
+    ir_block *blocks;
+    uint32_t *successors, *predecessors, *lists;
+    uint32_t leaf_count;
+    uint32_t missing_inputs;
+    bool is_unsound;
 } exporter;
 
-static ALWAYS_INLINE void make_room(const exporter *work) {
-    if (!ir_has_leaf_room(work->out) && !ir_make_room(work->out)) {
-        graph_give_up(work->self);
+/* A function has one input for each predecessor, so a second edge from it needs a block of its own.
+ * Gives whether any did. If not, the mark of each block is the number of its predecessors. */
+static bool split_second_edges(graph *self) {
+    uint32_t count = self->blocks.count;
+    uint32_t *latest_sources = GRAPH_ARRAY(self, uint32_t, count);
+    for (uint32_t block = 0; block < count; block++) {
+        graph_block_at(self, block)->mark = graph_block_at(self, block)->incoming_count;
     }
-}
-
-static NEVER_INLINE ir_ref copy_leaf(const exporter *work, ir_ref leaf) {
-    const ir_instruction *it = graph_at(work->self, leaf);
-    ir_builder *out = work->out;
-    make_room(work);
-    out->has_odd_leaves |= !ir_type_is_in(it->type, out->context->target.register_classes);
-    out->flags |= it->opcode == IR_SLOT       ? IR_HAS_SLOTS
-                  : it->opcode == IR_VARIABLE ? IR_HAS_VARIABLES
-                                              : 0;
-    ir_ref copy = ir_append_leaf(out, it->opcode, it->type, it->a, it->b);
-    out->instructions.items[copy].c = it->c;
-    return work->self->nodes[leaf].mark = copy;
-}
-
-static ALWAYS_INLINE ir_ref copy_of(const exporter *work, ir_ref value) {
-    value = graph_resolve(work->self, value);
-    ir_ref copy = work->self->nodes[value].mark;
-    return copy || !value ? copy : copy_leaf(work, value);
-}
-
-static uint32_t copy_list(const exporter *work, const ir_instruction *it) {
-    ir_span values = graph_list(work->self, it);
-    ir_builder *out = work->out;
-    if (!IR_RESERVE(out, lists, (uint64_t)values.count + 1)) {
-        graph_give_up(work->self);
+    for (uint32_t edge = 1, end = self->edges.count; edge < end; edge++) {
+        const graph_edge it = *graph_edge_at(self, edge);
+        if (UNLIKELY(latest_sources[it.to] == it.from + 1) && it.to) {
+            graph_block_at(self, it.to)->mark--;
+            if (graph_block_at(self, it.to)->phis) {
+                graph_split_edge(self, edge);
+            }
+        }
+        latest_sources[it.to] = it.from + 1;
     }
-    uint32_t list = out->lists.count;
-    out->lists.count += values.count + 1;
-    out->lists.items[list] = values.count;
+    return self->blocks.count != count;
+}
+
+static void *draft_array(graph *self, uint64_t count, size_t size) {
+    void *array = arena_allocate(&self->context->scratch, count * size);
+    graph_require(self, array && count <= UINT32_MAX);
+    return array;
+}
+
+static uint32_t way_count(const graph *self, const graph_block *block) {
+    const ir_instruction *terminator = graph_at(self, block->last);
+    return UNLIKELY(terminator->opcode == IR_SWITCH) ? self->builder.lists.items[terminator->c]
+                                                     : block->edge_count;
+}
+
+/* Everything of the blocks but where their instructions start. The mark of each becomes the next
+ * place among its predecessors. Gives the room that the lists of all phis take. */
+static uint64_t start_blocks(exporter *work) {
+    graph *self = work->self;
+    ir_block *out = work->blocks = draft_array(self, self->order.count + UINT64_C(1), sizeof *out);
+    uint64_t successors = 0, phi_lists = 0;
+    uint32_t predecessors = 0;
+    for (uint32_t position = 0; position < self->order.count; position++) {
+        graph_block *block = graph_block_at(self, self->order.items[position]);
+        *out++ = (ir_block){.first_successor = (uint32_t)successors,
+                            .first_predecessor = predecessors,
+                            .dominator = graph_block_at(self, block->dominator)->position,
+                            .loop_end = block->loop_end,
+                            .loop_depth = block->loop_depth};
+        for (ir_ref phi = block->phis; phi; phi = self->nodes[phi].next) {
+            if (!self->nodes[phi].replacement) {
+                graph_at(self, phi)->b = (uint32_t)phi_lists + 1;
+                phi_lists += block->mark + 1;
+                work->missing_inputs += block->mark;
+            }
+        }
+        successors += way_count(self, block);
+        predecessors += block->mark;
+        block->mark = out[-1].first_predecessor;
+    }
+    *out = (ir_block){.first_successor = (uint32_t)successors, .first_predecessor = predecessors};
+    work->successors = draft_array(self, successors, sizeof(uint32_t));
+    work->predecessors = GRAPH_ARRAY(self, uint32_t, predecessors);
+    return phi_lists;
+}
+
+static void start(exporter *work) {
+    graph *self = work->self;
+    uint64_t phi_lists = start_blocks(work);
+    work->lists = draft_array(self, phi_lists + 1 + self->builder.lists.count, sizeof(uint32_t));
+    memset(work->lists, 0, (size_t)(phi_lists + 1) * sizeof(uint32_t));
+    work->instructions = draft_array(self, self->node_count, sizeof(ir_instruction));
+    work->use_counts = GRAPH_ARRAY(self, uint16_t, self->node_count);
+    work->instructions[work->leaf_count++] = (ir_instruction){0};
+    work->draft = (ir_function){.instructions = work->instructions,
+                                .use_counts = work->use_counts,
+                                .blocks = work->blocks,
+                                .successors = work->successors,
+                                .predecessors = work->predecessors,
+                                .lists = work->lists,
+                                .words = self->builder.words.items,
+                                .instruction_count = self->leaf_count,
+                                .block_count = self->order.count,
+                                .list_count = (uint32_t)phi_lists + 1,
+                                .word_count = self->builder.words.count,
+                                .symbol = self->builder.symbol,
+                                .signature = self->builder.signature,
+                                .flags = self->builder.flags & IR_FUNCTION_PARTS};
+    graph_clear_marks(self);
+}
+
+static NEVER_INLINE ir_ref copy_leaf(exporter *work, ir_ref leaf) {
+    graph *self = work->self;
+    const ir_instruction *it = graph_at(self, leaf);
+    if (!graph_is_leaf(self, leaf)) {
+        work->is_unsound = true;
+        return 0;
+    }
+    work->instructions[work->leaf_count] = *it;
+    work->draft.flags |= it->opcode == IR_SLOT       ? IR_HAS_SLOTS
+                         : it->opcode == IR_VARIABLE ? IR_HAS_VARIABLES
+                                                     : 0;
+    if (UNLIKELY(!ir_type_is_in(it->type, self->context->target.register_classes))) {
+        work->draft.flags |=
+            ir_work_for(self->context, work->instructions, &work->instructions[work->leaf_count]);
+    }
+    return self->nodes[leaf].mark = work->leaf_count++;
+}
+
+/* Counts a use of `value` in `block`, and gives its number. */
+static ALWAYS_INLINE ir_ref use(exporter *work, const graph *self, ir_ref value, uint32_t block) {
+    ir_ref copy = self->nodes[value].mark;
+    if (UNLIKELY(copy < (value != 0))) {
+        copy = copy_leaf(work, value);
+    }
+    if (UNLIKELY(!graph_dominates(self, graph_block_of(self, value), block))) {
+        work->is_unsound = true;
+    }
+    if (LIKELY(work->use_counts[copy] != IR_MANY_USES)) {
+        work->use_counts[copy]++;
+    }
+    return copy;
+}
+
+static void copy_further_operands(exporter *work, ir_instruction *it, uint32_t block) {
+    graph *self = work->self;
+    if (ir_operations[it->opcode].b != IR_FIELD_LIST) {
+        it->c = use(work, self, graph_resolve(self, it->c), block);
+        return;
+    }
+    ir_span values = graph_list(self, it);
+    uint32_t *list = &work->lists[work->draft.list_count];
+    it->b = values.count ? work->draft.list_count : 0;
+    work->draft.list_count += values.count + (values.count != 0);
+    *list++ = values.count;
     for (uint32_t i = 0; i < values.count; i++) {
-        out->lists.items[list + 1 + i] = copy_of(work, values.items[i]);
+        list[i] = use(work, self, graph_resolve(self, values.items[i]), block);
     }
-    return list;
 }
 
-static ALWAYS_INLINE ir_instruction with_copied_operands(const exporter *work, ir_ref value) {
-    ir_instruction it = *graph_at(work->self, value);
-    const ir_operation operation = ir_operations[it.opcode];
-    if (operation.a == IR_FIELD_VALUE) {
-        it.a = copy_of(work, it.a);
-    }
-    if (operation.b == IR_FIELD_VALUE) {
-        it.b = copy_of(work, it.b);
-        it.c = UNLIKELY(operation.c == IR_FIELD_VALUE) ? copy_of(work, it.c) : it.c;
-    } else if (operation.b == IR_FIELD_LIST) {
-        it.b = copy_list(work, graph_at(work->self, value));
-    }
-    work->out->location = work->self->builder->origins[value].location;
-    return it;
-}
-
-static ALWAYS_INLINE ir_ref copy_instruction(const exporter *work, ir_ref value) {
-    ir_instruction it = with_copied_operands(work, value);
-    make_room(work);
-    return ir_append(work->out, it.opcode, it.type, it.a, it.b, it.c);
-}
-
-/* The block of the copy that `edge` goes to. A second edge between two blocks needs a block of its
- * own if it has inputs. */
-static uint32_t follow(exporter *work, uint32_t edge) {
-    graph *self = work->self;
-    uint32_t target = graph_edge_at(self, edge)->to, source = work->out->block;
-    graph_block *block = graph_block_at(self, target);
-    if (!block->mark) {
-        block->mark = ir_new_block(work->out);
-        work->found[work->found_count++] = target;
-        if (!block->mark) {
-            graph_give_up(self);
-        }
-    }
-    if (!block->phis || work->last_sources[target] != source + 1) {
-        work->edge_sources[edge] = work->last_sources[target] = source + 1;
-        return block->mark;
-    }
-    uint32_t detour = ir_new_block(work->out);
-    if (!detour) {
-        graph_give_up(self);
-    }
-    work->edge_sources[edge] = detour + 1;
-    ir_set_block(work->out, detour);
-    ir_jump(work->out, block->mark);
-    ir_set_block(work->out, source);
-    return detour;
-}
-
-static void copy_terminator(exporter *work, const graph_block *block) {
-    graph *self = work->self;
-    uint32_t two[2];
-    uint32_t count = block->edge_count;
-    uint32_t *targets = count <= 2 ? two : GRAPH_ARRAY(self, uint32_t, count);
-    for (uint32_t i = 0; i < count; i++) {
-        targets[i] = follow(work, block->first_edge + i);
-    }
-    ir_instruction it = with_copied_operands(work, block->last);
-    if (it.opcode == IR_SWITCH) {
-        const uint32_t *ways = &self->builder->lists.items[it.c], *distinct = targets;
-        count = ways[0];
-        targets = GRAPH_ARRAY(self, uint32_t, count);
-        for (uint32_t i = 0; i < count; i++) {
-            targets[i] = distinct[ways[i + 1]];
-        }
-        it.c = 0;
-    }
-    ir_terminate(work->out, it.opcode, it.a, it.b, it.c, targets, count);
-}
-
-static void copy_block(exporter *work, const graph_block *block) {
-    graph *self = work->self;
-    ir_set_block(work->out, block->mark);
-    for (ir_ref phi = block->phis; phi; phi = self->nodes[phi].next) {
+static void copy_instructions(exporter *work, graph *self, uint32_t block) {
+    const graph_block *source = graph_block_at(self, block);
+    ir_ref next = work->draft.instruction_count;
+    for (ir_ref phi = source->phis; phi; phi = self->nodes[phi].next) {
         if (!self->nodes[phi].replacement) {
-            make_room(work);
-            work->out->location = self->builder->origins[phi].location;
-            self->nodes[phi].mark = ir_append_phi(work->out, graph_type(self, phi));
+            const ir_instruction *it = graph_at(self, phi);
+            work->lists[it->b] = ir_predecessors(&work->draft, source->position).count;
+            work->instructions[next] = (ir_instruction){IR_PHI, it->type, 0, it->b, 0};
+            self->nodes[phi].mark = next++;
         }
     }
-    for (ir_ref at = block->first; at != block->last; at = self->nodes[at].next) {
-        self->nodes[at].mark = copy_instruction(work, at);
+    for (ir_ref at = source->first; at; at = self->nodes[at].next) {
+        ir_instruction *it = graph_at(self, at), *copy = &work->instructions[next];
+        const graph_shape shape = graph_shapes[it->opcode];
+        ir_ref a = graph_operand(self, &it->a, shape.a), b = graph_operand(self, &it->b, shape.b);
+        *copy = *it;
+        copy->a ^= a ^ use(work, self, a, block);
+        copy->b ^= b ^ use(work, self, b, block);
+        if (shape.has_more) {
+            copy_further_operands(work, copy, block);
+        }
+        self->nodes[at].mark = next++;
     }
-    copy_terminator(work, block);
+    work->draft.instruction_count = next;
 }
 
-static void copy_inputs(const exporter *work) {
-    const graph *self = work->self;
-    for (uint32_t at = 1; at < self->inputs.count; at++) {
+static void copy_edge(exporter *work, graph *self, const graph_edge *edge, uint32_t position) {
+    graph_block *target = graph_block_at(self, edge->to);
+    uint32_t index = target->mark - work->blocks[target->position].first_predecessor;
+    if (index && work->predecessors[target->mark - 1] == position) {
+        return;
+    }
+    work->predecessors[target->mark++] = position;
+    for (uint32_t at = edge->inputs; at; at = self->inputs.items[at].next_of_edge) {
         const graph_input *input = &self->inputs.items[at];
-        if (graph_input_is_live(self, input) && work->edge_sources[input->edge]) {
-            ir_phi_input(work->out, self->nodes[input->phi].mark,
-                         work->edge_sources[input->edge] - 1, copy_of(work, input->value));
+        if (graph_input_is_live(self, input)) {
+            ir_ref *place = &work->lists[graph_at(self, input->phi)->b + 1 + index];
+            work->missing_inputs--;
+            work->is_unsound |= *place != 0;
+            *place = use(work, self, graph_resolve(self, input->value), edge->from);
         }
     }
 }
 
-static void copy_labels(const exporter *work) {
-    const ir_builder *source = work->self->builder;
-    for (uint32_t i = 0; i < source->labels.count; i++) {
-        ir_label label = source->labels.items[i];
-        uint32_t block = graph_block_at(work->self, label.block)->mark;
-        if (!block) {
-            block = ir_new_block(work->out);
-            ir_set_block(work->out, block);
-            ir_terminate(work->out, IR_UNREACHABLE, 0, 0, 0, NULL, 0);
+static void copy_ways(exporter *work, graph *self, const graph_block *block) {
+    const graph_edge *edges = graph_edge_at(self, block->first_edge);
+    uint32_t *successors = &work->successors[work->blocks[block->position].first_successor];
+    for (uint32_t i = 0; i < block->edge_count; i++) {
+        successors[i] = graph_block_at(self, edges[i].to)->position;
+        copy_edge(work, self, &edges[i], block->position);
+    }
+    ir_instruction *terminator = &work->instructions[work->draft.instruction_count - 1];
+    if (UNLIKELY(terminator->opcode == IR_SWITCH)) {
+        const uint32_t *ways = &self->builder.lists.items[terminator->c];
+        for (uint32_t i = 0; i < ways[0]; i++) {
+            successors[i] = graph_block_at(self, edges[ways[i + 1]].to)->position;
         }
-        ir_bind_label(work->out, label.symbol, block);
+        terminator->c = 0;
+    }
+    for (uint32_t i = 0; UNLIKELY(terminator->opcode == IR_GOTO) && i < block->edge_count; i++) {
+        work->blocks[successors[i]].flags |= IR_BLOCK_GOTO_TARGET;
     }
 }
 
-/* Only a function that once held work for the later passes can hold any now. */
-static void note_work(ir_builder *out) {
-    for (ir_ref value = 1; value < out->instructions.count; value++) {
-        if (!ir_has_effect(ir_at(out, value)->opcode, IR_LEAF)) {
-            out->flags |= ir_work_for(out->context, out->instructions.items, ir_at(out, value));
+static void copy_labels(exporter *work) {
+    graph *self = work->self;
+    ir_label *labels = draft_array(self, self->builder.labels.count, sizeof *labels);
+    for (uint32_t i = 0; i < self->builder.labels.count; i++) {
+        const graph_block *block = graph_block_at(self, self->builder.labels.items[i].block);
+        labels[i] =
+            (ir_label){self->builder.labels.items[i].symbol, block->last ? block->position : 0};
+        work->blocks[labels[i].block].flags |= labels[i].block ? IR_BLOCK_HAS_LABEL : 0;
+    }
+    work->draft.labels = labels;
+    work->draft.label_count = self->builder.labels.count;
+}
+
+static void copy_locations(exporter *work) {
+    graph *self = work->self;
+    uint32_t *locations = GRAPH_ARRAY(self, uint32_t, work->draft.instruction_count);
+    for (ir_ref value = 1; value < self->node_count; value++) {
+        if (self->nodes[value].mark >= self->leaf_count && self->builder.origins[value].location) {
+            locations[self->nodes[value].mark] = self->builder.origins[value].location;
+            work->draft.locations = locations;
         }
     }
+}
+
+/* Only a function that once held work for the later passes can hold any now, but for its ABI. */
+static void note_work(exporter *work) {
+    graph *self = work->self;
+    ir_function *draft = &work->draft;
+    if (self->builder.flags & (IR_NEEDS_LEGALIZE | IR_NEEDS_LOWER_INT)) {
+        for (ir_ref value = self->leaf_count; value < draft->instruction_count; value++) {
+            draft->flags |=
+                ir_work_for(self->context, draft->instructions, &draft->instructions[value]);
+        }
+    }
+    const ir_abi *abi = ir_signature_abi(self->context, draft->signature);
+    graph_require(self, abi && !ir_failed(self->context));
+    draft->flags |= draft->flags & IR_FUNCTION_PARTS ? 0 : ir_work_for_abi(abi);
+}
+
+static const void *pack_array(char **next, const void *items, uint64_t size) {
+    char *place = *next;
+    *next += size;
+    return size ? memcpy(place, items, (size_t)size) : place;
+}
+
+/* One heap block that holds all of `draft`, or NULL. */
+static ir_function *pack(const heap *memory, const ir_function *draft) {
+    const ir_block *end = &draft->blocks[draft->block_count];
+    uint64_t header = align_up(sizeof *draft, sizeof(uint64_t)), count = draft->instruction_count;
+    uint64_t words = draft->word_count * (uint64_t)sizeof(uint64_t);
+    uint64_t blocks = (draft->block_count + UINT64_C(1)) * sizeof(ir_block);
+    uint64_t labels = draft->label_count * (uint64_t)sizeof(ir_label);
+    uint64_t successors = end->first_successor * (uint64_t)sizeof(uint32_t);
+    uint64_t predecessors = end->first_predecessor * (uint64_t)sizeof(uint32_t);
+    uint64_t lists = draft->list_count * (uint64_t)sizeof(uint32_t);
+    uint64_t locations = draft->locations ? count * sizeof(uint32_t) : 0;
+    uint64_t size = header + words + blocks + labels + successors + predecessors + lists +
+                    locations + count * (sizeof(ir_instruction) + sizeof(uint16_t));
+    ir_function *function = heap_allocate(memory, size <= SIZE_MAX ? (size_t)size : SIZE_MAX);
+    if (!function) {
+        return NULL;
+    }
+    char *next = (char *)function + header;
+    *function = *draft;
+    function->words = pack_array(&next, draft->words, words);
+    function->instructions = pack_array(&next, draft->instructions, count * sizeof(ir_instruction));
+    function->blocks = pack_array(&next, draft->blocks, blocks);
+    function->labels = pack_array(&next, draft->labels, labels);
+    function->successors = pack_array(&next, draft->successors, successors);
+    function->predecessors = pack_array(&next, draft->predecessors, predecessors);
+    function->lists = pack_array(&next, draft->lists, lists);
+    function->locations = locations ? pack_array(&next, draft->locations, locations) : NULL;
+    function->use_counts = pack_array(&next, draft->use_counts, count * sizeof(uint16_t));
+    return function;
 }
 
 ir_function *graph_export(graph *self) {
-    const ir_builder *source = self->builder;
-    uint32_t block_count = self->blocks.count;
-    uint32_t *memory = GRAPH_ARRAY(self, uint32_t, UINT64_C(2) * block_count + self->edges.count);
-    self->exported = ir_builder_acquire(source->module, source->symbol, source->signature);
-    if (!self->exported) {
+    do {
+        graph_analyse(self);
+    } while (split_second_edges(self));
+    exporter work = {.self = self};
+    start(&work);
+    for (uint32_t position = 0; position < self->order.count; position++) {
+        uint32_t block = self->order.items[position];
+        work.blocks[position].first = work.draft.instruction_count;
+        copy_instructions(&work, self, block);
+        copy_ways(&work, self, graph_block_at(self, block));
+    }
+    work.blocks[self->order.count].first = work.draft.instruction_count;
+    if (work.is_unsound || work.missing_inputs) {
+        error_set(&self->context->error, CGEN_ERROR_INTERNAL,
+                  "cgen_compile: the optimizer left function %s with a value out of reach",
+                  ir_symbol_describe(self->builder.module, self->builder.symbol).text);
         return NULL;
     }
-    exporter work = {
-        self, self->exported, memory, 1, memory + (size_t)2 * block_count, memory + block_count};
-    work.out->flags = source->flags & IR_FUNCTION_PARTS;
-    ir_emit_words(work.out, source->words.items, source->words.count * sizeof(uint64_t));
-    graph_clear_marks(self);
-    for (uint32_t block = 0; block < block_count; block++) {
-        graph_block_at(self, block)->mark = 0;
+    while (work.leaf_count < self->leaf_count) {
+        work.instructions[work.leaf_count++] = (ir_instruction){.opcode = IR_CONST, .type = IR_U1};
     }
-    for (uint32_t i = 0; i < work.found_count && !ir_failed(self->context); i++) {
-        copy_block(&work, graph_block_at(self, work.found[i]));
+    copy_labels(&work);
+    if (self->builder.module->locations.count > 1) {
+        copy_locations(&work);
     }
-    ir_function *function = NULL;
-    if (!ir_failed(self->context)) {
-        copy_inputs(&work);
-        copy_labels(&work);
-        if (source->flags & (IR_NEEDS_LEGALIZE | IR_NEEDS_LOWER_INT)) {
-            note_work(work.out);
-        }
-        function = ir_finish(work.out);
+    note_work(&work);
+    return pack(&self->context->memory, &work.draft);
+}
+
+static NEVER_INLINE ir_function *try_export(graph *copy, const graph *original) {
+    if (setjmp(copy->escape)) {
+        return NULL;
     }
-    ir_builder_release(work.out);
-    self->exported = NULL;
+    graph_duplicate(copy, original);
+    return graph_export(copy);
+}
+
+ir_function *graph_show(const graph *self) {
+    graph copy = {.program = self->program};
+    if (!graph_open(&copy, self->builder.module, self->builder.symbol, self->builder.signature)) {
+        return NULL;
+    }
+    ir_function *function = try_export(&copy, self);
+    graph_close(&copy);
+    graph_free(&copy);
     return function;
 }

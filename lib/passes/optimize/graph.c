@@ -6,8 +6,18 @@
 #include <string.h>
 
 enum {
-    FIRST_LEAF_TABLE_SIZE = 64,
+    LEAST_LEAF_TABLE_SIZE = 64,
+    MOST_EXPECTED_LEAVES = 1 << 20,
     FIRST_SCRATCH_CAPACITY = 32
+};
+
+const graph_shape graph_shapes[IR_OPCODE_COUNT] = {
+#define OPERATION(opcode, name, a, b, c, effects, rule)                                            \
+    {-(IR_FIELD_##a == IR_FIELD_VALUE), -(IR_FIELD_##b == IR_FIELD_VALUE),                         \
+     IR_FIELD_##b == IR_FIELD_LIST || IR_FIELD_##c == IR_FIELD_VALUE,                              \
+     ((effects) & IR_EFFECT) != 0 && IR_##opcode != IR_CALL},
+#include "ir/operations.def"
+#undef OPERATION
 };
 
 void graph_give_up(graph *self) {
@@ -40,9 +50,16 @@ static void empty_leaf_table(graph *self, uint32_t size) {
     self->leaf_mask = size - 1;
 }
 
-void graph_grow_nodes(graph *self) {
-    graph_require(self, ir_make_room(self->builder));
-    uint32_t capacity = self->builder->instructions.capacity;
+void graph_reserve_nodes(graph *self, uint32_t count) {
+    ir_builder *builder = &self->builder;
+    uint32_t made = builder->instructions.count;
+    /* The builder grows only when it is full. */
+    while ((uint64_t)made + count > builder->instructions.capacity) {
+        builder->instructions.count = builder->instructions.capacity;
+        graph_require(self, ir_make_room(builder));
+    }
+    builder->instructions.count = made;
+    uint32_t capacity = builder->instructions.capacity;
     if (capacity > self->node_room) {
         graph_require(self, vector_grow(&self->context->memory, (void *)&self->nodes,
                                         &self->node_room, capacity, sizeof *self->nodes));
@@ -50,21 +67,63 @@ void graph_grow_nodes(graph *self) {
     self->node_capacity = capacity;
 }
 
-void graph_start(graph *self, ir_builder *builder) {
-    self->context = builder->context;
-    self->builder = builder;
+bool graph_open(graph *self, cgen_module *module, uint32_t symbol, ir_type_id signature) {
+    self->context = module->context;
+    self->lender = ir_builder_acquire(module, symbol, signature);
+    if (self->lender) {
+        self->builder = *self->lender;
+    }
+    return self->lender != NULL;
+}
+
+void graph_close(graph *self) {
+    *self->lender = self->builder;
+    ir_builder_release(self->lender);
+}
+
+void graph_start(graph *self, uint32_t expected_leaves) {
     self->blocks.count = self->edges.count = self->inputs.count = self->slots.count = 0;
     self->calls.count = self->size = self->frame = 0;
-    self->has_loops = self->is_irreducible = false;
+    self->has_loops = self->is_irreducible = self->keeps_preheaders = false;
     self->needs = NEEDS_SIMPLIFYING | NEEDS_PRUNING | NEEDS_TIDYING | NEEDS_ANALYSIS;
     self->fuel = 0;
-    graph_grow_nodes(self);
-    self->node_count = 1;
-    self->nodes[0] = (graph_node){0};
-    empty_leaf_table(self, FIRST_LEAF_TABLE_SIZE);
+    graph_reserve_nodes(self, 0);
+    self->node_count = self->leaf_count = 1;
+    self->nodes[0] = (graph_node){.flags = NODE_IS_LEAF};
+    uint32_t entries = LEAST_LEAF_TABLE_SIZE + 4 * min_u32(expected_leaves, MOST_EXPECTED_LEAVES);
+    empty_leaf_table(self, (uint32_t)next_power_of_two(entries));
     GRAPH_KEEP(self, edges, (graph_edge){0});
     GRAPH_KEEP(self, inputs, (graph_input){0});
     graph_new_block(self);
+}
+
+/* Makes a vector of `self` equal to that of `original`. */
+#define COPY_VECTOR(vector)                                                                        \
+    (self->vector.count = 0,                                                                       \
+     graph_require(self,                                                                           \
+                   VECTOR_RESERVE(&self->context->memory, &self->vector, original->vector.count)), \
+     self->vector.count = original->vector.count,                                                  \
+     self->vector.count ? memcpy(self->vector.items, original->vector.items,                       \
+                                 self->vector.count * sizeof *self->vector.items)                  \
+                        : NULL)
+
+/* It leaves out what only passes need. */
+void graph_duplicate(graph *self, const graph *original) {
+    graph_reserve_nodes(self, original->node_count);
+    self->node_count = original->node_count;
+    self->leaf_count = original->leaf_count;
+    memcpy(self->nodes, original->nodes, self->node_count * sizeof *self->nodes);
+    memcpy(self->builder.origins, original->builder.origins, self->node_count * sizeof(ir_origin));
+    COPY_VECTOR(builder.instructions);
+    COPY_VECTOR(builder.lists);
+    COPY_VECTOR(builder.words);
+    COPY_VECTOR(builder.labels);
+    COPY_VECTOR(blocks);
+    COPY_VECTOR(edges);
+    COPY_VECTOR(inputs);
+    COPY_VECTOR(order);
+    self->builder.flags = original->builder.flags;
+    self->needs = original->needs;
 }
 
 void graph_free(graph *self) {
@@ -87,10 +146,17 @@ ir_ref graph_resolve_slow(graph *self, ir_ref value) {
     return next;
 }
 
+ir_instruction graph_resolved(graph *self, ir_ref value) {
+    if (graph_opcode(self, value) != IR_PHI) {
+        graph_resolve_operands(self, value);
+    }
+    return *graph_at(self, value);
+}
+
 void graph_insert(graph *self, ir_ref value, ir_ref position) {
     uint32_t block = graph_block_of(self, position);
     ir_ref previous = self->nodes[position].previous;
-    self->builder->origins[value].block = block;
+    self->builder.origins[value].block = block;
     graph_block_at(self, block)->is_settled = false;
     self->nodes[value].next = position;
     self->nodes[value].previous = previous;
@@ -99,7 +165,7 @@ void graph_insert(graph *self, ir_ref value, ir_ref position) {
 }
 
 ir_ref graph_emit(graph *self, ir_ref position, ir_instruction instruction) {
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     builder->flags |= ir_work_for(self->context, builder->instructions.items, &instruction);
     ir_ref made = graph_make(self, instruction, builder->origins[position]);
     graph_insert(self, made, position);
@@ -110,12 +176,12 @@ ir_ref graph_clone(graph *self, ir_ref original, uint32_t block) {
     ir_instruction it = *graph_at(self, original);
     if (ir_operations[it.opcode].b == IR_FIELD_LIST) {
         uint32_t count = graph_list(self, &it).count, list = graph_new_list(self, count);
-        memcpy(&self->builder->lists.items[list + 1], graph_list(self, &it).items,
+        memcpy(&self->builder.lists.items[list + 1], graph_list(self, &it).items,
                count * sizeof(ir_ref));
         it.b = list;
     }
     ir_ref made =
-        graph_make(self, it, (ir_origin){block, self->builder->origins[original].location});
+        graph_make(self, it, (ir_origin){block, self->builder.origins[original].location});
     self->nodes[made].uses = self->nodes[original].uses;
     self->nodes[made].flags = self->nodes[original].flags & NODE_WAS_DIRECT;
     self->nodes[made].zeros = self->nodes[original].zeros;
@@ -130,14 +196,13 @@ static ALWAYS_INLINE ir_ref *find_leaf(const graph *self, const ir_instruction *
     for (uint32_t at = (uint32_t)(hash >> 40 ^ hash >> 26);; at++) {
         ir_ref *entry = &self->leaf_table.items[at & self->leaf_mask];
         const ir_instruction *held = graph_at(self, *entry);
-        if (!*entry || (held->a == leaf->a && held->b == leaf->b && held->type == leaf->type &&
-                        held->opcode == leaf->opcode)) {
+        if (!*entry || memcmp(held, leaf, offsetof(ir_instruction, c)) == 0) {
             return entry;
         }
     }
 }
 
-static void grow_leaf_table(graph *self) {
+static NEVER_INLINE void grow_leaf_table(graph *self) {
     uint32_t size = self->leaf_mask + 1, count = self->leaf_table.count;
     const ir_ref *old =
         arena_copy(&self->context->scratch, self->leaf_table.items, size * sizeof(ir_ref));
@@ -151,23 +216,29 @@ static void grow_leaf_table(graph *self) {
     }
 }
 
-static void enter_leaf(graph *self, ir_ref *entry, ir_ref leaf) {
+static ALWAYS_INLINE ir_ref note_leaf(graph *self, ir_ref leaf) {
+    self->nodes[leaf].flags = NODE_IS_LEAF;
+    self->leaf_count++;
+    return leaf;
+}
+
+ir_ref graph_make_leaf(graph *self, ir_instruction leaf) {
+    return note_leaf(self, graph_make(self, leaf, (ir_origin){0, 0}));
+}
+
+static ALWAYS_INLINE ir_ref enter_leaf(graph *self, ir_ref *entry, ir_ref leaf) {
     const ir_instruction *it = graph_at(self, leaf);
     self->nodes[leaf].zeros = it->opcode == IR_CONST ? ~ir_constant_bits(it) : 0;
     *entry = leaf;
-    if (++self->leaf_table.count > self->leaf_mask / 2) {
+    if (UNLIKELY(++self->leaf_table.count > self->leaf_mask / 2)) {
         grow_leaf_table(self);
     }
+    return leaf;
 }
 
 ir_ref graph_leaf(graph *self, ir_instruction leaf) {
     ir_ref *entry = find_leaf(self, &leaf);
-    if (*entry) {
-        return *entry;
-    }
-    ir_ref made = graph_make(self, leaf, (ir_origin){0, 0});
-    enter_leaf(self, entry, made);
-    return made;
+    return *entry ? *entry : enter_leaf(self, entry, graph_make_leaf(self, leaf));
 }
 
 ir_ref graph_const(graph *self, ir_type_id type, uint64_t bits) {
@@ -177,7 +248,7 @@ ir_ref graph_const(graph *self, ir_type_id type, uint64_t bits) {
 }
 
 ir_ref graph_zero(graph *self, ir_type_id type) {
-    return graph_adopt(self, 0, ir_zero(self->builder, type));
+    return graph_adopt(self, 0, ir_zero(&self->builder, type));
 }
 
 void graph_note_slot(graph *self, ir_ref slot) {
@@ -198,17 +269,18 @@ static void adopt_leaf(graph *self, ir_ref leaf) {
         ir_ref *entry = find_leaf(self, graph_at(self, leaf));
         if (*entry) {
             self->nodes[leaf].replacement = *entry;
-        } else {
-            enter_leaf(self, entry, leaf);
+            return;
         }
+        enter_leaf(self, entry, leaf);
     }
+    note_leaf(self, leaf);
 }
 
 ir_ref graph_adopt(graph *self, ir_ref position, ir_ref value) {
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     graph_require(self, !ir_failed(self->context));
     if (builder->instructions.count > self->node_capacity) {
-        graph_grow_nodes(self);
+        graph_reserve_nodes(self, 0);
     }
     for (; self->node_count < builder->instructions.count; self->node_count++) {
         ir_ref made = self->node_count;
@@ -225,7 +297,7 @@ ir_ref graph_adopt(graph *self, ir_ref position, ir_ref value) {
 }
 
 uint32_t graph_new_list(graph *self, uint32_t count) {
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     if (count == 0) {
         return 0;
     }
@@ -237,6 +309,7 @@ uint32_t graph_new_list(graph *self, uint32_t count) {
 }
 
 void graph_clear_marks(graph *self) {
+#pragma GCC unroll 4
     for (graph_node *node = self->nodes, *end = node + self->node_count; node != end; node++) {
         node->mark = 0;
     }

@@ -20,18 +20,19 @@ enum graph_node_flag {
     /* A slot or no-alias parameter from which no pointer is ever stored, passed on or converted. */
     NODE_IS_PRIVATE = 1 << 1,
     NODE_IS_NO_ALIAS = 1 << 2, /* such a parameter, private or not */
-    NODE_WAS_DIRECT = 1 << 3   /* a call whose callee was known when inlining had its chance */
+    NODE_WAS_DIRECT = 1 << 3,  /* a call whose callee was known when inlining had its chance */
+    NODE_IS_LEAF = 1 << 4
 };
 
 /* What the graph adds to each instruction. */
 typedef struct graph_node {
     ir_ref next, previous; /* in its block; phis have a list of their own, by `next` alone */
     ir_ref replacement;
-    uint32_t mark;  /* free for each pass */
-    uint64_t zeros; /* the bits that are known to be zero */
-    uint32_t uses;  /* exact after graph_prune(), and an estimate otherwise */
     uint16_t flags;
     uint16_t tests; /* the terminators that test it, as simplify last counted them, modulo 2^16 */
+    uint32_t mark;  /* free for each pass */
+    uint32_t uses;  /* exact after graph_prune(), and an estimate otherwise */
+    uint64_t zeros; /* the bits that are known to be zero */
 } graph_node;
 
 /* An input of a phi, whose field a is its first. Input 0 is none. */
@@ -65,9 +66,8 @@ typedef struct graph_block {
     uint16_t loop_depth;
     uint32_t position; /* in `order`: a reverse postorder in which loops are contiguous */
     uint32_t dominator, number, span;
-    uint32_t loop_end;   /* for a loop's header, the position past its last block; else 0 */
-    uint32_t loop;       /* the header of the innermost loop that holds it, or 0 */
-    uint32_t outer_loop; /* for a header, that of the loop around its own */
+    uint32_t loop_end; /* for a loop's header, the position past its last block; else 0 */
+    uint32_t loop;     /* the header of the innermost loop that holds it, or 0 */
 } graph_block;
 
 /* What has happened that calls for a pass to run. */
@@ -79,18 +79,17 @@ enum graph_need {
     NEEDS_PRUNING = 1 << 4,
     NEEDS_TIDYING = 1 << 5,
     NEEDS_ANALYSIS = 1 << 6,
-    NEEDS_ORDER = 1 << 7 /* blocks were added, so the old order will not do even for pruning */
+    NEEDS_ORDER = 1 << 7 /* blocks were added, so the old analysis will not do even roughly */
 };
 
 typedef struct graph {
     cgen_context *context;
-    ir_builder *builder;
-    ir_builder *exported; /* while graph_export() has one, for whoever catches an escape */
     struct program *program;
     graph_node *nodes;
     uint32_t node_count;    /* the instructions past these await adoption */
     uint32_t node_capacity; /* of both the builder and `nodes` */
     uint32_t node_room;     /* of `nodes` alone */
+    uint32_t leaf_count;
     VECTOR(graph_block) blocks;
     VECTOR(graph_edge) edges;
     VECTOR(graph_input) inputs;
@@ -101,15 +100,22 @@ typedef struct graph {
     uint32_t leaf_mask;
     uint32_t needs; /* graph_need */
     bool has_loops, is_irreducible;
+    bool keeps_preheaders;
     uint32_t size, frame; /* with all that was inlined; see program_function */
     int64_t fuel;
+    ir_builder builder; /* the contents of `lender`, which are here to save a load on each access */
+    ir_builder *lender;
     jmp_buf escape;
 } graph;
 
-/* Empties the graph, which takes over `builder` until the caller releases it. */
-void graph_start(graph *self, ir_builder *builder);
+/* Borrows a builder from the module's context until graph_close(). False when memory is out. */
+bool graph_open(graph *self, cgen_module *module, uint32_t symbol, ir_type_id signature);
+void graph_close(graph *self);
+/* These fill a graph that was just opened: with nothing but an entry block, or with a copy. */
+void graph_start(graph *self, uint32_t expected_leaves);
+void graph_duplicate(graph *self, const graph *original);
 void graph_free(graph *self);
-_Noreturn void graph_give_up(graph *self);
+__attribute__((cold)) _Noreturn void graph_give_up(graph *self);
 
 static inline void graph_require(graph *self, bool has_succeeded) {
     if (UNLIKELY(!has_succeeded)) {
@@ -145,7 +151,7 @@ void graph_grow_vector(graph *self, void *items, uint32_t *capacity, size_t item
 /* Values. Pointers are valid until the next instruction is made. */
 
 static ALWAYS_INLINE ir_instruction *graph_at(const graph *self, ir_ref value) {
-    return &self->builder->instructions.items[value];
+    return &self->builder.instructions.items[value];
 }
 
 static ALWAYS_INLINE ir_opcode graph_opcode(const graph *self, ir_ref value) {
@@ -158,7 +164,7 @@ static ALWAYS_INLINE ir_type_id graph_type(const graph *self, ir_ref value) {
 
 /* A leaf is in block 0. */
 static ALWAYS_INLINE uint32_t graph_block_of(const graph *self, ir_ref value) {
-    return self->builder->origins[value].block;
+    return self->builder.origins[value].block;
 }
 
 static ALWAYS_INLINE bool graph_is_leaf(const graph *self, ir_ref value) {
@@ -167,7 +173,7 @@ static ALWAYS_INLINE bool graph_is_leaf(const graph *self, ir_ref value) {
 
 /* The values of the instruction's list. */
 static inline ir_span graph_list(const graph *self, const ir_instruction *instruction) {
-    const uint32_t *list = &self->builder->lists.items[instruction->b];
+    const uint32_t *list = &self->builder.lists.items[instruction->b];
     return (ir_span){list + 1, list[0]};
 }
 
@@ -225,7 +231,7 @@ static inline bool graph_is_native(const graph *self, ir_opcode opcode, ir_type_
 ir_ref graph_resolve_slow(graph *self, ir_ref value);
 
 static ALWAYS_INLINE ir_ref graph_resolve(graph *self, ir_ref value) {
-    return self->nodes[value].replacement ? graph_resolve_slow(self, value) : value;
+    return UNLIKELY(self->nodes[value].replacement) ? graph_resolve_slow(self, value) : value;
 }
 
 /* Sends the users of `old` to `value`. The caller unlinks `old`, or leaves that to pruning. */
@@ -251,37 +257,88 @@ static ALWAYS_INLINE void graph_map_operands(graph *self, ir_ref user, void *sta
         }
     } else if (operation.b == IR_FIELD_LIST) {
         uint32_t list = graph_at(self, user)->b;
-        for (uint32_t at = list + 1, end = at + self->builder->lists.items[list]; at < end; at++) {
-            ir_ref value = visit(state, self->builder->lists.items[at]);
-            self->builder->lists.items[at] = value;
+        for (uint32_t at = list + 1, end = at + self->builder.lists.items[list]; at < end; at++) {
+            ir_ref value = visit(state, self->builder.lists.items[at]);
+            self->builder.lists.items[at] = value;
         }
     }
 }
 
-static ALWAYS_INLINE ir_ref graph_resolve_visit(void *self, ir_ref operand) {
-    return graph_resolve(self, operand);
+/* Which fields of an instruction are operands. Sweeps mask the fields rather than branch on the
+ * opcode, which no processor predicts. */
+typedef struct graph_shape {
+    int8_t a, b;   /* -1 for an operand, else 0 */
+    bool has_more; /* in a list, or in field c */
+    bool must_run; /* whatever its flags and its callee */
+} graph_shape;
+
+extern const graph_shape graph_shapes[IR_OPCODE_COUNT];
+
+/* Resolves `*field` and gives it, or gives 0 if `mask` says that it is no operand. */
+static ALWAYS_INLINE ir_ref graph_operand(graph *self, uint32_t *field, int32_t mask) {
+    ir_ref value = *field & (uint32_t)mask;
+    return UNLIKELY(self->nodes[value].replacement) ? *field = graph_resolve_slow(self, value)
+                                                    : value;
+}
+
+/* Resolves the operands of `user`, which is not a phi, and shows each to `see`. That must make no
+ * instruction, and is shown value 0 for those that `user` lacks. */
+static ALWAYS_INLINE void graph_see_operands(graph *self, ir_ref user, void *state,
+                                             void (*see)(void *state, ir_ref operand)) {
+    ir_instruction *it = graph_at(self, user);
+    const graph_shape *shape = &graph_shapes[it->opcode];
+    see(state, graph_operand(self, &it->a, shape->a));
+    see(state, graph_operand(self, &it->b, shape->b));
+    if (shape->has_more) {
+        uint32_t *more = &it->c, count = 1;
+        if (LIKELY(!shape->b)) {
+            more = &self->builder.lists.items[it->b];
+            count = *more++;
+        }
+        for (const uint32_t *end = more + count; more != end; more++) {
+            see(state, graph_operand(self, more, -1));
+        }
+    }
+}
+
+static ALWAYS_INLINE void graph_ignore(void *state, ir_ref operand) {
+    (void)state;
+    (void)operand;
 }
 
 static ALWAYS_INLINE void graph_resolve_operands(graph *self, ir_ref user) {
-    graph_map_operands(self, user, self, graph_resolve_visit);
+    graph_see_operands(self, user, NULL, graph_ignore);
+}
+
+typedef struct graph_marks {
+    const graph *self;
+    uint32_t joined;
+} graph_marks;
+
+static ALWAYS_INLINE void graph_join_mark(void *state, ir_ref operand) {
+    graph_marks *marks = state;
+    marks->joined |= marks->self->nodes[operand].mark;
+}
+
+/* Resolves the operands of `user`, and gives whether any has a mark. Value 0 must have none. */
+static ALWAYS_INLINE bool graph_uses_marked(graph *self, ir_ref user) {
+    graph_marks marks = {self, 0};
+    graph_see_operands(self, user, &marks, graph_join_mark);
+    return marks.joined != 0;
 }
 
 /* The instruction, with its operands resolved. */
-static inline ir_instruction graph_resolved(graph *self, ir_ref value) {
-    if (graph_opcode(self, value) != IR_PHI) {
-        graph_resolve_operands(self, value);
-    }
-    return *graph_at(self, value);
-}
+ir_instruction graph_resolved(graph *self, ir_ref value);
 
-void graph_grow_nodes(graph *self);
+/* Makes room for `count` more instructions. */
+void graph_reserve_nodes(graph *self, uint32_t count);
 
 /* Makes an instruction of `block`, but does not link it. Nothing may await adoption. */
 static ALWAYS_INLINE ir_ref graph_make(graph *self, ir_instruction instruction, ir_origin origin) {
     if (UNLIKELY(self->node_count == self->node_capacity)) {
-        graph_grow_nodes(self);
+        graph_reserve_nodes(self, 1);
     }
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     ir_ref made = self->node_count;
     self->node_count = builder->instructions.count = made + 1;
     builder->instructions.items[made] = instruction;
@@ -289,6 +346,9 @@ static ALWAYS_INLINE ir_ref graph_make(graph *self, ir_instruction instruction, 
     self->nodes[made] = (graph_node){0};
     return made;
 }
+
+/* A leaf that equals no other. */
+ir_ref graph_make_leaf(graph *self, ir_instruction leaf);
 
 /* Links `value`, which was made for `block`, at its end. */
 static ALWAYS_INLINE void graph_append(graph *self, uint32_t block, ir_ref value) {
@@ -395,6 +455,16 @@ bool graph_remove_plain_phis(graph *self, uint32_t block);
 /* Unless they are current, finds the order, dominators and loops, and removes the blocks that
  * cannot be reached. */
 void graph_analyse(graph *self);
+/* Does that only if blocks were added. Otherwise edges were at most cut or shortened, so the order
+ * still holds and dominators still dominate. But they may not be the nearest, a loop may have
+ * ended, and graph_dominates() may miss what merging blocks brought about. */
+static inline void graph_analyse_roughly(graph *self) {
+    if (self->needs & NEEDS_ORDER || self->is_irreducible) {
+        graph_analyse(self);
+    }
+}
+/* Takes the blocks that are gone out of the analysis, which is as good afterwards as before. */
+void graph_close_gaps(graph *self);
 
 static ALWAYS_INLINE bool graph_dominates(const graph *self, uint32_t above, uint32_t below) {
     const graph_block *top = graph_block_at(self, above);
@@ -418,13 +488,15 @@ void graph_tidy(graph *self);
  * and counts uses. */
 void graph_prune(graph *self);
 
-/* Fills the graph, just started, with a function. */
+/* Fills the graph, just opened, with a function. */
 void graph_import(graph *self, const ir_function *function);
 /* Puts a copy of `callee`, whose signature is the call's, in the place of `call`. If
  * `notes_calls`, those in the copy are noted for inlining. */
 void graph_inline(graph *self, ir_ref call, const ir_function *callee, bool notes_calls);
-/* The finished function, to be freed with heap_free(), or NULL with an error. The graph stays as
- * it is but for its marks. */
+/* The finished function, to be freed with heap_free(), or NULL with an error. After this the graph
+ * is of no more use. */
 ir_function *graph_export(graph *self);
+/* The same, but it leaves the graph as it is. */
+ir_function *graph_show(const graph *self);
 
 #endif

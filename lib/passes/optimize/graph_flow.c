@@ -9,7 +9,7 @@ uint32_t graph_new_block(graph *self) {
     return self->blocks.count - 1;
 }
 
-static void attach(graph *self, uint32_t edge, uint32_t target) {
+static ALWAYS_INLINE void attach(graph *self, uint32_t edge, uint32_t target) {
     graph_block *block = graph_block_at(self, target);
     graph_edge *it = graph_edge_at(self, edge);
     it->to = target;
@@ -72,7 +72,7 @@ uint32_t graph_split_edge(graph *self, uint32_t edge) {
     uint32_t block = graph_new_block(self);
     graph_edge old = *graph_edge_at(self, edge);
     uint32_t onward = graph_jump(
-        self, block, old.to, self->builder->origins[graph_block_at(self, old.from)->last].location);
+        self, block, old.to, self->builder.origins[graph_block_at(self, old.from)->last].location);
     graph_move_inputs(self, onward, edge);
     graph_redirect(self, edge, block);
     return block;
@@ -108,8 +108,7 @@ void graph_remove_block(graph *self, uint32_t block) {
 void graph_move_tail(graph *self, uint32_t from, ir_ref first, uint32_t to) {
     graph_block *source = graph_block_at(self, from), *target = graph_block_at(self, to);
     for (ir_ref at = first; at; at = self->nodes[at].next) {
-        graph_spend(self, 1);
-        self->builder->origins[at].block = to;
+        self->builder.origins[at].block = to;
         graph_spend(self, 1);
     }
     graph_spend(self, source->edge_count);
@@ -133,10 +132,11 @@ bool graph_absorb_successor(graph *self, uint32_t block) {
         return false;
     }
     uint32_t successor = graph_successor(self, block, 0);
-    const graph_block *next = graph_block_at(self, successor);
+    graph_block *next = graph_block_at(self, successor);
     if (next->incoming_count != 1 || next->is_pinned || next->phis || next == it) {
         return false;
     }
+    next->dominator = block;
     graph_redirect(self, it->first_edge, 0);
     it->last = self->nodes[it->last].previous;
     graph_move_tail(self, successor, next->first, block);
@@ -234,29 +234,68 @@ bool graph_remove_plain_phis(graph *self, uint32_t block) {
     return has_removed;
 }
 
-/* The analyses read a builder's blocks. Each edge keeps its number there. */
+/* The analyses read a builder's blocks. Each edge keeps its number there, but those of a switch are
+ * listed again, with the default last as a builder has it. */
 static void describe_flow(graph *self) {
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
+    uint32_t edge_count = self->edges.count, block_count = self->blocks.count;
     builder->blocks.count = builder->successors.count = 0;
-    graph_require(self, IR_RESERVE(builder, blocks, self->blocks.count) &&
-                            IR_RESERVE(builder, successors, self->edges.count));
-    builder->blocks.count = self->blocks.count;
-    builder->successors.count = self->edges.count;
-    for (uint32_t block = 0; block < self->blocks.count; block++) {
-        ir_draft_block *draft = &builder->blocks.items[block];
-        draft->first_successor = graph_block_at(self, block)->first_edge;
-        draft->successor_count = graph_block_at(self, block)->edge_count;
-        draft->layout_shift = 0;
+    graph_require(self, IR_RESERVE(builder, blocks, block_count) &&
+                            IR_RESERVE(builder, successors, UINT64_C(2) * edge_count));
+    uint32_t *successors = builder->successors.items;
+    for (uint32_t edge = 0; edge < edge_count; edge++) {
+        successors[edge] = graph_edge_at(self, edge)->to;
     }
-    for (uint32_t edge = 0; edge < self->edges.count; edge++) {
-        builder->successors.items[edge] = graph_edge_at(self, edge)->to;
+    ir_draft_block *draft = builder->blocks.items;
+    for (const graph_block *block = self->blocks.items, *end = block + block_count; block != end;
+         block++, draft++) {
+        uint32_t count = block->edge_count;
+        draft->first_successor = block->first_edge;
+        draft->successor_count = count;
+        draft->layout_shift = 0;
+        if (UNLIKELY(graph_opcode(self, block->last) == IR_SWITCH)) {
+            draft->first_successor = edge_count;
+            for (uint32_t i = 1; i <= count; i++) {
+                successors[edge_count++] = successors[block->first_edge + (i < count ? i : 0)];
+            }
+        }
+    }
+    builder->blocks.count = block_count;
+    builder->successors.count = edge_count;
+}
+
+/* Of a flow with cycles. */
+static void take_loops(graph *self, const flow_graph *flow) {
+    uint32_t *outer_loops = ARENA_ARRAY(flow->scratch, uint32_t, flow->node_count);
+    uint32_t loop = 0, end = UINT32_MAX, depth = 0;
+    graph_require(self, outer_loops != NULL);
+    for (uint32_t position = 1; position < flow->node_count; position++) {
+        const flow_node *node = flow->order[position];
+        graph_block *block = graph_block_at(self, node->block);
+        while (end <= position) {
+            loop = outer_loops[--depth];
+            end = loop ? graph_block_at(self, loop)->loop_end : UINT32_MAX;
+        }
+        if (node->incoming->source >= node) {
+            for (const flow_edge *edge = node->incoming; edge->source >= node; edge = edge->next) {
+                self->is_irreducible |= !flow_dominates(node, edge->source);
+            }
+            if (node->loop_size) {
+                outer_loops[depth++] = loop;
+                loop = node->block;
+                end = block->loop_end = position + node->loop_size;
+                self->has_loops = true;
+            }
+        }
+        block->loop = loop;
+        block->loop_depth = (uint16_t)min_u32(depth, UINT16_MAX);
     }
 }
 
 static void take_analysis(graph *self, const flow_graph *flow) {
-    uint32_t loop = 0;
+    uint32_t count = self->order.count = flow->node_count;
     self->has_loops = self->is_irreducible = false;
-    for (uint32_t position = 0; position < flow->node_count; position++) {
+    for (uint32_t position = 0; position < count; position++) {
         const flow_node *node = flow->order[position];
         graph_block *block = graph_block_at(self, node->block);
         self->order.items[position] = node->block;
@@ -265,24 +304,31 @@ static void take_analysis(graph *self, const flow_graph *flow) {
         block->dominator = node->dominator->block;
         block->number = node->number;
         block->span = node->span;
-        block->loop_end = node->loop_size ? position + node->loop_size : 0;
-        block->loop_depth = (uint16_t)min_u32(node->loop_depth, UINT16_MAX);
-        if (!flow->has_cycles) {
-            block->loop = 0;
-            continue;
-        }
-        while (loop && graph_block_at(self, loop)->loop_end <= position) {
-            loop = graph_block_at(self, loop)->outer_loop;
-        }
-        block->outer_loop = loop;
-        block->loop = loop = node->loop_size ? node->block : loop;
-        self->has_loops |= loop != 0;
-        for (const flow_edge *edge = node->incoming; edge && edge->source >= node;
-             edge = edge->next) {
-            self->is_irreducible |= !flow_dominates(node, edge->source);
-        }
+        block->loop_end = block->loop = block->loop_depth = 0;
     }
-    self->order.count = flow->node_count;
+    if (flow->has_cycles) {
+        take_loops(self, flow);
+    }
+}
+
+void graph_close_gaps(graph *self) {
+    uint32_t *order = self->order.items, count = 0, old_count = self->order.count;
+    uint32_t *positions = ARENA_ARRAY(&self->context->scratch, uint32_t, old_count + UINT64_C(1));
+    graph_require(self, positions != NULL);
+    for (uint32_t old = 0; old < old_count; old++) {
+        graph_block *block = graph_block_at(self, order[old]);
+        const graph_block *dominator = graph_block_at(self, block->dominator);
+        block->dominator = dominator->last ? block->dominator : dominator->dominator;
+        block->position = positions[old] = count;
+        order[count] = order[old];
+        count += block->last != 0;
+    }
+    positions[old_count] = count;
+    self->order.count = count;
+    for (uint32_t position = 1; self->has_loops && position < count; position++) {
+        graph_block *block = graph_block_at(self, order[position]);
+        block->loop_end = positions[block->loop_end];
+    }
 }
 
 void graph_analyse(graph *self) {
@@ -293,13 +339,14 @@ void graph_analyse(graph *self) {
     flow_graph flow;
     describe_flow(self);
     self->order.count = 0;
-    graph_require(self, flow_order_blocks(&flow, self->builder) && flow_find_dominators(&flow) &&
+    graph_require(self, flow_order_blocks(&flow, &self->builder) && flow_find_dominators(&flow) &&
                             flow_group_loops(&flow) &&
                             VECTOR_RESERVE(&self->context->memory, &self->order, flow.node_count));
     take_analysis(self, &flow);
-    for (uint32_t block = 0; flow.node_count < self->blocks.count && block < self->blocks.count;
+    for (uint32_t block = 0, count = self->blocks.count; flow.node_count < count && block < count;
          block++) {
-        if (graph_block_at(self, block)->last && flow.node_of[block] == &flow.unreachable) {
+        if (UNLIKELY((graph_block_at(self, block)->last != 0) &
+                     (flow.node_of[block] == &flow.unreachable))) {
             graph_remove_block(self, block);
         }
     }

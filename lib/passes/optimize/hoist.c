@@ -26,6 +26,8 @@ typedef struct hoister {
     bool is_sure; /* so that turn gets to the current instruction */
     bool knows_writes;
     loop_writes writes;
+    uint32_t located; /* of those writes */
+    location written[MEMORY_MAX_LOOP_WRITES];
 } hoister;
 
 /* These cost nothing where they are used, so they move only for the sake of a user. */
@@ -69,14 +71,13 @@ static void hoist(hoister *work, ir_ref value) {
 
 static bool is_same_access(graph *self, ir_ref access, const location *place, ir_type_id type) {
     const ir_instruction *it = graph_at(self, access);
-    location other;
     if ((it->opcode != IR_LOAD && it->opcode != IR_STORE) || it->c & IR_VOLATILE ||
         (it->opcode == IR_LOAD ? it->type : graph_type(self, it->b)) != type) {
         return false;
     }
-    memory_locate_access(self, access, &other);
-    return memory_is_same_start(place, &other) &&
-           (it->opcode == IR_STORE || other.tags == place->tags);
+    memory_start start = memory_start_of(self, it->a);
+    return start.base == place->base && start.offset == place->offset &&
+           (it->opcode == IR_STORE || (it->c & IR_ALIAS_TAGS) == place->tags);
 }
 
 /* The stores stay, so memory is right wherever the loop is left. */
@@ -104,6 +105,7 @@ static void carry(hoister *work, ir_ref load, const location *place) {
         }
     }
     work->carried++;
+    work->located = 0; /* the load may have given an address */
     self->needs |= NEEDS_TOUCHING_UP | NEEDS_PRUNING;
 }
 
@@ -111,6 +113,7 @@ static const loop_writes *writes_of(hoister *work) {
     const graph_block *top = graph_block_at(work->self, work->loop.header);
     if (!work->knows_writes) {
         work->knows_writes = true;
+        work->located = 0;
         work->writes.count = MEMORY_MAX_LOOP_WRITES + 1;
         work->writes.has_barrier = true;
         if (top->loop_end - top->position <= MAX_WATCHED_BLOCKS) {
@@ -136,7 +139,10 @@ static void visit_load(hoister *work, ir_ref load) {
     }
     bool is_stored = false;
     for (uint32_t i = 0; i < writes->count; i++) {
-        if (memory_may_write(self, writes->stores[i], &place)) {
+        if (i == work->located) {
+            memory_locate_access(self, writes->stores[i], &work->written[work->located++]);
+        }
+        if (memory_may_overlap(&work->written[i], &place)) {
             if (!is_same_access(self, writes->stores[i], &place, type)) {
                 return;
             }
@@ -222,7 +228,9 @@ static void visit_loop(hoister *work, uint32_t header) {
 
 void optimize_hoist(graph *self) {
     loop_make_preheaders(self);
-    hoister work = {.self = self, .solver = ssa_start(self)};
+    hoister work;
+    work.self = self;
+    work.solver = ssa_start(self);
     for (uint32_t position = self->order.count; self->has_loops && position-- > 1;) {
         if (graph_block_at(self, self->order.items[position])->loop_end) {
             visit_loop(&work, self->order.items[position]);

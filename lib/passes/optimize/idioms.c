@@ -128,10 +128,10 @@ static ir_ref first_address(const idiom *work, ir_ref access) {
     ir_ref start = graph_input_on(self, it.opcode == IR_PHI ? base : counter_of_index(work, it.b),
                                   work->loop.entry);
     if (it.opcode != IR_PHI) {
-        start = ir_resize(self->builder, ir_word_type(self->context), start, false);
-        start = ir_emit(self->builder, IR_PTR_INDEX, IR_POINTER, it.a, start, it.c);
+        start = ir_resize(&self->builder, ir_word_type(self->context), start, false);
+        start = ir_emit(&self->builder, IR_PTR_INDEX, IR_POINTER, it.a, start, it.c);
     }
-    return graph_adopt(self, work->end, ir_offset(self->builder, start, offset));
+    return graph_adopt(self, work->end, ir_offset(&self->builder, start, offset));
 }
 
 /* The byte that the loop fills with, or 0. */
@@ -167,7 +167,7 @@ static ir_ref advanced(ir_builder *builder, ir_ref value, ir_ref turns, int64_t 
 /* How often the loop goes back to its header, as a word. */
 static ir_ref count_returns(const idiom *work) {
     graph *self = work->self;
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     ir_type_id word = ir_word_type(self->context);
     int64_t step = step_of(work, work->counter);
     ir_ref first = graph_input_on(self, work->counter, work->loop.entry), bound = work->bound;
@@ -189,7 +189,7 @@ static ir_ref count_returns(const idiom *work) {
 
 static void replace_loop(const idiom *work, ir_ref byte, int64_t size) {
     graph *self = work->self;
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     ir_ref returns = count_returns(work), to = first_address(work, work->store);
     ir_ref from = byte ? byte : first_address(work, work->load);
     ir_ref one = ir_const_signed(builder, ir_word_type(self->context), size);
@@ -238,7 +238,7 @@ static bool defines(const cgen_module *module, const char *name) {
 
 void optimize_idioms(graph *self) {
     loop_make_preheaders(self);
-    const cgen_module *module = self->builder->module;
+    const cgen_module *module = self->builder.module;
     if (!self->has_loops || defines(module, "memset") || defines(module, "memcpy")) {
         return;
     }

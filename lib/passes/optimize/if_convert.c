@@ -170,11 +170,13 @@ static bool try_range(graph *self, uint32_t block, uint32_t onward) {
         (ir_instruction){IR_COMPARE, IR_U1, distance, span, shared ? CGEN_ULE : CGEN_UGT});
     graph_at(self, next->last)->a = test;
     graph_keep_only_edge(self, first + onward);
+    graph_absorb_successor(self, block);
     return true;
 }
 
 void optimize_if_convert(graph *self) {
     graph_tidy(self);
+    bool was_analysed = !(self->needs & NEEDS_ANALYSIS);
     for (uint32_t position = self->order.count; position-- > 0;) {
         uint32_t block = self->order.items[position];
         if (graph_terminator(self, block)->opcode == IR_SWITCH && switch_to_table(self, block)) {
@@ -184,5 +186,10 @@ void optimize_if_convert(graph *self) {
             (try_range(self, block, 0) || try_range(self, block, 1) || try_selects(self, block))) {
             self->needs |= NEEDS_TOUCHING_UP;
         }
+    }
+    /* Each conversion only merges blocks. */
+    if (was_analysed && self->needs & NEEDS_ANALYSIS) {
+        graph_close_gaps(self);
+        self->needs &= ~(uint32_t)NEEDS_ANALYSIS;
     }
 }

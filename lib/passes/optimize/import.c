@@ -5,7 +5,8 @@
 
 enum {
     FUEL_PER_INSTRUCTION = 400,
-    FUEL_PER_FUNCTION = 20000
+    FUEL_PER_FUNCTION = 20000,
+    SIZE_PER_LEAF = 8
 };
 
 typedef struct importer {
@@ -26,10 +27,10 @@ static ALWAYS_INLINE uint32_t block_for(const importer *work, uint32_t block) {
     return block ? work->second + block - 1 : work->entry;
 }
 
-static ALWAYS_INLINE uint32_t location_of(importer *work, ir_ref value) {
+static uint32_t location_of(importer *work, ir_ref value) {
     const uint32_t *locations = work->source->locations;
     if (UNLIKELY(locations && locations[value] != work->source_location)) {
-        const ir_builder *builder = work->self->builder;
+        const ir_builder *builder = &work->self->builder;
         work->source_location = work->location = locations[value];
         if (work->call) {
             work->location = ir_inlined_location(builder->module, locations[value],
@@ -49,7 +50,7 @@ static ir_ref import_argument(const importer *work, uint32_t index) {
         return argument;
     }
     const ir_type *type = ir_type_of(self->context, declared.type);
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     ir_ref slot = ir_slot(builder, (uint32_t)type->size,
                           max_u32(type->alignment, ir_stated_alignment(declared.offset)));
     ir_block_memory(builder, IR_MEMCPY, slot, argument,
@@ -62,10 +63,10 @@ static ir_ref import_parameter(const importer *work, ir_instruction it) {
     if (work->call) {
         return import_argument(work, it.a);
     }
-    ir_ref made = graph_make(self, it, (ir_origin){0, 0});
-    uint32_t no_alias = self->builder->module->symbols.items[work->source->symbol].no_alias;
+    ir_ref made = graph_make_leaf(self, it);
+    uint32_t no_alias = self->builder.module->symbols.items[work->source->symbol].no_alias;
     if (it.a < 32 && no_alias >> it.a & 1) {
-        self->nodes[made].flags = NODE_IS_NO_ALIAS;
+        self->nodes[made].flags |= NODE_IS_NO_ALIAS;
         graph_note_slot(self, made);
     }
     return made;
@@ -81,10 +82,10 @@ static ir_ref import_leaf(const importer *work, ir_instruction it) {
     }
     if (it.opcode == IR_WIDE_CONST || it.opcode == IR_IMAGE) {
         it.a += work->first_word;
-        return graph_make(self, it, (ir_origin){0, 0});
+        return graph_make_leaf(self, it);
     }
     it.c = work->call ? 0 : it.c;
-    ir_ref made = graph_make(self, it, (ir_origin){0, 0});
+    ir_ref made = graph_make_leaf(self, it);
     graph_note_slot(self, made);
     if (work->call && it.opcode == IR_VARIABLE) {
         ir_ref zero = graph_zero(self, it.type);
@@ -93,42 +94,76 @@ static ir_ref import_leaf(const importer *work, ir_instruction it) {
     return made;
 }
 
-static uint32_t import_list(const importer *work, const ir_instruction *it) {
+static ALWAYS_INLINE void import_further_operands(const importer *work, ir_ref made) {
+    graph *self = work->self;
+    ir_instruction *it = graph_at(self, made);
+    if (ir_operations[it->opcode].b != IR_FIELD_LIST) {
+        it->c = work->values[it->c];
+        return;
+    }
     ir_span values = ir_list(work->source, it);
-    uint32_t list = graph_new_list(work->self, values.count);
-    uint32_t *items = &work->self->builder->lists.items[list + 1];
+    it->b = graph_new_list(self, values.count);
+    uint32_t *items = &self->builder.lists.items[it->b + 1];
     for (uint32_t i = 0; i < values.count; i++) {
         items[i] = work->values[values.items[i]];
     }
-    return list;
+    if (it->opcode == IR_CALL) {
+        it->c &= ~(uint32_t)IR_CALL_SIBLING;
+    }
 }
 
-static ALWAYS_INLINE void import_instruction(importer *work, ir_ref old, uint32_t block) {
-    graph *self = work->self;
-    ir_instruction it = work->source->instructions[old];
-    const ir_operation operation = ir_operations[it.opcode];
-    it.a = operation.a == IR_FIELD_VALUE ? work->values[it.a] : it.a;
-    if (operation.b == IR_FIELD_VALUE) {
-        it.b = work->values[it.b];
-        it.c = UNLIKELY(operation.c == IR_FIELD_VALUE) ? work->values[it.c]
-               : UNLIKELY(it.opcode == IR_SHUFFLE)     ? it.c + work->first_word
-                                                       : it.c;
-    } else if (operation.b == IR_FIELD_LIST) {
-        it.b = import_list(work, &work->source->instructions[old]);
-        it.c &= it.opcode == IR_CALL ? ~(uint32_t)IR_CALL_SIBLING : UINT32_MAX;
-    }
-    ir_ref made = graph_make(self, it, (ir_origin){block, location_of(work, old)});
-    self->nodes[made].uses = work->source->use_counts[old];
-    graph_append(self, block, made);
-    if (it.opcode == IR_CALL &&
-        work->source->instructions[work->source->instructions[old].a].opcode == IR_SYMBOL) {
-        self->nodes[made].flags = NODE_WAS_DIRECT;
+static ALWAYS_INLINE void import_call(const importer *work, ir_ref old, ir_ref made) {
+    const ir_instruction *instructions = work->source->instructions;
+    if (instructions[instructions[old].a].opcode == IR_SYMBOL) {
+        work->self->nodes[made].flags = NODE_WAS_DIRECT;
         if (work->notes_calls) {
-            graph_note_call(self, made);
+            graph_note_call(work->self, made);
         }
     }
-    /* A void value may be named as a member, but is no reason to keep anything. */
-    work->values[old] = it.type == IR_VOID ? 0 : made;
+}
+
+/* What only few functions have: locations, and the words of shuffles. */
+static void import_extras(importer *work, ir_ref old, ir_ref end, ir_ref made) {
+    for (; old < end; old++, made++) {
+        ir_instruction *it = graph_at(work->self, made);
+        it->c += it->opcode == IR_SHUFFLE ? work->first_word : 0;
+        work->self->builder.origins[made].location = location_of(work, old);
+    }
+}
+
+/* Appends the instructions from `start` up to `end`, which are at least one and no phis. */
+static void import_run(importer *work, ir_ref start, ir_ref end, uint32_t block) {
+    graph *self = work->self;
+    const ir_function *source = work->source;
+    ir_ref *values = work->values, first = self->node_count, made = first;
+    const ir_origin origin = {block, work->location};
+    for (ir_ref old = start; old < end; old++, made++) {
+        const ir_instruction *it = &source->instructions[old];
+        const graph_shape *shape = &graph_shapes[it->opcode];
+        ir_ref a = it->a & (uint32_t)shape->a, b = it->b & (uint32_t)shape->b;
+        ir_instruction *copy = graph_at(self, made);
+        *copy = *it;
+        copy->a ^= a ^ values[a];
+        copy->b ^= b ^ values[b];
+        self->builder.origins[made] = origin;
+        self->nodes[made] =
+            (graph_node){.next = made + 1, .previous = made - 1, .uses = source->use_counts[old]};
+        /* A void value may be named as a member, but is no reason to keep anything. */
+        values[old] = it->type == IR_VOID ? 0 : made;
+        if (shape->has_more) {
+            import_further_operands(work, made);
+            if (it->opcode == IR_CALL) {
+                import_call(work, old, made);
+            }
+        }
+    }
+    self->node_count = self->builder.instructions.count = made;
+    self->nodes[made - 1].next = 0;
+    graph_append(self, block, first);
+    graph_block_at(self, block)->last = made - 1;
+    if (UNLIKELY(source->locations || source->word_count)) {
+        import_extras(work, start, end, first);
+    }
 }
 
 static void import_return(importer *work, ir_ref old, uint32_t block) {
@@ -153,7 +188,7 @@ static void import_many_ways(const importer *work, uint32_t block, ir_span targe
         if (*edge < first) {
             *edge = graph_new_edge(self, block, block_for(work, targets.items[i]));
         }
-        self->builder->lists.items[list + 1 + i] = *edge - first;
+        self->builder.lists.items[list + 1 + i] = *edge - first;
     }
     ir_instruction *terminator = graph_terminator(self, block);
     terminator->c = terminator->opcode == IR_SWITCH ? list : 0;
@@ -170,8 +205,8 @@ static void import_block(importer *work, uint32_t old) {
     }
     ir_opcode ending = source->instructions[last].opcode;
     bool goes_on = work->call && ending == IR_RETURN;
-    for (ir_ref end = last + !goes_on; at < end; at++) {
-        import_instruction(work, at, block);
+    if (at < last + !goes_on) {
+        import_run(work, at, last + !goes_on, block);
     }
     ir_span targets = ir_successors(source, old);
     if (goes_on) {
@@ -206,12 +241,12 @@ static void start(importer *work) {
     graph *self = work->self;
     const ir_function *source = work->source;
     self->fuel += FUEL_PER_INSTRUCTION * ((int64_t)source->instruction_count + source->list_count);
-    self->builder->flags |= source->flags & (IR_NEEDS_LEGALIZE | IR_NEEDS_LOWER_INT);
+    self->builder.flags |= source->flags & (IR_NEEDS_LEGALIZE | IR_NEEDS_LOWER_INT);
     work->values = ARENA_ARRAY(&self->context->scratch, ir_ref, source->instruction_count);
     work->ways = GRAPH_ARRAY(self, uint32_t, source->block_count);
     if (source->word_count) {
         work->first_word =
-            ir_emit_words(self->builder, source->words, source->word_count * sizeof(uint64_t));
+            ir_emit_words(&self->builder, source->words, source->word_count * sizeof(uint64_t));
     }
     graph_require(self, work->values && !ir_failed(self->context));
     work->values[0] = 0;
@@ -232,6 +267,7 @@ static void start(importer *work) {
 
 static void import_blocks(importer *work) {
     const ir_function *source = work->source;
+    graph_reserve_nodes(work->self, source->instruction_count - ir_leaf_count(source));
     for (uint32_t old = 0; old < source->block_count; old++) {
         import_block(work, old);
     }
@@ -245,13 +281,15 @@ static void import_blocks(importer *work) {
 void graph_import(graph *self, const ir_function *function) {
     importer work = {.self = self, .source = function, .notes_calls = true};
     arena_mark mark = arena_save(&self->context->scratch);
+    const program_function *own = &self->program->functions[function->symbol];
+    graph_start(self, ir_leaf_count(function) + own->hosted_size / SIZE_PER_LEAF);
     self->fuel = FUEL_PER_FUNCTION;
-    self->size = self->program->functions[function->symbol].size;
+    self->size = own->size;
     start(&work);
     import_blocks(&work);
     for (uint32_t i = 0; i < function->label_count; i++) {
         const ir_label *label = &function->labels[i];
-        ir_bind_label(self->builder, label->symbol,
+        ir_bind_label(&self->builder, label->symbol,
                       label->block ? block_for(&work, label->block) : graph_new_block(self));
     }
     arena_restore(&self->context->scratch, mark);
@@ -283,7 +321,7 @@ void graph_inline(graph *self, ir_ref call, const ir_function *callee, bool note
                      .source = callee,
                      .entry = graph_block_of(self, call),
                      .call = call,
-                     .location = self->builder->origins[call].location,
+                     .location = self->builder.origins[call].location,
                      .notes_calls = notes_calls};
     arena_mark mark = arena_save(&self->context->scratch);
     start(&work);
@@ -305,7 +343,7 @@ void graph_inline(graph *self, ir_ref call, const ir_function *callee, bool note
     for (ir_ref at = self->nodes[call].next; at && work.exit != work.entry;
          at = self->nodes[at].next) {
         graph_spend(self, 1);
-        self->builder->origins[at].block = work.exit;
+        self->builder.origins[at].block = work.exit;
     }
     for (uint32_t i = 0; work.exit != work.entry && i < tail.edge_count; i++) {
         graph_edge_at(self, tail.first_edge + i)->from = work.exit;

@@ -73,7 +73,7 @@ static uint32_t cost_of(const inducer *work, ir_ref value, uint32_t promises, ui
 static ir_ref emit(const inducer *work, ir_ref position, ir_instruction it) {
     graph *self = work->self;
     ir_ref made =
-        graph_adopt(self, position, ir_emit(self->builder, it.opcode, it.type, it.a, it.b, it.c));
+        graph_adopt(self, position, ir_emit(&self->builder, it.opcode, it.type, it.a, it.b, it.c));
     self->nodes[made].uses++;
     return made;
 }

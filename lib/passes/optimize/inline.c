@@ -55,8 +55,8 @@ static uint32_t gain_of(const graph *self, const ir_instruction *call) {
 
 static bool is_worth_it(const graph *self, ir_ref call, uint32_t symbol) {
     const program_function *callee = program_function_of(self->program, symbol);
-    const program_function *own = &self->program->functions[self->builder->symbol];
-    const ir_symbol *symbols = self->builder->module->symbols.items;
+    const program_function *own = &self->program->functions[self->builder.symbol];
+    const ir_symbol *symbols = self->builder.module->symbols.items;
     if (symbols[symbol].flags & CGEN_ALWAYS_INLINE) {
         return self->size + callee->size <= MAX_SIZE;
     }
@@ -77,7 +77,7 @@ static bool is_worth_it(const graph *self, ir_ref call, uint32_t symbol) {
 /* A small function that calls itself saves half its calls by taking in its own source once. That
  * must not hold the only call of another. */
 static bool unfolds(const graph *self, ir_ref call, ir_ref first_inlined) {
-    const program_function *own = &self->program->functions[self->builder->symbol];
+    const program_function *own = &self->program->functions[self->builder.symbol];
     return call < first_inlined && self->size <= GROWTH_FACTOR * own->size && !own->hosted_size &&
            !own->frame && own->size <= MAX_UNFOLDED_SIZE / optimize_thrift(self);
 }
@@ -87,13 +87,13 @@ void optimize_inline(graph *self) {
     ir_ref first_inlined = self->node_count;
     while (self->calls.count) {
         ir_ref call = self->calls.items[--self->calls.count];
-        uint32_t symbol = program_callee(self->builder->instructions.items, graph_at(self, call));
+        uint32_t symbol = program_callee(self->builder.instructions.items, graph_at(self, call));
         const program_function *callee = program_function_of(self->program, symbol);
         if (!fits_call(callee, graph_at(self, call)) ||
             !graph_block_at(self, graph_block_of(self, call))->last) {
             continue;
         }
-        bool is_source = symbol == self->builder->symbol
+        bool is_source = symbol == self->builder.symbol
                              ? unfolds(self, call, first_inlined)
                              : callee->is_absorbed && self->size <= MAX_SIZE;
         if (is_source || (callee->is_optimized && is_worth_it(self, call, symbol))) {

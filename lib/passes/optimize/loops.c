@@ -117,22 +117,31 @@ void optimize_rotate(graph *self) {
         if (graph_block_at(self, header)->loop_end) {
             loop_shape loop = loop_shape_of(self, header);
             uint32_t way = way_into_body(self, &loop);
-            if (way) {
+            if (way ||
+                (!graph_block_at(self, header)->is_pinned && !loop_preheader_end(self, &loop))) {
                 GRAPH_PUSH(self, &ways, way);
                 GRAPH_PUSH(self, &ways, loop.entry);
             }
         }
     }
-    /* Inner and later loops come first: a copy then never adds an edge into a loop that waits. */
+    /* Inner and later loops come first: a copy then never adds an edge into a loop that waits. Each
+     * gets its preheader now, while the graph has to be analysed again anyway. */
     copier batch = {.self = self};
     while (ways.count) {
         uint32_t entry = ways.items[--ways.count], way = ways.items[--ways.count];
+        if (!way) {
+            graph_split_edge(self, entry);
+            continue;
+        }
         /* An inner loop that starts at once must not come to share its header with this one. */
         const graph_block *body = graph_block_at(self, graph_edge_at(self, way)->to);
         if (body->loop_end) {
             graph_split_edge(self, way);
         }
+        uint32_t index = way - graph_block_at(self, graph_edge_at(self, way)->from)->first_edge;
         copy_target(&batch, entry, 0);
+        graph_split_edge(self,
+                         graph_block_at(self, graph_edge_at(self, entry)->to)->first_edge + index);
     }
     copy_finish(&batch);
 }

@@ -9,7 +9,13 @@ enum {
 };
 
 static const ir_symbol *symbol_at(const graph *self, uint32_t object) {
-    return &self->builder->module->symbols.items[object & ~MEMORY_SYMBOL];
+    return &self->builder.module->symbols.items[object & ~MEMORY_SYMBOL];
+}
+
+static memory_origin origin_of_symbol(const graph *self, uint32_t object) {
+    return symbol_at(self, object)->state == IR_ALIAS        ? ORIGIN_OUTSIDE
+           : symbol_at(self, object)->flags & CGEN_READ_ONLY ? ORIGIN_CONSTANT
+                                                             : ORIGIN_GLOBAL;
 }
 
 static ALWAYS_INLINE memory_origin origin_of(graph *self, ir_ref object) {
@@ -22,9 +28,7 @@ static ALWAYS_INLINE memory_origin origin_of(graph *self, ir_ref object) {
                : it->opcode == IR_SLOT || flags & NODE_IS_NO_ALIAS ? ORIGIN_LOCAL
                                                                    : ORIGIN_ARGUMENT;
     case IR_SYMBOL:
-        return symbol_at(self, it->a)->state == IR_ALIAS        ? ORIGIN_OUTSIDE
-               : symbol_at(self, it->a)->flags & CGEN_READ_ONLY ? ORIGIN_CONSTANT
-                                                                : ORIGIN_GLOBAL;
+        return origin_of_symbol(self, it->a);
     case IR_CALL:
         return program_call_traits(self, it) & TRAIT_FRESH_RESULT ? ORIGIN_LOCAL : ORIGIN_OUTSIDE;
     case IR_LOAD:
@@ -90,44 +94,40 @@ static ir_ref follow_indices(graph *self, ir_ref pointer, location *found) {
     return pointer;
 }
 
-void memory_locate(graph *self, ir_ref pointer, int64_t size, uint32_t flags, location *found) {
-    pointer = graph_resolve(self, pointer);
-    int64_t offset = 0;
-    if (graph_opcode(self, pointer) == IR_PTR_OFFSET) {
-        offset = (int32_t)graph_at(self, pointer)->b;
-        pointer = graph_resolve(self, graph_at(self, pointer)->a);
+int64_t memory_size_of(graph *self, const ir_instruction *access) {
+    if (access->opcode == IR_LOAD || access->opcode == IR_STORE) {
+        const ir_type *type = ir_type_of(
+            self->context, access->opcode == IR_LOAD ? access->type : graph_type(self, access->b));
+        return (int64_t)(UNLIKELY(access->c & IR_EXACT_BYTES) ? (type->bits + 7) / 8 : type->size);
     }
-    *found = (location){pointer, 0, offset, size, offset, offset + size, flags & IR_ALIAS_TAGS, 0};
-    ir_opcode opcode = graph_opcode(self, pointer);
-    ir_ref object = opcode == IR_PTR_INDEX || opcode == IR_PHI || opcode == IR_PTR_OFFSET
-                        ? follow_indices(self, pointer, found)
-                        : pointer;
-    found->object = object;
-    found->origin = origin_of(self, object);
-    const ir_instruction *it = graph_at(self, object);
-    if (it->opcode == IR_SYMBOL) {
-        found->object = it->a | MEMORY_SYMBOL;
-        found->low += (int32_t)it->b;
-        found->high += (int32_t)it->b;
-        if (object == pointer) {
-            found->base = found->object;
-            found->offset = found->low;
-        }
-    }
+    uint64_t size;
+    return graph_constant(self, graph_resolve(self, graph_list(self, access).items[1]), &size) &&
+                   size <= INT32_MAX
+               ? (int64_t)size
+               : MEMORY_UNBOUNDED;
 }
 
 void memory_locate_access(graph *self, ir_ref access, location *found) {
     const ir_instruction *it = graph_at(self, access);
-    uint64_t size;
-    if (it->opcode == IR_LOAD || it->opcode == IR_STORE) {
-        const ir_type *type =
-            ir_type_of(self->context, it->opcode == IR_LOAD ? it->type : graph_type(self, it->b));
-        size = UNLIKELY(it->c & IR_EXACT_BYTES) ? (type->bits + 7) / 8 : type->size;
-    } else if (!graph_constant(self, graph_resolve(self, graph_list(self, it).items[1]), &size) ||
-               size > INT32_MAX) {
-        size = MEMORY_UNBOUNDED;
+    memory_start start = memory_start_of(self, it->a);
+    int64_t size = memory_size_of(self, it);
+    *found = (location){start.base,   start.base,          start.offset,          size,
+                        start.offset, start.offset + size, it->c & IR_ALIAS_TAGS, 0};
+    if (start.base & MEMORY_SYMBOL) {
+        found->origin = origin_of_symbol(self, start.base);
+        return;
     }
-    memory_locate(self, it->a, (int64_t)size, it->c, found);
+    ir_opcode opcode = graph_opcode(self, start.base);
+    if (opcode == IR_PTR_INDEX || opcode == IR_PHI || opcode == IR_PTR_OFFSET) {
+        found->object = follow_indices(self, start.base, found);
+    }
+    found->origin = origin_of(self, found->object);
+    it = graph_at(self, found->object);
+    if (it->opcode == IR_SYMBOL) {
+        found->object = it->a | MEMORY_SYMBOL;
+        found->low += (int32_t)it->b;
+        found->high += (int32_t)it->b;
+    }
 }
 
 static bool tags_differ(uint32_t one, uint32_t other, uint32_t field) {
@@ -224,29 +224,29 @@ static ir_type_id integer_like(const graph *self, ir_type_id type) {
 
 static ir_ref to_integer(graph *self, ir_ref value) {
     ir_type_id type = graph_type(self, value);
-    return ir_emit(self->builder, type == IR_POINTER ? IR_PTR_TO_INT : IR_BITCAST,
+    return ir_emit(&self->builder, type == IR_POINTER ? IR_PTR_TO_INT : IR_BITCAST,
                    integer_like(self, type), value, 0, 0);
 }
 
 static ir_ref from_integer(graph *self, ir_ref value, ir_type_id type) {
-    return ir_emit(self->builder, type == IR_POINTER ? IR_INT_TO_PTR : IR_BITCAST, type, value, 0,
+    return ir_emit(&self->builder, type == IR_POINTER ? IR_INT_TO_PTR : IR_BITCAST, type, value, 0,
                    0);
 }
 
 static ir_ref shift_bytes(graph *self, ir_opcode opcode, ir_ref value, uint32_t bytes) {
     ir_type_id type = graph_type(self, value);
-    return ir_emit(self->builder, opcode, type, value,
-                   ir_const(self->builder, type, UINT64_C(8) * bytes), IR_UNCHECKED);
+    return ir_emit(&self->builder, opcode, type, value,
+                   ir_const(&self->builder, type, UINT64_C(8) * bytes), IR_UNCHECKED);
 }
 
 ir_ref memory_extract(graph *self, ir_ref whole, uint32_t offset, ir_type_id type) {
     ir_ref shifted = shift_bytes(self, IR_LSHR, to_integer(self, whole), offset);
-    return from_integer(self, ir_resize(self->builder, integer_like(self, type), shifted, false),
+    return from_integer(self, ir_resize(&self->builder, integer_like(self, type), shifted, false),
                         type);
 }
 
 ir_ref memory_deposit(graph *self, ir_ref whole, uint32_t offset, ir_ref part) {
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     ir_type_id type = graph_type(self, whole), integer = integer_like(self, type);
     uint64_t field = graph_mask(integer_like(self, graph_type(self, part))) << 8 * offset;
     ir_ref bits = to_integer(self, whole);
@@ -256,13 +256,16 @@ ir_ref memory_deposit(graph *self, ir_ref whole, uint32_t offset, ir_ref part) {
     return from_integer(self, ir_binary(builder, IR_OR, kept, placed), type);
 }
 
-ir_ref memory_read_constant(graph *self, const location *place, ir_type_id type) {
-    ir_symbol *data = &self->builder->module->symbols.items[place->base & ~MEMORY_SYMBOL];
+ir_ref memory_read_constant(graph *self, ir_ref load) {
+    location place;
+    memory_locate_access(self, load, &place);
+    ir_type_id type = graph_type(self, load);
+    ir_symbol *data = &self->builder.module->symbols.items[place.base & ~MEMORY_SYMBOL];
     if (!(data->flags & CGEN_READ_ONLY) || !memory_is_plain(type) ||
-        !memory_is_always_there(self, place, 1)) {
+        !memory_is_always_there(self, &place, 1)) {
         return 0;
     }
-    uint64_t start = (uint64_t)place->offset, size = (uint64_t)place->size, bits = 0;
+    uint64_t start = (uint64_t)place.offset, size = (uint64_t)place.size, bits = 0;
     const ir_data_reference *reference = ir_reference_within(data, start, start + size);
     if (reference) {
         bool is_address = type == IR_POINTER && reference->offset == start && !reference->base &&

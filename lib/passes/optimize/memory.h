@@ -27,16 +27,30 @@ typedef struct location {
     memory_origin origin;
 } location;
 
-/* `size` bytes at `pointer`. `flags` are those of the access. */
-void memory_locate(graph *self, ir_ref pointer, int64_t size, uint32_t flags, location *found);
-/* That of a LOAD or STORE, or the destination of a MEMCPY, MEMMOVE or MEMSET. */
+/* Where an access starts: the part of its location that is cheap to find. */
+typedef struct memory_start {
+    uint32_t base;
+    int64_t offset;
+} memory_start;
+
+static ALWAYS_INLINE memory_start memory_start_of(graph *self, ir_ref pointer) {
+    pointer = graph_resolve(self, pointer);
+    const ir_instruction *it = graph_at(self, pointer);
+    bool is_offset = it->opcode == IR_PTR_OFFSET;
+    memory_start start = {graph_resolve(self, is_offset ? it->a : pointer),
+                          is_offset ? (int32_t)it->b : 0};
+    it = graph_at(self, start.base);
+    return it->opcode == IR_SYMBOL
+               ? (memory_start){it->a | MEMORY_SYMBOL, start.offset + (int32_t)it->b}
+               : start;
+}
+
+/* The bytes that a LOAD or STORE touches, or that a MEMCPY, MEMMOVE or MEMSET may write. */
+int64_t memory_size_of(graph *self, const ir_instruction *access);
+/* That of such an access. */
 void memory_locate_access(graph *self, ir_ref access, location *found);
 /* One of the two is written, so neither is read-only data if they do. */
 bool memory_may_overlap(const location *one, const location *other);
-
-static inline bool memory_is_same_start(const location *one, const location *other) {
-    return one->base == other->base && one->offset == other->offset;
-}
 
 /* Whether the place is within a slot or within data that this module defines, and is sure to have
  * that alignment. */
@@ -76,7 +90,7 @@ ir_ref memory_extract(graph *self, ir_ref whole, uint32_t offset, ir_type_id typ
 /* `whole` after a store of `part` at `offset`. */
 ir_ref memory_deposit(graph *self, ir_ref whole, uint32_t offset, ir_ref part);
 
-/* What a load of `type` from `place` finds if that is read-only data, else 0. */
-ir_ref memory_read_constant(graph *self, const location *place, ir_type_id type);
+/* What `load`, whose base is a symbol, finds if that is read-only data; else 0. */
+ir_ref memory_read_constant(graph *self, ir_ref load);
 
 #endif

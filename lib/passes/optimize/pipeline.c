@@ -31,7 +31,7 @@ static void run(graph *self, pass_row_index row) {
     passes[row](self);
     pass_count_time(manager, row, began);
     if (pass_is_watched(manager)) {
-        ir_function *function = graph_export(self);
+        ir_function *function = graph_show(self);
         bool is_sound = function && pass_show(manager, row, function);
         heap_free(&self->context->memory, function);
         graph_require(self, is_sound);
@@ -64,6 +64,7 @@ static void settle(graph *self) {
 }
 
 static void improve_loops(graph *self) {
+    self->keeps_preheaders = true;
     run(self, PASS_ROTATE);
     for (uint32_t depth = 0; depth < MAX_UNROLLED_DEPTH; depth++) {
         uint32_t before = self->size;
@@ -77,6 +78,8 @@ static void improve_loops(graph *self) {
     run(self, PASS_HOIST);
     run(self, PASS_INDUCTION);
     run(self, PASS_IDIOMS);
+    self->keeps_preheaders = false;
+    self->needs |= NEEDS_PRUNING;
 }
 
 static void improve(graph *self) {
@@ -95,24 +98,22 @@ static void improve(graph *self) {
     run(self, PASS_PLACE);
 }
 
-static NEVER_INLINE ir_function *try_function(graph *self, ir_builder *builder,
-                                              const ir_function *source) {
+static NEVER_INLINE ir_function *try_function(graph *self, const ir_function *source) {
     if (setjmp(self->escape)) {
         return NULL;
     }
-    graph_start(self, builder);
     graph_import(self, source);
     improve(self);
     return graph_export(self);
 }
 
 ir_function *optimize_function(program *whole, graph *self, const ir_function *source) {
+    if (!graph_open(self, whole->module, source->symbol, source->signature)) {
+        return NULL;
+    }
     arena_mark mark = arena_save(&self->context->scratch);
-    ir_builder *builder = ir_builder_acquire(whole->module, source->symbol, source->signature);
-    ir_function *result = builder ? try_function(self, builder, source) : NULL;
-    ir_builder_release(self->exported);
-    self->exported = NULL;
-    ir_builder_release(builder);
+    ir_function *result = try_function(self, source);
+    graph_close(self);
     arena_restore(&self->context->scratch, mark);
     return result;
 }

@@ -17,22 +17,25 @@ typedef struct placer {
     uint32_t block; /* of the user */
 } placer;
 
-static ALWAYS_INLINE ir_ref note_use(void *state, ir_ref operand) {
-    const placer *work = state;
-    graph *self = work->self;
-    operand = graph_resolve(self, operand);
-    uint32_t *mark = &self->nodes[operand].mark, home = graph_block_of(self, operand);
-    if (!*mark || home == work->block) {
-        *mark = work->block + 1;
-    } else if (*mark != home + 1 && !graph_is_leaf(self, operand)) {
-        uint32_t common = work->block;
-        for (uint32_t step = 0; common != home && !graph_dominates(self, common, *mark - 1);
-             step++) {
-            common = step < MAX_CLIMB ? graph_block_at(self, common)->dominator : home;
-        }
-        *mark = common + 1;
+/* The nearest block that dominates both `one` and `other`, or else `home`, which does. */
+static NEVER_INLINE uint32_t common_block(const graph *self, uint32_t one, uint32_t other,
+                                          uint32_t home) {
+    for (uint32_t step = 0; one != home && !graph_dominates(self, one, other); step++) {
+        one = step < MAX_CLIMB ? graph_block_at(self, one)->dominator : home;
     }
-    return operand;
+    return one;
+}
+
+static ALWAYS_INLINE void note_use(void *state, ir_ref operand) {
+    const placer *work = state;
+    graph_node *node = &work->self->nodes[operand];
+    uint32_t home = graph_block_of(work->self, operand), before = node->mark;
+    node->mark = work->block + 1;
+    if (UNLIKELY((before != 0) & (home != work->block) & !(node->flags & NODE_IS_LEAF))) {
+        node->mark = before == home + 1
+                         ? before
+                         : common_block(work->self, work->block, before - 1, home) + 1;
+    }
 }
 
 static bool has_one_variable_operand(const graph *self, const ir_instruction *it) {
@@ -118,6 +121,10 @@ static void prepare(graph *self, ir_ref at) {
     repeat_comparison(self, at);
 }
 
+static bool is_removable(const ir_instruction *it) {
+    return graph_is_harmless(it) || (it->opcode == IR_LOAD && !(it->c & IR_VOLATILE));
+}
+
 static void visit_block(graph *self, uint32_t block) {
     const graph_block *it = graph_block_at(self, block);
     placer work = {self, block};
@@ -125,7 +132,7 @@ static void visit_block(graph *self, uint32_t block) {
         for (uint32_t at = graph_edge_at(self, edge)->inputs; at;
              at = self->inputs.items[at].next_of_edge) {
             if (graph_input_is_live(self, &self->inputs.items[at])) {
-                note_use(&work, self->inputs.items[at].value);
+                note_use(&work, graph_resolve(self, self->inputs.items[at].value));
             }
         }
     }
@@ -139,19 +146,22 @@ static void visit_block(graph *self, uint32_t block) {
             repeat_address(self, at);
         }
         previous = self->nodes[at].previous;
-        if (!self->nodes[at].mark &&
-            (graph_is_harmless(graph_at(self, at)) ||
-             (opcode == IR_LOAD && !(graph_at(self, at)->c & IR_VOLATILE)))) {
-            graph_unlink(self, at);
-            continue;
+        work.block = block;
+        /* Most instructions have an effect, or are needed where they are. */
+        uint32_t mark = self->nodes[at].mark;
+        if (UNLIKELY((mark != block + 1) & !graph_shapes[opcode].must_run)) {
+            if (!mark && is_removable(graph_at(self, at))) {
+                graph_unlink(self, at);
+                continue;
+            }
+            work.block = best_block(self, at, block, is_written);
+            if (work.block != block) {
+                graph_unlink(self, at);
+                graph_insert(self, at, graph_block_at(self, work.block)->first);
+            }
         }
-        is_written |= opcode >= IR_ALLOCA && opcode != IR_LOAD && opcode < IR_JUMP;
-        work.block = best_block(self, at, block, is_written);
-        if (work.block != block) {
-            graph_unlink(self, at);
-            graph_insert(self, at, graph_block_at(self, work.block)->first);
-        }
-        graph_map_operands(self, at, &work, note_use);
+        is_written |= (opcode >= IR_ALLOCA) & (opcode != IR_LOAD) & (opcode < IR_JUMP);
+        graph_see_operands(self, at, &work, note_use);
     }
 }
 

@@ -82,7 +82,7 @@ static inline uint32_t program_traits(program *whole, const ir_instruction *inst
 }
 
 static inline uint32_t program_call_traits(const graph *self, const ir_instruction *call) {
-    return program_traits(self->program, self->builder->instructions.items, call);
+    return program_traits(self->program, self->builder.instructions.items, call);
 }
 
 /* Whether the call only computes from its operands. */

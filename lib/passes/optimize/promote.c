@@ -59,18 +59,15 @@ static ALWAYS_INLINE span span_of(const promoter *work, ir_ref pointer) {
     return found;
 }
 
-static ALWAYS_INLINE ir_ref note_escape(void *state, ir_ref operand) {
+static ALWAYS_INLINE void note_escape(void *state, ir_ref operand) {
     promoter *work = state;
-    operand = graph_resolve(work->self, operand);
     slot_record *slot = &work->slots[work->self->nodes[operand].mark];
     slot->escapes = slot->is_captured = true;
-    return operand;
 }
 
 static ALWAYS_INLINE void note_access(promoter *work, ir_ref access, ir_type_id type) {
     graph *self = work->self;
-    ir_instruction *it = graph_at(self, access);
-    it->a = graph_resolve(self, it->a);
+    const ir_instruction *it = graph_at(self, access);
     slot_record *slot = &work->slots[self->nodes[it->a].mark];
     if (slot->escapes) {
         return;
@@ -84,7 +81,6 @@ static ALWAYS_INLINE void note_access(promoter *work, ir_ref access, ir_type_id 
 
 static void note_block_access(promoter *work, ir_ref access) {
     graph *self = work->self;
-    graph_resolve_operands(self, access);
     const ir_instruction *it = graph_at(self, access);
     ir_span operands = graph_list(self, it);
     bool is_plain = graph_opcode(self, operands.items[1]) == IR_CONST && !(it->c & IR_VOLATILE);
@@ -99,23 +95,21 @@ static void note_block_access(promoter *work, ir_ref access) {
 
 static ALWAYS_INLINE void scan_instruction(promoter *work, ir_ref at) {
     graph *self = work->self;
-    ir_instruction *it = graph_at(self, at);
+    const ir_instruction *it = graph_at(self, at);
     if (it->opcode == IR_LOAD || it->opcode == IR_GET) {
         note_access(work, at, it->type);
     } else if (it->opcode == IR_STORE || it->opcode == IR_SET) {
-        it->b = note_escape(work, it->b);
+        note_escape(work, it->b);
         note_access(work, at, graph_type(self, it->b));
     } else if (it->opcode == IR_PTR_OFFSET) {
-        it->a = graph_resolve(self, it->a);
         self->nodes[at].mark = self->nodes[it->a].mark;
     } else if (it->opcode == IR_PTR_INDEX) {
-        it->a = graph_resolve(self, it->a);
         self->nodes[at].mark = self->nodes[it->a].mark;
         work->slots[self->nodes[at].mark].escapes = true;
     } else if (it->opcode >= IR_MEMCPY && it->opcode <= IR_MEMSET) {
         note_block_access(work, at);
     } else {
-        graph_map_operands(self, at, work, note_escape);
+        graph_see_operands(self, at, work, note_escape);
     }
 }
 
@@ -133,12 +127,14 @@ static void scan(promoter *work) {
     for (uint32_t position = 0; position < self->order.count; position++) {
         const graph_block *block = graph_block_at(self, self->order.items[position]);
         for (ir_ref at = block->first; at; at = self->nodes[at].next) {
-            scan_instruction(work, at);
+            if (graph_uses_marked(self, at)) {
+                scan_instruction(work, at);
+            }
         }
     }
     for (uint32_t at = 1; at < self->inputs.count; at++) {
         if (graph_input_is_live(self, &self->inputs.items[at])) {
-            note_escape(work, self->inputs.items[at].value);
+            note_escape(work, graph_resolve(self, self->inputs.items[at].value));
         }
     }
 }
@@ -238,7 +234,7 @@ static uint32_t flags_at(uint32_t flags, uint64_t offset) {
 
 static bool expand_members(const promoter *work, ir_ref access) {
     graph *self = work->self;
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     const ir_instruction it = *graph_at(self, access);
     ir_type_id type = accessed_type(self, &it);
     span place = span_of(work, it.a);
@@ -310,7 +306,7 @@ static bool find_sides(const promoter *work, const ir_ref pointers[2], uint64_t 
 
 static bool expand_block_access(const promoter *work, ir_ref access) {
     graph *self = work->self;
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     const ir_instruction it = *graph_at(self, access);
     const ir_ref pointers[] = {it.a, graph_list(self, &it).items[0]};
     uint64_t size, byte = 0;

@@ -13,55 +13,46 @@ typedef struct marker {
     uint32_t block;
 } marker;
 
-static ALWAYS_INLINE ir_ref mark_use(void *state, ir_ref operand) {
+static ALWAYS_INLINE void mark_use(void *state, ir_ref operand) {
     marker *work = state;
-    operand = graph_resolve(work->self, operand);
     graph_node *node = &work->self->nodes[operand];
-    if (node->uses++ == 0 && node->mark) {
+    node->flags |= graph_block_of(work->self, operand) != work->block ? NODE_LEAVES_BLOCK : 0;
+    node->uses++;
+    if (UNLIKELY(node->mark) && node->uses == 1) {
         *work->top++ = operand;
     }
-    return operand;
 }
 
-static ALWAYS_INLINE ir_ref mark_use_in_block(void *state, ir_ref operand) {
-    marker *work = state;
-    operand = mark_use(work, operand);
-    if (graph_block_of(work->self, operand) != work->block) {
-        work->self->nodes[operand].flags |= NODE_LEAVES_BLOCK;
-    }
-    return operand;
-}
-
-static void mark_inputs(marker *work, ir_ref phi) {
+static ALWAYS_INLINE void mark_inputs(marker *work, ir_ref phi) {
     graph *self = work->self;
     for (uint32_t at = graph_at(self, phi)->a; at; at = self->inputs.items[at].next_of_phi) {
         graph_input *input = &self->inputs.items[at];
-        if (input->value) {
-            work->block = graph_edge_at(self, input->edge)->from;
-            input->value = mark_use_in_block(work, input->value);
-        }
+        work->block = graph_edge_at(self, input->edge)->from;
+        mark_use(work, graph_operand(self, &input->value, -1));
     }
 }
 
-static ALWAYS_INLINE bool must_run(const graph *self, const ir_instruction *it) {
-    if (it->opcode == IR_CALL) {
-        return !(program_call_traits(self, it) & TRAIT_REMOVABLE);
+static ALWAYS_INLINE bool is_needed(const graph *self, ir_ref value) {
+    const ir_instruction *it = graph_at(self, value);
+    if (LIKELY(self->nodes[value].uses | graph_shapes[it->opcode].must_run)) {
+        return true;
     }
-    return ir_has_effect(it->opcode, IR_EFFECT) || (it->opcode == IR_LOAD && it->c & IR_VOLATILE);
+    return it->opcode == IR_CALL ? !(program_call_traits(self, it) & TRAIT_REMOVABLE)
+                                 : it->opcode == IR_LOAD && it->c & IR_VOLATILE;
 }
 
 /* Users mostly come after their operands, so one backward sweep finds nearly all that is live. A
  * value that it passes over is marked, and stacked if an edge back to a phi turns out to need it.
  * Gives those values, linked through their marks up to UINT32_MAX. */
-static ir_ref find_live(graph *self, ir_ref *stack) {
+static NEVER_INLINE ir_ref find_live(graph *self, ir_ref *stack) {
     marker work = {self, stack, 0};
     ir_ref passed = UINT32_MAX;
     for (uint32_t position = self->order.count; position-- > 0;) {
         uint32_t block = self->order.items[position];
         work.block = block;
         for (ir_ref at = graph_block_at(self, block)->last; at; at = self->nodes[at].previous) {
-            if (self->nodes[at].uses || must_run(self, graph_at(self, at))) {
-                graph_map_operands(self, at, &work, mark_use_in_block);
+            if (is_needed(self, at)) {
+                graph_see_operands(self, at, &work, mark_use);
             } else {
                 self->nodes[at].mark = passed;
                 passed = at;
@@ -81,7 +72,7 @@ static ir_ref find_live(graph *self, ir_ref *stack) {
         if (graph_opcode(self, value) == IR_PHI) {
             mark_inputs(&work, value);
         } else {
-            graph_map_operands(self, value, &work, mark_use_in_block);
+            graph_see_operands(self, value, &work, mark_use);
         }
     }
     return passed;
@@ -111,6 +102,7 @@ static void remove_plain_phis(graph *self) {
 }
 
 static void remove_dead_values(graph *self) {
+#pragma GCC unroll 4
     for (graph_node *node = self->nodes, *end = node + self->node_count; node != end; node++) {
         node->uses = node->mark = 0;
         node->flags &= (uint16_t)~NODE_LEAVES_BLOCK;
@@ -135,6 +127,11 @@ static bool has_inputs(const graph *self, uint32_t edge) {
     return at != 0;
 }
 
+static bool is_preheader(const graph *self, uint32_t block) {
+    uint32_t target = graph_successor(self, block, 0);
+    return graph_block_at(self, target)->loop_end && !graph_loop_holds(self, target, block);
+}
+
 /* A join is kept where it saves repeating its moves, or gives a loop a single way in or back. */
 static bool can_bypass(const graph *self, uint32_t block) {
     const graph_block *it = graph_block_at(self, block);
@@ -143,8 +140,11 @@ static bool can_bypass(const graph *self, uint32_t block) {
         return false;
     }
     uint32_t target = graph_successor(self, block, 0);
-    if ((it->incoming_count == 1 && !it->phis) || target == block) {
-        return target != block;
+    if (target == block || (self->keeps_preheaders && is_preheader(self, block))) {
+        return false;
+    }
+    if (it->incoming_count == 1 && !it->phis) {
+        return true;
     }
     for (ir_ref phi = it->phis; phi; phi = self->nodes[phi].next) {
         if (self->nodes[phi].flags & NODE_LEAVES_BLOCK) {
@@ -179,29 +179,6 @@ static void bypass(graph *self, uint32_t block) {
     graph_remove_block(self, block);
 }
 
-/* Taking blocks out changes nothing about the others, so an analysis only has to close the gaps. */
-static void close_gaps(graph *self) {
-    uint32_t *order = self->order.items, count = 0;
-    uint32_t *positions =
-        ARENA_ARRAY(&self->context->scratch, uint32_t, self->order.count + UINT64_C(1));
-    graph_require(self, positions != NULL);
-    for (uint32_t old = 0; old < self->order.count; old++) {
-        graph_block *block = graph_block_at(self, order[old]);
-        const graph_block *dominator = graph_block_at(self, block->dominator);
-        block->dominator = dominator->last ? block->dominator : dominator->dominator;
-        block->position = positions[old] = count;
-        order[count] = order[old];
-        count += block->last != 0;
-    }
-    positions[self->order.count] = count;
-    self->order.count = count;
-    for (uint32_t position = 1; self->has_loops && position < count; position++) {
-        graph_block *block = graph_block_at(self, order[position]);
-        block->loop_end = positions[block->loop_end];
-    }
-    self->needs &= ~(uint32_t)NEEDS_ANALYSIS;
-}
-
 /* Gives whether a branch went, which may leave more that is dead. */
 static bool remove_needless_blocks(graph *self, bool knows_uses) {
     bool has_dropped_branch = false, was_analysed = !(self->needs & NEEDS_ANALYSIS);
@@ -225,17 +202,16 @@ static bool remove_needless_blocks(graph *self, bool knows_uses) {
                graph_absorb_successor(self, block)) {
         }
     }
-    if (was_analysed && self->needs & NEEDS_ANALYSIS) {
-        close_gaps(self);
+    if (self->needs & NEEDS_ANALYSIS) {
+        graph_close_gaps(self);
     }
-    self->needs &= ~(uint32_t)NEEDS_TIDYING;
+    /* Taking blocks out changes nothing about the others. */
+    self->needs &= ~(uint32_t)(NEEDS_TIDYING | (was_analysed ? NEEDS_ANALYSIS : 0));
     return has_dropped_branch;
 }
 
 static void prepare(graph *self) {
-    if (self->needs & NEEDS_ORDER || self->is_irreducible) {
-        graph_analyse(self);
-    }
+    graph_analyse_roughly(self);
     remove_plain_phis(self);
 }
 

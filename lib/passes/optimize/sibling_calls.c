@@ -11,7 +11,7 @@ static bool shows_frame(const graph *self) {
             return true;
         }
     }
-    return self->program->functions[self->builder->symbol].is_pinned_to_frame;
+    return self->program->functions[self->builder.symbol].is_pinned_to_frame;
 }
 
 /* `value` is what is returned after the block, or 0. Gives whether its last act is such a call. */
@@ -40,7 +40,7 @@ static void visit_return(graph *self, uint32_t block) {
                          ? graph_input_on(self, value, edge)
                          : value;
         if (graph_terminator(self, from)->opcode == IR_JUMP && mark_call(self, from, own)) {
-            uint32_t list = ir_emit_list(self->builder, &own, own != 0);
+            uint32_t list = ir_emit_list(&self->builder, &own, own != 0);
             graph_require(self, !ir_failed(self->context));
             graph_end_block(self, from, (ir_instruction){IR_RETURN, IR_VOID, 0, list, 0});
         }

@@ -39,7 +39,7 @@ static NEVER_INLINE ir_ref ask_builder(simplifier *work, ir_instruction *it) {
         meaning_narrow(it->opcode, &result, left, right, graph_bits(self, it->type))) {
         return graph_const(self, it->type, result);
     }
-    return graph_adopt(self, work->position, ir_simplify(self->builder, it));
+    return graph_adopt(self, work->position, ir_simplify(&self->builder, it));
 }
 
 static ALWAYS_INLINE ir_ref apply_rules(simplifier *work, ir_instruction *it) {

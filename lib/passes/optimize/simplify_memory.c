@@ -106,9 +106,13 @@ static bool search_meeting(simplifier *work, search *found, uint32_t block, cons
     return true;
 }
 
-/* Every way back from the current state leads to the state `since`. */
-static bool is_unchanged(simplifier *work, const location *place, uint32_t since) {
-    if (work->states.items[work->state].barrier > since && place->origin < ORIGIN_PRIVATE) {
+/* For what the current access touches, by its `tags`. Every way back from the current state leads
+ * to the state `since`. */
+static NEVER_INLINE bool is_unchanged(simplifier *work, uint32_t tags, uint32_t since) {
+    location place;
+    memory_locate_access(work->self, work->position, &place);
+    place.tags = tags;
+    if (work->states.items[work->state].barrier > since && place.origin < ORIGIN_PRIVATE) {
         return false;
     }
     search found;
@@ -118,35 +122,39 @@ static bool is_unchanged(simplifier *work, const location *place, uint32_t since
     bool is_sure = reach(work, &found, work->state);
     for (uint32_t i = 0; is_sure && i < found.count; i++) {
         memory_state state = work->states.items[found.states[i]];
-        is_sure = state.write ? !memory_may_write(work->self, state.write, place) &&
+        is_sure = state.write ? !memory_may_write(work->self, state.write, &place) &&
                                     reach(work, &found, state.previous)
-                              : search_meeting(work, &found, state.previous, place);
+                              : search_meeting(work, &found, state.previous, &place);
     }
     return is_sure;
 }
 
-static ALWAYS_INLINE uint32_t *facts_about(const simplifier *work, const location *place) {
-    uint32_t hash = (place->base * 40503U + (uint32_t)place->offset) * UINT32_C(0x9E3779B1);
+static ALWAYS_INLINE uint32_t *facts_about(const simplifier *work, memory_start start) {
+    uint32_t hash = (start.base * 40503U + (uint32_t)start.offset) * UINT32_C(0x9E3779B1);
     return &work->latest_facts[(hash >> 9 ^ hash >> 20) & work->fact_mask];
 }
 
-/* The value, of any type, that starts at `place` and is unchanged there; or 0. */
-static ALWAYS_INLINE ir_ref find_content(simplifier *work, const location *place) {
-    uint32_t at = *facts_about(work, place);
+/* The latest fact, of any type, about where the current access starts; or NULL. */
+static ALWAYS_INLINE const memory_fact *find_fact(const simplifier *work, memory_start start) {
+    uint32_t at = *facts_about(work, start);
     for (uint32_t tried = 0; at && tried < MAX_FACTS_TRIED; tried++) {
         const memory_fact *fact = &work->facts.items[at];
-        if (fact->base == place->base && fact->offset == place->offset &&
+        if (fact->base == start.base && fact->offset == start.offset &&
             graph_dominates(work->self, fact->block, work->block)) {
-            return is_unchanged(work, place, fact->state) ? fact->value : 0;
+            return fact;
         }
         at = fact->next;
     }
-    return 0;
+    return NULL;
 }
 
-static ALWAYS_INLINE void add_fact(simplifier *work, const location *place, ir_ref value) {
-    uint32_t *latest = facts_about(work, place);
-    memory_fact fact = {place->base, value, place->offset, work->block, work->state, *latest};
+static ALWAYS_INLINE bool still_holds(simplifier *work, const memory_fact *fact, uint32_t tags) {
+    return work->state <= fact->state || is_unchanged(work, tags, fact->state);
+}
+
+static ALWAYS_INLINE void add_fact(simplifier *work, memory_start start, ir_ref value) {
+    uint32_t *latest = facts_about(work, start);
+    memory_fact fact = {start.base, value, start.offset, work->block, work->state, *latest};
     *latest = GRAPH_PUSH(work->self, &work->facts, fact);
 }
 
@@ -171,13 +179,14 @@ ir_ref simplify_load(simplifier *work) {
     if (it.c & IR_VOLATILE) {
         return 0;
     }
-    location place;
-    memory_locate_access(self, work->position, &place);
-    ir_ref value = place.base & MEMORY_SYMBOL ? memory_read_constant(self, &place, it.type) : 0;
-    value = value ? value : find_content(work, &place);
-    value = value ? reinterpret(work, value, it.type) : 0;
+    memory_start start = memory_start_of(self, it.a);
+    ir_ref value = start.base & MEMORY_SYMBOL ? memory_read_constant(self, work->position) : 0;
+    const memory_fact *fact = value ? NULL : find_fact(work, start);
+    if (fact && still_holds(work, fact, it.c & IR_ALIAS_TAGS)) {
+        value = reinterpret(work, fact->value, it.type);
+    }
     if (!value) {
-        add_fact(work, &place, work->position);
+        add_fact(work, start, work->position);
     }
     return value;
 }
@@ -195,17 +204,16 @@ static bool simplify_store(simplifier *work) {
         advance(work, false);
         return true;
     }
-    location place;
-    memory_locate_access(self, work->position, &place);
-    /* Memory may be reused for another type, so a store with other tags can have come between. */
-    place.tags = 0;
+    memory_start start = memory_start_of(self, it.a);
+    const memory_fact *fact = find_fact(work, start);
     ir_opcode source = graph_opcode(self, it.b);
-    if ((source == IR_LOAD || source == IR_CONST) && memory_is_plain(graph_type(self, it.b)) &&
-        find_content(work, &place) == it.b) {
+    /* Memory may be reused for another type, so a store with other tags can have come between. */
+    if (fact && fact->value == it.b && (source == IR_LOAD || source == IR_CONST) &&
+        memory_is_plain(graph_type(self, it.b)) && still_holds(work, fact, 0)) {
         return false;
     }
     advance(work, false);
-    add_fact(work, &place, it.b);
+    add_fact(work, start, it.b);
     return true;
 }
 

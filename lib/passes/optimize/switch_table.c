@@ -56,7 +56,7 @@ static bool fill_table(graph *self, uint32_t block, table *made) {
     for (uint32_t i = 0; i < cases.count; i++) {
         uint64_t *entry =
             &made->entries[ir_constant_bits(graph_at(self, cases.items[i])) - made->low];
-        if (!constant_input(self, first + self->builder->lists.items[terminator->c + 2 + i], target,
+        if (!constant_input(self, first + self->builder.lists.items[terminator->c + 2 + i], target,
                             entry)) {
             return false;
         }
@@ -85,7 +85,7 @@ bool switch_to_table(graph *self, uint32_t block) {
     for (uint64_t i = 0; i < made.count; i++) {
         packed |= made.entries[i] << i * width;
     }
-    ir_builder *builder = self->builder;
+    ir_builder *builder = &self->builder;
     graph_input *input =
         constant_input(self, it->first_edge + 1, graph_successor(self, block, 1), &unused);
     ir_ref index = with_constant(builder, IR_SUB, value, made.low);

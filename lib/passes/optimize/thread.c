@@ -126,7 +126,7 @@ static void thread_block(copier *batch, uint32_t block) {
 
 void optimize_thread(graph *self) {
     graph_prune(self);
-    graph_analyse(self);
+    graph_analyse_roughly(self);
     copier batch = {.self = self, .knows_uses = true};
     for (uint32_t position = 1; position < self->order.count; position++) {
         uint32_t block = self->order.items[position];

@@ -85,7 +85,7 @@ static uint32_t copy_turn(graph *self, const loop_shape *loop, uint32_t entry) {
         copy_body(self, block, it.mark);
         if (block == latch) {
             onward =
-                graph_jump(self, it.mark, loop->header, self->builder->origins[it.last].location);
+                graph_jump(self, it.mark, loop->header, self->builder.origins[it.last].location);
             graph_clone_inputs(self, onward, loop->back);
             continue;
         }
