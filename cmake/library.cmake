@@ -25,10 +25,34 @@ foreach(target IN LISTS CGEN_ENABLED_TARGETS)
     list(APPEND target_definitions ${definition})
 endforeach()
 
+# What a plain compile for the host's JIT runs is linked first, so that it takes few page faults.
+set(seldom
+    eval/ image/ passes/.*/ "passes/(crew|emit|float|rewriter)" "driver/(parallel|replaceable)"
+    "code/(elf|save)" "jit/(debugger|exception|perf|reservation)" support/soft_float
+    "codegen/(allocate_global|check|coalesce|describe|dwarf|early|flow|homes|layout|liveness)"
+    "ir/(api_atomics|api_system|meaning|print|verify)" "targets/.*/.*(atomic|locked|system|vector)")
+foreach(target IN LISTS known_targets)
+    if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^${target}")
+        list(APPEND seldom targets/${target}/)
+    endif()
+endforeach()
+list(JOIN seldom "|" seldom)
+set(seldom_sources ${sources})
+list(FILTER seldom_sources INCLUDE REGEX "^lib/(${seldom})")
+list(FILTER sources EXCLUDE REGEX "^lib/(${seldom})")
+list(APPEND sources ${seldom_sources})
+
 add_library(cgen_objects OBJECT ${sources})
 target_include_directories(cgen_objects PRIVATE include lib)
 set_source_files_properties(lib/targets/registry.c PROPERTIES
                             COMPILE_DEFINITIONS "${target_definitions}")
+# Backtraces must get through where the library calls generated code or is called by it, and not every
+# compiler makes tables by default. On 32-bit Arm they would make the library depend on libgcc_s.
+set(walked_sources ${sources})
+list(FILTER walked_sources INCLUDE REGEX "^lib/(jit/|driver/replaceable)")
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
+    set_property(SOURCE ${walked_sources} APPEND PROPERTY COMPILE_OPTIONS -fasynchronous-unwind-tables)
+endif()
 # One section a function lets a static link drop what it does not use.
 target_compile_options(cgen_objects PRIVATE -ffunction-sections -fdata-sections
                                             -fno-semantic-interposition)

@@ -41,7 +41,7 @@ target_link_options(cgen PRIVATE LINKER:-Bsymbolic-functions)
 # Packed relocations need both a linker that writes them and a loader that reads them.
 function(pack_relocations)
     set(CMAKE_REQUIRED_QUIET ON)
-    set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs,--fatal-warnings)
+    set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--fatal-warnings,-z,pack-relative-relocs)
     check_c_source_compiles([[
         #include <features.h>
         _Static_assert(__GLIBC_PREREQ(2, 36), "");

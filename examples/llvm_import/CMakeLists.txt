@@ -3,7 +3,7 @@ add_library(cgen_llvm_import STATIC
     assembly.c calls.c constants.c data.c debug.c debug_types.c function.c globals.c hints.c
     importer.c instructions.c
     intrinsics.c intrinsics_float.c intrinsics_integer.c intrinsics_vector.c memory.c pointer_map.c
-    signatures.c target.c types.c)
+    signatures.c target.c types.c variadic.c)
 target_include_directories(cgen_llvm_import INTERFACE .)
 target_link_libraries(cgen_llvm_import PUBLIC cgen::cgen LLVM::C)
 # Importing is mostly short calls into two shared libraries.

@@ -44,6 +44,7 @@ static cgen_value import_real_call(importer *in, LLVMValueRef call, LLVMValueRef
                                      in->attribute_kinds[ATTRIBUTE_RETURNS_TWICE])) {
         flags = CGEN_RETURNS_TWICE;
     }
+    copy_extra_arguments(in, call, arguments, count);
     cgen_type signature = call_signature(in, call, count);
     return cgen_call_indirect(in->builder, signature, value_of(in, callee), arguments, count,
                               flags);

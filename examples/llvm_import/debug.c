@@ -190,15 +190,34 @@ static cgen_scope scope_of(importer *in, LLVMMetadataRef location) {
     return scope;
 }
 
-void import_location(importer *in, LLVMValueRef instruction) {
-    LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+/* What the builder was told last. Most instructions share the scope of the one before. */
+typedef struct source_place {
+    LLVMMetadataRef location, scope, call;
+    cgen_file file;
+} source_place;
+
+static void move_to(importer *in, source_place *last, LLVMMetadataRef location) {
     if (!location) {
+        *last = (source_place){0};
         cgen_set_location(in->builder, (cgen_file){0}, 0, 0);
         return;
     }
-    cgen_set_scope(in->builder, scope_of(in, location));
-    cgen_set_location(in->builder, file_of(in, location), LLVMDILocationGetLine(location),
+    if (location == last->location) {
+        return;
+    }
+    LLVMMetadataRef scope = LLVMDILocationGetScope(location);
+    LLVMMetadataRef call = LLVMDILocationGetInlinedAt(location);
+    if (!last->location || scope != last->scope || call != last->call) {
+        cgen_set_scope(in->builder, scope_of(in, location));
+        last->file = file_of(in, location);
+    }
+    *last = (source_place){location, scope, call, last->file};
+    cgen_set_location(in->builder, last->file, LLVMDILocationGetLine(location),
                       LLVMDILocationGetColumn(location));
+}
+
+void import_location(importer *in, LLVMValueRef instruction) {
+    move_to(in, &(source_place){0}, LLVMInstructionGetDebugLoc(instruction));
 }
 
 /* Variables */
@@ -215,7 +234,30 @@ static bool declare_variable(importer *in, LLVMMetadataRef variable, cgen_debug_
 }
 
 static bool is_plain(importer *in, LLVMMetadataRef expression) {
-    return !*node_field(in, expression, "DW_OP_");
+    return expression == in->debug->empty_expression || !*node_field(in, expression, "DW_OP_");
+}
+
+/* Printing a node is slow. But equal nodes are one, so making the two likely ones mostly tells. */
+static bool is_parameter(importer *in, LLVMMetadataRef variable,
+                         const cgen_debug_declaration *info) {
+    LLVMMetadataRef scope = LLVMDIVariableGetScope(variable),
+                    file = LLVMDIVariableGetFile(variable);
+    if (!scope || LLVMGetMetadataKind(scope) != LLVMDISubprogramMetadataKind) {
+        return false;
+    }
+    debug_import *debug = in->debug;
+    LLVMMetadataRef type = node_operand(in, variable, VARIABLE_TYPE);
+    size_t length = strlen(info->name);
+    if (variable == LLVMDIBuilderCreateParameterVariable(debug->builder, scope, info->name, length,
+                                                         debug->parameter_count % UINT16_MAX + 1,
+                                                         file, (unsigned)info->line, type, false,
+                                                         LLVMDIFlagZero)) {
+        return true;
+    }
+    return variable != LLVMDIBuilderCreateAutoVariable(debug->builder, scope, info->name, length,
+                                                       file, (unsigned)info->line, type, false,
+                                                       LLVMDIFlagZero, 0) &&
+           *node_field(in, variable, "arg: ");
 }
 
 /* Invalid unless the record gives the variable's address, and that is sure to be there by now. */
@@ -254,7 +296,8 @@ static void import_record(importer *in, LLVMDbgRecordRef record, LLVMValueRef ne
     }
     keep_node(in, variable, scope.id);
     info.scope = scope;
-    if (*node_field(in, variable, "arg: ") && !is_block(LLVMDIVariableGetScope(variable))) {
+    if (is_parameter(in, variable, &info)) {
+        in->debug->parameter_count += !is_inlined;
         info.flags = CGEN_DEBUG_PARAMETER;
     }
     cgen_debug_variable(in->builder, address.id ? address : cgen_slot_bytes(in->builder, 1, 0),
@@ -262,6 +305,7 @@ static void import_record(importer *in, LLVMDbgRecordRef record, LLVMValueRef ne
 }
 
 void import_described(importer *in, LLVMValueRef first, LLVMValueRef terminator) {
+    source_place last = {0};
     for (LLVMValueRef each = first; each && each != in->made_return;) {
         for (LLVMDbgRecordRef record = LLVMGetFirstDbgRecord(each); record;
              record = LLVMGetNextDbgRecord(record)) {
@@ -269,7 +313,7 @@ void import_described(importer *in, LLVMValueRef first, LLVMValueRef terminator)
                 import_record(in, record, each);
             }
         }
-        import_location(in, each);
+        move_to(in, &last, LLVMInstructionGetDebugLoc(each));
         LLVMValueRef next = LLVMGetNextInstruction(each);
         if (each != terminator) {
             import_instructions(in, each, next);
@@ -281,6 +325,7 @@ void import_described(importer *in, LLVMValueRef first, LLVMValueRef terminator)
 bool describe_function(importer *in, LLVMValueRef function, cgen_symbol symbol) {
     LLVMMetadataRef description = in->debug ? LLVMGetSubprogram(function) : NULL;
     if (description) {
+        in->debug->parameter_count = 0;
         keep_node(in, description, describe_subprogram(in, description, symbol).id);
     }
     return description;
@@ -321,6 +366,8 @@ void start_debug_import(importer *in) {
     if (!map_reset(&in->debug->nodes, 256)) {
         out_of_memory(in);
     }
+    in->debug->builder = LLVMCreateDIBuilder(in->source);
+    in->debug->empty_expression = LLVMDIBuilderCreateExpression(in->debug->builder, NULL, 0);
     const char *directory = directory_of(in, file);
     size_t size = strlen(directory) + 1;
     in->debug->directory = memcpy(allocate(in, &in->lasting, size), directory, size);
@@ -338,5 +385,6 @@ void start_debug_import(importer *in) {
 void end_debug_import(importer *in) {
     if (in->debug) {
         map_free(&in->debug->nodes);
+        LLVMDisposeDIBuilder(in->debug->builder);
     }
 }

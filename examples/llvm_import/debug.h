@@ -13,6 +13,9 @@ typedef struct debug_import {
     pointer_map nodes; /* to the ids of cgen's files, scopes and types */
     const char *directory;
     struct pending_node *unfilled; /* types whose members are still to come */
+    LLVMDIBuilderRef builder;      /* only to look nodes up */
+    LLVMMetadataRef empty_expression;
+    unsigned parameter_count; /* of the current function, so far */
 } debug_import;
 
 /* The nodes that a walk has to come back to. */

@@ -218,6 +218,14 @@ cgen_type function_signature(importer *in, LLVMValueRef function);
 /* With a parameter for each of the `count` arguments, variadic ones too. */
 cgen_type call_signature(importer *in, LLVMValueRef call, unsigned count);
 
+/* variadic.c */
+
+/* Whether a `byval` argument past the fixed ones goes as a pointer to a copy. */
+bool passes_extra_by_pointer(const importer *in);
+/* Makes those copies, and puts their addresses among the call's `count` arguments. */
+void copy_extra_arguments(importer *in, LLVMValueRef call, cgen_value *arguments, unsigned count);
+cgen_value import_va_arg(importer *in, LLVMValueRef instruction);
+
 /* hints.c: flags for the builder, to be asked for only if `hints.are_wanted`. */
 
 void start_hints(importer *in);

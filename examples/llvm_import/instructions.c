@@ -263,7 +263,7 @@ static ALWAYS_INLINE cgen_value import_operation(importer *in, LLVMValueRef valu
     case LLVMCall:
         return import_call(in, value);
     case LLVMVAArg:
-        return cgen_va_arg(in->builder, value_type(in, type_of(in, value)), operand(in, value, 0));
+        return import_va_arg(in, value);
     case LLVMAlloca:
         return import_alloca(in, value);
     case LLVMGetElementPtr:

@@ -115,15 +115,18 @@ static cgen_type import_signature(importer *in, const attribute_owner *owner,
                                   unsigned count) {
     cgen_type *params = allocate(in, &in->scratch, count * sizeof *params);
     uint64_t *attributes = allocate(in, &in->scratch, count * sizeof *attributes);
+    unsigned fixed = LLVMCountParamTypes(function_type);
     for (unsigned i = 0; i < count; i++) {
         parameter param = import_parameter(in, owner, i + 1, types[i]);
+        if (i >= fixed && param.attributes & CGEN_BY_ADDRESS && passes_extra_by_pointer(in)) {
+            param = (parameter){cgen_ptr(in->context), 0};
+        }
         params[i] = param.type;
         attributes[i] = param.attributes;
     }
     cgen_type result =
         import_parameter(in, owner, LLVMAttributeReturnIndex, LLVMGetReturnType(function_type))
             .type;
-    unsigned fixed = LLVMCountParamTypes(function_type);
     uint64_t flags = CGEN_LOWERED | (LLVMIsFunctionVarArg(function_type) ? CGEN_VARIADIC : 0);
     cgen_type signature =
         cgen_signature_with(in->context, result, params, attributes, fixed, flags);

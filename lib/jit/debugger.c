@@ -4,10 +4,10 @@
 #include "jit/debugger.h"
 
 #include "code/elf_object.h"
+#include "jit/library.h"
 #include "jit/memory.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -84,21 +84,13 @@ static void do_nothing(void) {
 
 static void describe_file(library *image, const cgen_code *code) {
     const code_format *format = code->target.format;
-    image->header = (ElfW(Ehdr)){
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3,
-                    sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
-        .e_type = ET_DYN,
-        .e_machine = format->elf_machine,
-        .e_version = EV_CURRENT,
-        .e_phoff = offsetof(library, segments),
-        .e_shoff = offsetof(library, sections),
-        .e_flags = format->elf_flags ? format->elf_flags(code->target.features) : 0,
-        .e_ehsize = sizeof image->header,
-        .e_phentsize = sizeof *image->segments,
-        .e_phnum = COUNT_OF(image->segments),
-        .e_shentsize = sizeof *image->sections,
-        .e_shnum = SECTION_COUNT,
-        .e_shstrndx = SECTION_STRINGS};
+    image->header = jit_library_header(
+        format->elf_machine, format->elf_flags ? format->elf_flags(code->target.features) : 0,
+        COUNT_OF(image->segments));
+    image->header.e_shoff = offsetof(library, sections);
+    image->header.e_shentsize = sizeof *image->sections;
+    image->header.e_shnum = SECTION_COUNT;
+    image->header.e_shstrndx = SECTION_STRINGS;
 }
 
 static ElfW(Phdr) segment(uint32_t type, uint32_t flags, size_t offset, size_t end) {

@@ -57,7 +57,8 @@ static const char library_name[] = "libgcc_s.so.1";
 static int is_unwinder_library(struct dl_phdr_info *library, size_t size, void *user) {
     (void)size;
     (void)user;
-    return strstr(library->dlpi_name, library_name) != NULL;
+    const char *slash = strrchr(library->dlpi_name, '/');
+    return slash && strcmp(slash + 1, library_name) == 0;
 }
 
 /* It is the library that backtrace() loads, and that later C++ libraries will use. */

@@ -49,6 +49,7 @@ static NEVER_INLINE void wipe_after_fork(jit_process_page *page) {
 
 static NEVER_INLINE void leave_parent(cgen_jit *jit, bool is_torn) {
     const heap memory = {jit->allocator, NULL};
+    jit->reservations.is_stuck |= jit->reservations.calls != 0;
     jit_memory_leave_parent(&jit->memory, &memory, is_torn);
     if (is_torn) {
         cgen_unit *newer = NULL;
@@ -79,8 +80,13 @@ void jit_lock(cgen_jit *jit) {
 }
 
 void jit_unlock(cgen_jit *jit) {
+    jit_reservation *retired =
+        JIT_HAS_EXCEPTION_INDEX ? atomic_exchange(&jit->reservations.retired, NULL) : NULL;
     atomic_store_explicit(&jit->is_busy, false, memory_order_release);
     pthread_mutex_unlock(&jit->process->lock);
+    if (retired) {
+        jit_reservations_close(&jit->reservations, retired);
+    }
 }
 
 cgen_jit *cgen_jit_new(const cgen_jit_options *options, cgen_error *error) {
@@ -102,7 +108,10 @@ cgen_jit *cgen_jit_new(const cgen_jit_options *options, cgen_error *error) {
     jit->allocator = memory.allocator;
     jit->flags = chosen.flags;
     jit->process = process;
-    if (!jit_memory_start(&jit->memory, &memory, chosen.flags)) {
+    jit_lock(jit);
+    bool has_memory = jit_memory_start(&jit->memory, &memory, jit);
+    jit_unlock(jit);
+    if (!has_memory) {
         cgen_jit_free(jit);
         return NULL;
     }
@@ -129,7 +138,9 @@ void cgen_jit_free(cgen_jit *jit) {
     const heap memory = {jit->allocator, NULL};
     jit_debugger_free(jit->debugger, &memory);
     jit_threads_end(&jit->threads, &memory);
+    jit_lock(jit);
     jit_memory_end(&jit->memory, &memory);
+    jit_unlock(jit);
     string_table_free(&memory, &jit->names);
     pthread_mutex_destroy(&jit->process->lock);
     munmap(jit->process, sizeof *jit->process);

@@ -11,6 +11,7 @@
 #include "code/link.h"
 #include "jit/debugger.h"
 #include "jit/memory.h"
+#include "jit/reservation.h"
 #include "jit/thread_local.h"
 #include "support/string_table.h"
 
@@ -67,6 +68,7 @@ struct cgen_jit {
     jit_memory memory;
     jit_threads threads;
     jit_unwinder unwinder;
+    jit_reservations reservations;
     jit_debugger *_Atomic debugger; /* made by the first load that needs it */
     string_table names;             /* to the newest jit_symbol that is published under each */
     bool needs_names;               /* a fork tore the table, and it is still to be rebuilt */

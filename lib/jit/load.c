@@ -54,8 +54,9 @@ static uint64_t extend(jit_extent *extent, uint64_t size, uint64_t alignment) {
 /* A debugger reads its own copy of these, but needs an address near the code for unwind tables. */
 static bool is_left_out(const loader *load, uint32_t index) {
     cgen_section_kind kind = load->code->sections.items[index].kind;
-    return kind == CGEN_SECTION_DEBUG || (kind == CGEN_SECTION_UNWIND && index != load->frames &&
-                                          !(load->unit->jit->flags & CGEN_JIT_GDB));
+    return kind == CGEN_SECTION_DEBUG ||
+           (kind == CGEN_SECTION_UNWIND && index != load->frames && !JIT_HAS_EXCEPTION_INDEX &&
+            !(load->unit->jit->flags & CGEN_JIT_GDB));
 }
 
 static void measure_sections(loader *load, bool are_zeros) {
@@ -78,6 +79,10 @@ static void measure(loader *load) {
     load->image_size = load->extents[THREAD_BLOCK].size;
     load->image_offset = extend(&load->extents[JIT_CONSTANTS], load->image_size, 1);
     measure_sections(load, true);
+    uint64_t room = JIT_HAS_EXCEPTION_INDEX ? jit_exception_index_room(load->code) : 0;
+    if (load->extents[JIT_CODE].size < room) {
+        load->extents[JIT_CODE].size = room;
+    }
 }
 
 static bool allocate(loader *load) {
@@ -241,6 +246,13 @@ static bool announce(const loader *load) {
         jit_lock(jit);
         jit_frames_add(load->addresses.frames, &jit->unwinder, load->code, load->placements,
                        load->frames);
+        jit_unlock(jit);
+    }
+    if (JIT_HAS_EXCEPTION_INDEX && load->addresses.exceptions && load->extents[JIT_CODE].size) {
+        jit_lock(jit);
+        jit_exception_index_add(load->addresses.exceptions, load->code, load->placements,
+                                load->addresses.run[JIT_CODE],
+                                (size_t)load->extents[JIT_CODE].size);
         jit_unlock(jit);
     }
     return (!(jit->flags & CGEN_JIT_GDB) || tell_debugger(load)) &&

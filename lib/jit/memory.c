@@ -3,7 +3,7 @@
  * A chunk is three adjacent areas: code (executable), constants (read-only) and data (private and
  * writable). The first two are a memory file that is mapped a second time, writable, elsewhere.
  * So no mapping is writable and executable, and none changes its protection while code runs.
- * In a pooled chunk, the index of its frames follows the data.
+ * The index of its frames, if it has one, follows the data.
  *
  * Small units share pooled chunks, in blocks of a few size classes; a large unit gets a chunk of
  * its own. A chunk is unmapped when its last unit goes, unless it is the newest of the pool.
@@ -14,7 +14,7 @@
  * A fork shares the memory files. The child never writes to those. The parent must not overwrite
  * code that a child may still run, so a freed block waits until the next look for a fork, which
  * is made once for many blocks. A block that was live at a fork is never reused. */
-#include "jit/memory.h"
+#include "jit/jit.h"
 
 #include <errno.h>
 #include <string.h>
@@ -44,6 +44,8 @@ typedef struct jit_chunk {
     size_t size[JIT_AREA_COUNT], used[JIT_AREA_COUNT];
     size_t index_size;
     jit_frames frames;
+    jit_reservation *reservation; /* with JIT_HAS_EXCEPTION_INDEX, unless the loader refused */
+    jit_exception_index exceptions;
     bool has_private_code;
     size_t unit_count;
     uint64_t generation; /* the memory's own if the chunk is in the pool */
@@ -75,11 +77,17 @@ static size_t run_size(const jit_chunk *chunk) {
     return shared_size(chunk) + chunk->size[JIT_DATA] + chunk->index_size;
 }
 
+static bool is_reserved(const jit_chunk *chunk) {
+    return JIT_HAS_EXCEPTION_INDEX && chunk->reservation;
+}
+
 static void unmap_chunk(const heap *records, jit_chunk *chunk) {
     if (!jit_frames_end(&chunk->frames)) {
         return;
     }
-    if (chunk->run[JIT_CODE]) {
+    if (is_reserved(chunk)) {
+        jit_reservation_retire(chunk->reservation);
+    } else if (chunk->run[JIT_CODE]) {
         munmap(chunk->run[JIT_CODE], run_size(chunk));
     }
     if (chunk->write[JIT_CODE]) {
@@ -128,8 +136,9 @@ static const char *share_anonymously(jit_chunk *chunk) {
 
 static bool map_areas(jit_chunk *chunk, bool is_anonymous, cgen_error *error) {
     /* The data's mapping first covers all areas, which reserves them side by side. */
-    chunk->run[JIT_CODE] = map(NULL, run_size(chunk), PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    chunk->run[JIT_CODE] = map(
+        chunk->run[JIT_CODE], run_size(chunk), PROT_READ | PROT_WRITE,
+        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (is_reserved(chunk) ? MAP_FIXED : 0), -1, 0);
     if (!chunk->run[JIT_CODE]) {
         return jit_system_error(error, "mmap");
     }
@@ -161,8 +170,15 @@ static jit_chunk *map_chunk(const jit_memory *memory, const heap *records,
         chunk->size[area] = (size_t)align_up(sizes[area] ? sizes[area] : 1, page);
     }
     chunk->index_size = jit_frames_index_size(strip_count);
-    chunk->has_private_code = memory->flags & CGEN_JIT_GDB;
-    if (!map_areas(chunk, memory->flags & CGEN_JIT_PERF_MAP, records->error)) {
+    if (JIT_HAS_EXCEPTION_INDEX) {
+        chunk->index_size = jit_exception_index_size(chunk->size[JIT_CODE]);
+        chunk->reservation = run_size(chunk) > JIT_EXCEPTION_INDEX_REACH
+                                 ? NULL
+                                 : jit_reserve(memory->jit, run_size(chunk), chunk->index_size,
+                                               &chunk->run[JIT_CODE]);
+    }
+    chunk->has_private_code = memory->jit->flags & CGEN_JIT_GDB;
+    if (!map_areas(chunk, memory->jit->flags & CGEN_JIT_PERF_MAP, records->error)) {
         unmap_chunk(records, chunk);
         return NULL;
     }
@@ -173,6 +189,8 @@ static jit_chunk *map_chunk(const jit_memory *memory, const heap *records,
     chunk->frames.code = chunk->run[JIT_CODE];
     chunk->frames.records = chunk->records;
     chunk->frames.index = strip_count ? data + chunk->size[JIT_DATA] : NULL;
+    chunk->exceptions.code = chunk->run[JIT_CODE];
+    chunk->exceptions.entries = (void *)(data + chunk->size[JIT_DATA]);
     return chunk;
 }
 
@@ -318,7 +336,7 @@ static bool size_blocks(const jit_memory *memory, const jit_extent extents[JIT_A
             return false;
         }
         size_t size = (size_t)(extents[area].size + slack);
-        if (area == JIT_CODE && memory->flags & CGEN_JIT_GDB) {
+        if (area == JIT_CODE && memory->jit->flags & CGEN_JIT_GDB) {
             size = (size_t)align_up(size, (uint64_t)getpagesize());
         }
         *is_small &= size <= LARGEST_POOLED;
@@ -358,6 +376,7 @@ bool jit_memory_allocate(jit_memory *memory, const heap *records,
     chunk->unit_count++;
     *allocation = (jit_allocation){.chunk = chunk};
     addresses->frames = &chunk->frames;
+    addresses->exceptions = is_reserved(chunk) ? &chunk->exceptions : NULL;
     for (jit_area area = 0; area < JIT_AREA_COUNT; area++) {
         size_t offset = 0;
         bool is_fresh = true;
@@ -386,7 +405,9 @@ bool jit_memory_allocate(jit_memory *memory, const heap *records,
 
 static void release_block(jit_memory *memory, const heap *records, jit_chunk *chunk,
                           jit_block *block) {
-    if (block->area == JIT_CODE) {
+    if (block->area == JIT_CODE && is_reserved(chunk)) {
+        jit_exception_index_remove(&chunk->exceptions, block->offset, block->size);
+    } else if (block->area == JIT_CODE) {
         jit_frames_remove(&chunk->frames, block->offset, block->size);
     }
     if (!is_pooled(memory, chunk)) {
@@ -431,8 +452,8 @@ static void empty_pool(jit_memory *memory, const heap *records) {
     }
 }
 
-bool jit_memory_start(jit_memory *memory, const heap *records, uint64_t flags) {
-    *memory = (jit_memory){.generation = 1, .flags = flags};
+bool jit_memory_start(jit_memory *memory, const heap *records, cgen_jit *jit) {
+    *memory = (jit_memory){.generation = 1, .jit = jit};
     return grow_pool(memory, records) != NULL;
 }
 
@@ -446,5 +467,5 @@ void jit_memory_leave_parent(jit_memory *memory, const heap *records, bool is_to
         empty_pool(memory, records);
     }
     /* The parent's watch stays mapped: that is how the parent knows of this process. */
-    *memory = (jit_memory){.generation = memory->generation + 1, .flags = memory->flags};
+    *memory = (jit_memory){.generation = memory->generation + 1, .jit = memory->jit};
 }

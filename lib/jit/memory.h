@@ -2,6 +2,7 @@
 #ifndef JIT_MEMORY_H
 #define JIT_MEMORY_H
 
+#include "jit/exception_index.h"
 #include "jit/fork_watch.h"
 #include "jit/frames.h"
 #include "support/heap.h"
@@ -26,9 +27,10 @@ typedef struct jit_allocation {
 
 /* Where a new allocation is. */
 typedef struct jit_addresses {
-    uint8_t *run[JIT_AREA_COUNT];   /* as the program sees it */
-    uint8_t *write[JIT_AREA_COUNT]; /* the same bytes, writable */
-    jit_frames *frames;             /* of its chunk */
+    uint8_t *run[JIT_AREA_COUNT];    /* as the program sees it */
+    uint8_t *write[JIT_AREA_COUNT];  /* the same bytes, writable */
+    jit_frames *frames;              /* of its chunk */
+    jit_exception_index *exceptions; /* likewise; NULL if it has none */
     bool is_data_zero;
 } jit_addresses;
 
@@ -41,15 +43,16 @@ typedef struct jit_memory {
     uint64_t epoch;      /* counts those looks */
     uint64_t safe_epoch; /* no child can see a block that was allocated in this epoch or later */
     jit_fork_watch watch;
-    uint64_t flags; /* the JIT's */
+    cgen_jit *jit;
 } jit_memory;
 
 /* Maps the first chunk. False with an error; jit_memory_end() is due either way. */
-bool jit_memory_start(jit_memory *memory, const heap *records, uint64_t flags);
+bool jit_memory_start(jit_memory *memory, const heap *records, cgen_jit *jit);
 /* Every allocation has been released by now. */
 void jit_memory_end(jit_memory *memory, const heap *records);
 
-/* False, with an error, on failure. `allocation` is to be released either way. */
+/* False, with an error, on failure. `allocation` is to be released either way. This may give up the
+ * lock for a while. */
 bool jit_memory_allocate(jit_memory *memory, const heap *records,
                          const jit_extent extents[JIT_AREA_COUNT], jit_allocation *allocation,
                          jit_addresses *addresses);

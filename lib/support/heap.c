@@ -5,9 +5,12 @@
 #include <string.h>
 
 enum {
+    /* First blocks are small, since each fresh page costs more than compiling a small function. */
     FIRST_VECTOR_CAPACITY = 16,
+    LARGE_ITEM_SIZE = 32,
+    FIRST_CAPACITY_FOR_LARGE_ITEMS = 4,
     LONGEST_EXACT_VECTOR = 64,
-    FIRST_CHUNK_SIZE = 4096,
+    FIRST_CHUNK_SIZE = 1024,
     LARGEST_CHUNK_STEP = 1 << 20
 };
 
@@ -68,7 +71,12 @@ void heap_free(const heap *memory, void *block) {
 
 bool vector_grow(const heap *memory, void *items, uint32_t *capacity, uint64_t needed,
                  size_t item_size) {
-    uint64_t wanted = *capacity ? (uint64_t)*capacity * 2 : FIRST_VECTOR_CAPACITY;
+    uint64_t wanted =
+        item_size < LARGE_ITEM_SIZE ? FIRST_VECTOR_CAPACITY : FIRST_CAPACITY_FOR_LARGE_ITEMS;
+    if (*capacity) {
+        wanted = *capacity < FIRST_VECTOR_CAPACITY / 2 && !is_exact ? FIRST_VECTOR_CAPACITY
+                                                                    : (uint64_t)*capacity * 2;
+    }
     if (wanted < needed || wanted > UINT32_MAX || (is_exact && needed <= LONGEST_EXACT_VECTOR)) {
         wanted = needed;
     }

@@ -168,13 +168,18 @@ static bool choose_machine(const char *text, size_t length, target_choice *choic
     return entry != NULL;
 }
 
+/* strcspn() would bring in two more pages of the C library. */
+static size_t word_length(const char *text) {
+    return (size_t)(strchrnul(text, ',') - text);
+}
+
 /* A back end stands on the machine among its `features`, whose place this gives. Without one it
  * stands on the host's, unless its own features describe another. */
 static const char *choose_ground(const char *features, target_choice *choice) {
     static const char *const no_names[] = {NULL};
     static const target_entry no_machine = {.name = "", .feature_names = no_names};
     for (const char *word = strchr(features, ','); word; word = strchr(word, ',')) {
-        size_t length = strcspn(++word, ",");
+        size_t length = word_length(++word);
         if (word[0] == '+' && choose_machine(word + 1, length - 1, choice)) {
             return word;
         }
@@ -193,7 +198,7 @@ bool target_parse(const char *text, const cgen_back_end *added, target_choice *c
         return error_set(error, CGEN_ERROR_TARGET,
                          "the registered back end comes from another build of cgen");
     }
-    size_t length = strcspn(text, ",");
+    size_t length = word_length(text);
     *choice = (target_choice){.back_end = find_back_end(text, length, added)};
     const char *machine_word = choice->back_end ? choose_ground(text, choice) : NULL;
     if (!choice->back_end && !choose_machine(text, length, choice)) {
@@ -201,7 +206,7 @@ bool target_parse(const char *text, const cgen_back_end *added, target_choice *c
     }
     while (text[length] == ',') {
         text += length + 1;
-        length = strcspn(text, ",");
+        length = word_length(text);
         if (text != machine_word &&
             !apply_feature(choice->entry->feature_names, &choice->features, text, length) &&
             !(choice->back_end && apply_feature(choice->back_end->feature_names,

@@ -29,4 +29,5 @@ add_dependencies(cgen-bench cgen-scale cgen-latency cgen-llc cgen-toy llvm-back-
 cgen_add_test_program(bench_test test/bench_test.c)
 target_compile_definitions(bench_test PRIVATE BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(bench_test cgen-bench)
-cgen_add_test(bench LABELS bench COMMAND bench_test)
+cgen_add_test(bench LABELS bench COMMAND bench_test "quick_*")
+cgen_add_test(bench_soak SOAK LABELS bench COMMAND bench_test "slow_*")

@@ -9,6 +9,7 @@
 #include "support/command.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 enum {
     LIST_CAPACITY = 32,
@@ -41,7 +42,8 @@ typedef struct bench {
     const char *workload; /* "quick" or "full" */
     unsigned level;
     unsigned runs;
-    bool counts; /* count host instructions with callgrind, in place of timing */
+    bool with_llvm; /* which is then compiler 1 */
+    bool counts;    /* count host instructions with callgrind, in place of timing */
 } bench;
 
 /* One figure for each of the chosen programs. */
@@ -50,6 +52,10 @@ typedef struct row {
 } row;
 
 void section_compile(const bench *b, const char *form);
+void section_debug(const bench *b, const char *form);
+void section_features(const bench *b, const char *form);
+void section_output(const bench *b, const char *form);
+void section_commands(const bench *b, const char *form);
 void section_size(const bench *b, const char *form);
 void section_targets(const bench *b, const char *form);
 void section_run(const bench *b, const char *form);
@@ -63,6 +69,13 @@ void section_toy(const bench *b, const char *form);
 void section_library(const bench *b, const char *form);
 void section_builder(const bench *b, const char *form);
 void section_scaling(const bench *b, const char *form);
+
+static inline bool is_quick(const bench *b) {
+    return strcmp(b->workload, "quick") == 0;
+}
+
+/* sections/compile.c: prints the table, and gives each compiler's cost an instruction. */
+void measure_compiles(const bench *b, const char *form, row costs[LIST_CAPACITY]);
 
 /* measure.c */
 
@@ -89,6 +102,10 @@ double measure_count(void);
 /* Both in one, for a command whose output does not matter. */
 double measure_command_count(const char *command, const char *counted);
 
+/* The processor time of a command in milliseconds, or its millions of host instructions. The
+ * command is a program and its arguments. */
+double measure_process(const bench *b, const char *command);
+
 /* The size of all the .text sections of an object. */
 double measure_code_kibibytes(const char *object);
 
@@ -97,7 +114,7 @@ double measure_code_kibibytes(const char *object);
 /* The first line that `corpus ARGUMENTS` prints. Ends the benchmark if that fails. */
 text corpus_ask(const char *format, ...) TEST_PRINTF(1);
 
-/* The path of a program's bitcode. */
+/* The path of a program's bitcode. A section may make its own, as PROGRAM-FORM.bc. */
 text corpus_input(const char *program, const char *form);
 
 /* The command by which compiler `index` makes its object of a program. */

@@ -24,7 +24,12 @@ text corpus_ask(const char *format, ...) {
 }
 
 text corpus_input(const char *program, const char *form) {
-    return corpus_ask("make %s %s.bc", program, form);
+    text path = text_format("%s-%s.bc", program, form);
+    if (access(path.chars, F_OK) != 0 &&
+        symlink(corpus_ask("make %s %s.bc", program, form).chars, path.chars) != 0) {
+        measure_failed(path.chars, "cannot make the link");
+    }
+    return path;
 }
 
 /* A section may bring compilers of its own, so the command is part of the name. */

@@ -14,6 +14,10 @@ static const struct {
     bool for_each_form;
 } sections[] = {
     {"compile", section_compile, true},
+    {"debug", section_debug, false},
+    {"features", section_features, false},
+    {"output", section_output, true},
+    {"commands", section_commands, true},
     {"size", section_size, true},
     {"run", section_run, true},
     {"memory", section_memory, true},
@@ -36,15 +40,15 @@ enum {
 static const char help[] =
     "usage: ./dev bench [OPTION...]\n"
     "Measures cgen beside LLVM's back end. A LIST has commas between its names.\n"
-    "  --sections LIST      of compile, size, run, memory, builder, kernels, targets,\n"
-    "                       latency, evaluator, threads, library, back-ends, toy and\n"
-    "                       scaling; default all\n"
+    "  --sections LIST      of compile, debug, features, output, commands, size, run, memory,\n"
+    "                       builder, kernels, targets, latency, evaluator, threads, library,\n"
+    "                       back-ends, toy and scaling; default all\n"
     "  --programs LIST      of tests/corpus/programs.txt; default all\n"
     "  --targets LIST       of tests/corpus/targets.txt; default all that are built in\n"
     "  --forms LIST         of SSA, O0, O2, vector and plain; default the first three\n"
     "  --level 0|2          of cgen, and of LLVM's back end; default 0\n"
     "  --runs N             take the best of N runs; default 5\n"
-    "  --quick              run the tests' short workloads\n"
+    "  --quick              run the tests' short workloads, and smaller inputs\n"
     "  --counts             count host instructions with callgrind, in place of timing\n"
     "  --no-llvm            leave out LLVM's back end\n"
     "  --peer NAME=COMMAND  add a peer. `COMMAND IN.bc -o OUT.o` must print compile_ms=NUMBER,\n"
@@ -125,9 +129,9 @@ static void add_peer(bench *b, char *command) {
 }
 
 /* Fills the two places before the peers. */
-static void add_built_in(bench *b, bool with_llvm) {
+static void add_built_in(bench *b) {
     memcpy(b->compilers, built_in[b->level / 2], sizeof *built_in);
-    if (!with_llvm) {
+    if (!b->with_llvm) {
         b->compiler_count--;
         memmove(b->compilers + 1, b->compilers + 2, (b->compiler_count - 1) * sizeof(compiler));
     }
@@ -142,7 +146,6 @@ static void add_built_in(bench *b, bool with_llvm) {
 static void parse_options(int argc, char **argv, bench *b, name_list *chosen) {
     const name_list forms = {{"SSA", "O0", "O2", "vector", "plain"}, 5};
     const name_list levels = {{"0", "2"}, 2};
-    bool with_llvm = true;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (option) {
         case 's':
@@ -170,7 +173,7 @@ static void parse_options(int argc, char **argv, bench *b, name_list *chosen) {
             b->counts = true;
             break;
         case 'n':
-            with_llvm = false;
+            b->with_llvm = false;
             break;
         case 'P':
             add_peer(b, optarg);
@@ -189,7 +192,7 @@ static void parse_options(int argc, char **argv, bench *b, name_list *chosen) {
     if (b->counts) {
         b->runs = 1;
     }
-    add_built_in(b, with_llvm);
+    add_built_in(b);
 }
 
 static name_list built_in_targets(char *names) {
@@ -215,6 +218,7 @@ int main(int argc, char **argv) {
                .forms = {{"SSA", "O0", "O2"}, 3},
                .compiler_count = 2,
                .workload = "full",
+               .with_llvm = true,
                .runs = 5};
     name_list chosen = {.count = SECTION_COUNT};
     for (size_t s = 0; s < SECTION_COUNT; s++) {

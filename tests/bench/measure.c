@@ -1,5 +1,6 @@
 /* Takes figures from commands: from what they print, or from callgrind. */
 #include "bench/bench.h"
+#include "bench/common/clock.h"
 
 #include <err.h>
 #include <math.h>
@@ -88,6 +89,17 @@ double measure_command_count(const char *command, const char *counted) {
     bool succeeded = output != NULL;
     free(output);
     return succeeded ? total : NAN;
+}
+
+double measure_process(const bench *b, const char *command) {
+    if (b->counts) {
+        return measure_command_count(command, NULL) / 1e6;
+    }
+    double start = clock_children();
+    char *output = measure_output(text_format("exec %s", command).chars);
+    double milliseconds = output ? clock_children() - start : NAN;
+    free(output);
+    return milliseconds;
 }
 
 double measure_code_kibibytes(const char *object) {

@@ -1,5 +1,5 @@
 /* Checks every Xtensa instruction against llvm-mc, with each operand at its ends and in between.
- * No assembler here knows SALT and SALTU; the rig's esp32s2 and esp32s3 rows run them on QEMU. */
+ * It lacks SALT and SALTU, so QEMU's disassembler reads every encoding of those. */
 #include "encoders/common/comparison.h"
 
 #include "support/bits.h"
@@ -124,7 +124,31 @@ static void test_instructions(void **state) {
     comparison_end(&cases, SAME_BYTES, "-triple=xtensa -mcpu=esp32");
 }
 
+static void test_comparisons_by_disassembly(void **state) {
+    (void)state;
+    enum {
+        COUNT = 2 * 16 * 16 * 16
+    };
+    static uint8_t code[3 * COUNT + 4];
+    uint8_t *end = code;
+    FILE *expected = fopen("expected.txt", "w");
+    assert_non_null(expected);
+    for (uint32_t i = 0; i < COUNT; i++) {
+        uint32_t x = i >> 8 & 15, y = i >> 4 & 15, z = i & 15;
+        end = xtensa_put(end, i >> 12 ? XT_SALT : XT_SALTU, x, y, (int32_t)z);
+        (void)fprintf(expected, "%s\ta%u, a%u, a%u\n", i >> 12 ? "salt" : "saltu", x, y, z);
+    }
+    assert_int_equal(fclose(expected), 0);
+    file_write("code.bin", code, (size_t)(end - code));
+    command_quiet("printf 'xp /%di 0x100000\\nquit\\n' | timeout 60 qemu-system-xtensa -M sim "
+                  "-cpu de233_fpu -nodefaults -display none -S -monitor stdio "
+                  "-device loader,file=code.bin,addr=0x100000,force-raw=on >monitor.txt && "
+                  "tr -d '\\r' <monitor.txt | sed -n 's/^0x[0-9a-f]*: *//p' | cmp - expected.txt",
+                  COUNT);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_instructions)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_instructions),
+                                       cmocka_unit_test(test_comparisons_by_disassembly)};
     return cmocka_run_group_tests(tests, folder_enter, folder_leave);
 }

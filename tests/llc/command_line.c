@@ -322,6 +322,31 @@ static void follows_the_abi_and_features_or_refuses(void **state) {
     }
 }
 
+#ifdef CGEN_TARGET_XTENSA
+#define XTENSA_RIG "'" TEST_SOURCE_DIR "/rig/program/xtensa'"
+
+static void reads_extra_arguments_as_clang_means_on_xtensa(void **state) {
+    (void)state;
+    file_write_text("extra.c", "#include <stdarg.h>\n"
+                               "struct pair { char x; long long y; } pair = {2, 30};\n"
+                               "int sum(int n, ...) {\n"
+                               "    va_list list;\n"
+                               "    va_start(list, n);\n"
+                               "    pair.y = 0;\n"
+                               "    TYPE read = va_arg(list, TYPE);\n"
+                               "    return n + read.x + read.y + va_arg(list, int);\n"
+                               "}\n"
+                               "int main(void) { return sum(1, pair, 9) != 42; }\n");
+    command_quiet("clang-22 --target=xtensa -DTYPE='struct pair' -c -emit-llvm extra.c && " CGEN_LLC
+                  " extra.bc -o extra.o && " XTENSA_RIG "/link call0 extra.o -o extra && "
+                  "timeout 60 " XTENSA_RIG "/run call0 extra");
+    command_quiet(
+        "echo 'typedef char bytes __attribute__((ext_vector_type(8)));' | cat - extra.c | "
+        "clang-22 --target=xtensa -DTYPE=bytes -c -emit-llvm -x c - -o extra.bc");
+    expect_error("extra.bc -o out.o", "on Xtensa, the vector of");
+}
+#endif
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(describes_itself),
@@ -338,6 +363,9 @@ int main(void) {
         cmocka_unit_test(keeps_freestanding_loops),
         cmocka_unit_test(makes_no_frame_on_early_exits),
         cmocka_unit_test(follows_the_abi_and_features_or_refuses),
+#ifdef CGEN_TARGET_XTENSA
+        cmocka_unit_test(reads_extra_arguments_as_clang_means_on_xtensa),
+#endif
     };
     return cmocka_run_group_tests(tests, set_up, folder_leave);
 }

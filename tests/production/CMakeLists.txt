@@ -13,9 +13,13 @@ cgen_add_test(production_exceptions LABELS execution COMMAND production_exceptio
 cgen_add_test(production_unwinding LABELS production COMMAND production_unwinding)
 
 # By default, rows that only vary the features of another are left out.
-set(main_rows "!(esp32s3*|cortex-m3*|riscv32-*|aarch64-lse*)")
+set(tail_calls_rows "!(esp32s3*|cortex-m3*|riscv32-*|aarch64-lse*)")
+# gdb steps slowly, so it gets each instruction set once at each level, in different rows.
+string(JOIN "|" debugging_rows jit x86_64-linux-O2 "aarch64-linux?(-O2)" arm-linux cortex-m4-O2
+       riscv64-linux esp32c3-O2 esp32 esp32s2-call0-O2)
+set(debugging_rows "@(${debugging_rows})")
 foreach(name IN ITEMS debugging tail_calls)
-    cgen_add_test(production_${name} LABELS production COMMAND production_${name} ${main_rows})
+    cgen_add_test(production_${name} LABELS production COMMAND production_${name} ${${name}_rows})
     cgen_add_test(production_${name}_soak SOAK LABELS production COMMAND production_${name})
 endforeach()
 

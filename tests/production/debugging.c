@@ -119,7 +119,7 @@ static int load_and_run(const char *row_name) {
     return 0;
 }
 
-/* Debian's gdb is built for one Xtensa core, which qemu lacks, and LLVM cannot relocate that
+/* Debian's gdb has no Xtensa architecture, and LLVM cannot relocate that
  * target's objects. So there both only read the linked program. */
 static bool can_only_be_read(const rig_row *row) {
     return row->link && strstr(row->launch, "xtensa");

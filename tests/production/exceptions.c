@@ -18,15 +18,19 @@ void frames_enter(void) {
     entered();
 }
 
-static cgen_code *frames_code(uint64_t level, uint64_t data_size) {
+static cgen_code *frames_code_with(cgen_compile_options options, uint64_t data_size) {
     rig r = rig_new(&(rig_row){.name = "frames", .target = "native"});
     frames_build(&r, cgen_declare_function(r.module, "innermost", frames_signature(&r), 0));
     cgen_define_data(r.module, r.output, NULL, data_size);
-    cgen_code *code = cgen_compile(
-        r.module, &(cgen_compile_options){sizeof(cgen_compile_options), .level = level});
+    options.size = sizeof options;
+    cgen_code *code = cgen_compile(r.module, &options);
     assert_no_error(r.context);
     rig_free(&r);
     return code;
+}
+
+static cgen_code *frames_code(uint64_t level, uint64_t data_size) {
+    return frames_code_with((cgen_compile_options){.level = level}, data_size);
 }
 
 static int set_up(void **state) {
@@ -104,8 +108,55 @@ static void a_child_unwinds_through_what_its_parent_freed(void **state) {
     cgen_code_free(code);
 }
 
-static sigjmp_buf landing;
 static int walked_count;
+
+static void count_frames(void) {
+    void *addresses[64];
+    walked_count = backtrace(addresses, 64);
+}
+
+static int walk_through_frames(cgen_jit *jit, uint64_t flags) {
+    cgen_code *code = frames_code_with((cgen_compile_options){.flags = flags}, 64);
+    cgen_unit *unit = cgen_jit_load(jit, code, NULL, NULL);
+    cgen_unit_function(unit, "frames_enter")();
+    cgen_unit_free(unit);
+    cgen_code_free(code);
+    return walked_count;
+}
+
+/* In time, units of each kind take the places of the other's. */
+static void a_walk_ends_only_at_code_without_tables(void **state) {
+    assert_true(cgen_jit_define_function(*state, "innermost", count_frames, NULL));
+    count_frames();
+    int own = walked_count;
+    for (int round = 0; round < 200; round++) {
+        assert_true(walk_through_frames(*state, 0) >= own + FRAME_COUNT - 1);
+        assert_in_range(walk_through_frames(*state, CGEN_COMPILE_NO_UNWIND_TABLES), 1, 3);
+    }
+}
+
+/* Each unit has a mapping of its own, and may be a library to the loader. */
+static void large_units_hold_no_descriptor(void **state) {
+    cgen_code *code = frames_code(0, 1 << 20);
+    cgen_unit *units[8];
+    int before = dup(STDERR_FILENO);
+    close(before);
+    for (size_t i = 0; i < 8; i++) {
+        units[i] = cgen_jit_load(*state, code, NULL, NULL);
+    }
+    int after = dup(STDERR_FILENO);
+    close(after);
+    assert_int_equal(after, before);
+    for (size_t i = 0; i < 8; i++) {
+        assert_true(catches(units[i]));
+        cgen_unit_free(units[i]);
+    }
+    cgen_code_free(code);
+}
+
+/* An exception index holds only at calls, and libcgen itself has none. */
+#ifndef __ARM_EABI__
+static sigjmp_buf landing;
 
 static void walk_and_land(int signal_number) {
     void *addresses[64];
@@ -170,14 +221,19 @@ static void a_walk_from_a_constructor_or_destructor_gets_through(void **state) {
     cgen_unit_free(unit);
     assert_ptr_equal(outermost, expected);
 }
+#endif
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         JIT_TEST(exceptions_pass_through_small_and_large_units, set_up),
         JIT_TEST(threads_throw_while_units_come_and_go, set_up),
         JIT_TEST(a_child_unwinds_through_what_its_parent_freed, set_up),
+        JIT_TEST(a_walk_ends_only_at_code_without_tables, jit_setup),
+        JIT_TEST(large_units_hold_no_descriptor, set_up),
+#ifndef __ARM_EABI__
         JIT_TEST(a_walk_from_a_signal_ends_only_at_code_without_tables, set_up),
         JIT_TEST(a_walk_from_a_constructor_or_destructor_gets_through, set_up),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

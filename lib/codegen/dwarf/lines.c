@@ -1,6 +1,8 @@
 /* The line table: one sequence for each function, so that a linker can drop any of them. */
 #include "codegen/dwarf/writer.h"
 
+#include "support/leb128.h"
+
 enum line_opcode {
     DW_LNS_EXTENDED = 0,
     DW_LNS_ADVANCE_PC = 2,
@@ -17,6 +19,8 @@ enum {
     LINE_BASE = -5,
     LINE_RANGE = 14,
     MAX_SPECIAL_ADVANCE = (UINT8_MAX - FIRST_SPECIAL + 1) / LINE_RANGE - 1,
+    MAX_OPERATION_SIZE = 1 + MAX_LEB128_SIZE,
+    MAX_ROW_SIZE = 4 * MAX_OPERATION_SIZE + 1,
     DW_LNCT_PATH = 1,
     DW_LNCT_DIRECTORY_INDEX = 2
 };
@@ -56,9 +60,15 @@ typedef struct line_state {
     ir_location place;
 } line_state;
 
+static uint8_t *store_operation(uint8_t *at, uint8_t opcode, uint32_t operand) {
+    *at = opcode;
+    return store_uleb128(at + 1, operand);
+}
+
 static void put_operation(dwarf_writer *out, uint8_t opcode, uint32_t operand) {
-    dwarf_put(out, DWARF_LINES, opcode, 1);
-    dwarf_put_unsigned(out, DWARF_LINES, operand);
+    uint8_t bytes[MAX_OPERATION_SIZE];
+    dwarf_put_bytes(out, DWARF_LINES, bytes,
+                    (size_t)(store_operation(bytes, opcode, operand) - bytes));
 }
 
 static void put_extended(dwarf_writer *out, uint8_t opcode, uint32_t operand_size) {
@@ -67,25 +77,26 @@ static void put_extended(dwarf_writer *out, uint8_t opcode, uint32_t operand_siz
 }
 
 static void put_row(dwarf_writer *out, line_state *state, line_state next) {
+    uint8_t row[MAX_ROW_SIZE], *at = row;
     if (next.place.file != state->place.file) {
-        put_operation(out, DW_LNS_SET_FILE, dwarf_file_number(out, next.place.file));
+        at = store_operation(at, DW_LNS_SET_FILE, dwarf_file_number(out, next.place.file));
     }
     if (next.place.column != state->place.column) {
-        put_operation(out, DW_LNS_SET_COLUMN, next.place.column);
+        at = store_operation(at, DW_LNS_SET_COLUMN, next.place.column);
     }
     int64_t lines = (int64_t)next.place.line - state->place.line;
     if (lines < LINE_BASE || lines >= LINE_BASE + LINE_RANGE) {
-        dwarf_put(out, DWARF_LINES, DW_LNS_ADVANCE_LINE, 1);
-        dwarf_put_signed(out, DWARF_LINES, lines);
+        *at++ = DW_LNS_ADVANCE_LINE;
+        at = store_sleb128(at, lines);
         lines = 0;
     }
     uint32_t bytes = next.position - state->position;
     if (bytes > MAX_SPECIAL_ADVANCE) {
-        put_operation(out, DW_LNS_ADVANCE_PC, bytes);
+        at = store_operation(at, DW_LNS_ADVANCE_PC, bytes);
         bytes = 0;
     }
-    dwarf_put(out, DWARF_LINES, FIRST_SPECIAL + bytes * LINE_RANGE + (uint32_t)(lines - LINE_BASE),
-              1);
+    *at++ = (uint8_t)(FIRST_SPECIAL + bytes * LINE_RANGE + (uint32_t)(lines - LINE_BASE));
+    dwarf_put_bytes(out, DWARF_LINES, row, (size_t)(at - row));
     *state = next;
 }
 

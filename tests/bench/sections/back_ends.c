@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SAMPLES CORPUS_DIR "/../../examples/toy_lang/samples"
+
 void section_back_ends(const bench *b, const char *form) {
     bench through = *b;
     through.compiler_count = 1;
@@ -41,8 +43,8 @@ static void time_samples(const bench *b, const char *target, row *compile, row *
     for (size_t p = 0; p < b->programs.count; p++) {
         for (unsigned run = 0; run < b->runs; run++) {
             char *output = measure_output(
-                text_format("{ '" BIN_DIR "/cgen-toy' run --time -O%u --target=%s '" CORPUS_DIR
-                            "/../../examples/toy_lang/samples/%s.toy' >/dev/null; }",
+                text_format("{ '" BIN_DIR "/cgen-toy' run --time -O%u --target=%s '" SAMPLES
+                            "/%s.toy' >/dev/null; }",
                             b->level, target, b->programs.names[p])
                     .chars);
             measure_keep_best(&compile->of[p], run, step_microseconds(output, "compile"));
@@ -52,10 +54,39 @@ static void time_samples(const bench *b, const char *target, row *compile, row *
     }
 }
 
+static row time_commands(const bench *b, const char *arguments) {
+    row costs = {0};
+    for (size_t p = 0; p < b->programs.count; p++) {
+        text command = text_format("'" BIN_DIR "/cgen-toy' %s '" SAMPLES "/%s.toy'", arguments,
+                                   b->programs.names[p]);
+        for (unsigned run = 0; run < b->runs; run++) {
+            measure_keep_best(&costs.of[p], run, measure_process(b, command.chars));
+        }
+    }
+    return costs;
+}
+
+static void print_commands(const bench *b) {
+    const char *unit = b->counts ? "millions" : "ms";
+    text build = text_format("build -O%u -o toy.o", b->level);
+    row built = time_commands(b, build.chars);
+    table_row(b, text_format("whole `cgen-toy build`, %s", unit).chars, built);
+    table_row(
+        b, "the same, llvm over cgen",
+        row_ratio(b, time_commands(b, text_format("%s --target=llvm", build.chars).chars), built));
+    table_row(b, text_format("whole `cgen-toy run`, %s", unit).chars,
+              time_commands(b, text_format("run -O%u", b->level).chars));
+    /* Some samples start threads, which the evaluator cannot. */
+    bench demo = *b;
+    demo.programs = (name_list){{"demo"}, 1};
+    table_line(text_format("Whole `cgen-toy eval` of the demo, %s", unit).chars,
+               time_commands(&demo, "eval").of[0]);
+}
+
 void section_toy(const bench *b, const char *form) {
     (void)form;
     glob_t found;
-    if (glob(CORPUS_DIR "/../../examples/toy_lang/samples/*.toy", 0, NULL, &found) != 0) {
+    if (glob(is_quick(b) ? SAMPLES "/demo.toy" : SAMPLES "/*.toy", 0, NULL, &found) != 0) {
         measure_failed("toy", "there are no samples");
         return;
     }
@@ -74,5 +105,6 @@ void section_toy(const bench *b, const char *form) {
     table_row(&samples, "compile time, llvm over cgen",
               row_ratio(&samples, compile[1], compile[0]));
     table_row(&samples, "run time, cgen over llvm", row_ratio(&samples, running[0], running[1]));
+    print_commands(&samples);
     globfree(&found);
 }

@@ -52,7 +52,7 @@ static void print_against_ssa(const bench *b, const char *form, row cost) {
     }
 }
 
-void section_compile(const bench *b, const char *form) {
+void measure_compiles(const bench *b, const char *form, row each[LIST_CAPACITY]) {
     costs all = {0};
     for (size_t p = 0; p < b->programs.count; p++) {
         llvm_input input = llvm_input_read(corpus_input(b->programs.names[p], form).chars);
@@ -76,5 +76,25 @@ void section_compile(const bench *b, const char *form) {
         table_row(b, text_format("%s over cgen and import", b->compilers[c].name).chars,
                   row_ratio(b, all.compile[c], all.with_import));
     }
-    print_against_ssa(b, form, row_ratio(b, all.compile[0], all.instructions));
+    for (size_t c = 0; c < b->compiler_count; c++) {
+        each[c] = row_ratio(b, all.compile[c], all.instructions);
+    }
+}
+
+void section_compile(const bench *b, const char *form) {
+    row each[LIST_CAPACITY];
+    measure_compiles(b, form, each);
+    print_against_ssa(b, form, each[0]);
+}
+
+/* Debug records are no instructions, so both forms have as many. */
+void section_debug(const bench *b, const char *form) {
+    (void)form;
+    row without[LIST_CAPACITY], with[LIST_CAPACITY];
+    measure_compiles(b, "O0", without);
+    measure_compiles(b, "debug", with);
+    for (size_t c = 0; c < b->compiler_count; c++) {
+        table_row(b, text_format("%s, with -g over without", b->compilers[c].name).chars,
+                  row_ratio(b, with[c], without[c]));
+    }
 }

@@ -6,17 +6,19 @@
 
 enum {
     ROUNDS = 20000,
+    QUICK_ROUNDS = 200,
     PROCESSES_PER_RUN = 4
 };
 
 static void measure_latency(const bench *b, const char *environment, const char *label) {
-    text command = text_format("'" BIN_DIR "/cgen-latency' %d", ROUNDS);
+    int rounds = is_quick(b) ? QUICK_ROUNDS : ROUNDS;
+    text command = text_format("'" BIN_DIR "/cgen-latency' %d", rounds);
     if (b->counts) {
         text counter = measure_counter("run_batch*");
         free(measure_output(
             text_format("%s %s %s", environment, counter.chars, command.chars).chars));
         table_line(text_format("%s, warm, host instructions", label).chars,
-                   measure_count() / ROUNDS);
+                   measure_count() / rounds);
         return;
     }
     double set_up = 0, first = 0, warm = 0;

@@ -86,7 +86,7 @@ void section_run(const bench *b, const char *form) {
 
 static text kernel_command(const bench *b, const char *executable, const char *kernel) {
     return text_format("exec %s ./%s %s %d", b->counts ? measure_counter(NULL).chars : "",
-                       executable, kernel, strcmp(b->workload, "quick") == 0 ? 2000 : 300000);
+                       executable, kernel, is_quick(b) ? 2000 : 300000);
 }
 
 static void run_kernels(bench b, const char *title, name_list kernels) {

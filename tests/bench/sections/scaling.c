@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    QUICK_SIZE = 100
+};
+
 typedef struct cost {
     double work; /* milliseconds of CPU time, or millions of host instructions */
     double mebibytes;
@@ -34,6 +38,7 @@ static void measure_target(const bench *b, const char *target) {
     for (char *rest = list; rest && *rest;) {
         const char *shape = strsep(&rest, " ");
         unsigned long size = strtoul(strsep(&rest, "\n"), NULL, 10);
+        size = is_quick(b) && size > QUICK_SIZE ? QUICK_SIZE : size;
         cost small = measure_shape(b, shape, size / 10, target);
         cost large = measure_shape(b, shape, size, target);
         printf("  %-18s %10lu %10.1f %10.1f %10.1f %10.1f\n", shape, size, large.work,

@@ -20,9 +20,9 @@ static bench narrowed(const bench *b, const char *target) {
     return fewer;
 }
 
-static double compile_cost(const bench *b, const char *command) {
+static double compile_cost(const bench *b, size_t index, const char *command) {
     if (b->counts) {
-        return measure_command_count(command, b->compilers[0].counted) / 1e6;
+        return measure_command_count(command, b->compilers[index].counted) / 1e6;
     }
     char *output = measure_output(command);
     double milliseconds = measure_figure(output, "compile_ms=");
@@ -42,16 +42,24 @@ static void print_against_gcc(const bench *b, const char *target, row sizes, uns
 static void measure_target(const bench *b, const char *target, const char *form) {
     row costs = {0};
     row host_costs = {0};
+    row llvm_costs = {0};
     row sizes = {0};
+    /* LLVM's back end for Xtensa is experimental, and aborts on ordinary code. */
+    bool has_llvm = b->with_llvm && strncmp(target, "esp32", 5) != 0;
     for (size_t p = 0; p < b->programs.count; p++) {
         const char *program = b->programs.names[p];
         text on_host = corpus_compile_command(b, 0, program, form);
-        text on_target =
-            text_format("%s --target=%s '%s' -o " OBJECT, b->compilers[0].command, target,
-                        corpus_ask("--target=%s make %s %s.bc", target, program, form).chars);
+        text input = corpus_ask("--target=%s make %s %s.bc", target, program, form);
+        text on_target = text_format("%s --target=%s '%s' -o " OBJECT, b->compilers[0].command,
+                                     target, input.chars);
         for (unsigned run = 0; run < b->runs; run++) {
-            measure_keep_best(&host_costs.of[p], run, compile_cost(b, on_host.chars));
-            measure_keep_best(&costs.of[p], run, compile_cost(b, on_target.chars));
+            measure_keep_best(&host_costs.of[p], run, compile_cost(b, 0, on_host.chars));
+            measure_keep_best(&costs.of[p], run, compile_cost(b, 0, on_target.chars));
+            if (has_llvm) {
+                text by_llvm =
+                    text_format("%s '%s' -o llvm.o", b->compilers[1].command, input.chars);
+                measure_keep_best(&llvm_costs.of[p], run, compile_cost(b, 1, by_llvm.chars));
+            }
         }
         sizes.of[p] = measure_code_kibibytes(OBJECT);
         (void)remove(OBJECT);
@@ -59,6 +67,10 @@ static void measure_target(const bench *b, const char *target, const char *form)
     table_begin(b, "%s form: %s", form, target);
     table_row(b, b->counts ? "compile, millions of host instructions" : "compile, ms", costs);
     table_row(b, "compile cost over the host's", row_ratio(b, costs, host_costs));
+    if (has_llvm) {
+        table_row(b, text_format("%s over cgen", b->compilers[1].name).chars,
+                  row_ratio(b, llvm_costs, costs));
+    }
     table_row(b, "code, KiB", sizes);
     print_against_gcc(b, target, sizes, 0);
     if (b->level == 2) {
