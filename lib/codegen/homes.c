@@ -26,8 +26,9 @@ typedef struct web_facts {
     totals crossed;
     /* Through moves and ties, and any links between: what it is made from, and made into. */
     vreg sources[2], sink;
-    vreg rival;   /* one whose register a tie keeps it from sharing */
-    bool is_link; /* from one record to the next */
+    uint32_t own_demands; /* records that demand nothing but its own presence in a register */
+    vreg rival;           /* one whose register a tie keeps it from sharing */
+    bool is_link;         /* from one record to the next */
 } web_facts;
 
 /* The blocks from a header through the last that goes back to it. Loop 0 is none. */
@@ -151,11 +152,13 @@ static uint32_t choose(const planner *work, const piece *part, const totals *cro
                        frequency cost_if_destroyed, frequency cost) {
 
     register_set kept = crossed->joins ? work->file->temporaries : work->spared;
-    kept &= ~wish_of(work, part->value, INTERVAL_HINTED);
+    register_set wish = wish_of(work, part->value, INTERVAL_HINTED);
+    register_set demanded = crossed->demands ? work->demanded : 0;
+    uint32_t own = work->facts[part->value].own_demands;
+    kept = (kept & ~wish) | (demanded & ~(own > 1 && crossed->demands <= own ? wish : 0));
     register_set vacant =
         free_during(work, &work->plan->homes, part,
-                    register_bank(work->file, work->function->traits.items[part->value]) &
-                        ~(kept | (crossed->demands ? work->demanded : 0)));
+                    register_bank(work->file, work->function->traits.items[part->value]) & ~kept);
     register_set preserved = work->file->preserved;
     register_set unsaved = work->file->saving_is_free ? preserved : 0;
     const struct {
@@ -341,16 +344,19 @@ static void note_kinship(web_facts *facts, vreg result, vreg source) {
 
 static void note_fixed(planner *work, const record *item, uint32_t position) {
     const operand *operands = work->function->operands.items + item->list.first;
+    register_set demanded = demands_of(work->function, item);
     for (const operand *part = operands; part < operands + item->list.count; part++) {
         if (part->place == PLACE_FIXED) {
             interval_hint(&work->plan->intervals[part->value], part->fixed);
+            work->facts[part->value].own_demands += demanded == register_bit(part->fixed) &&
+                                                    !(item->flags & RECORD_CALL) &&
+                                                    item->form >= FIRST_TARGET_FORM;
         } else if (part->role == OPERAND_TIED_RESULT) {
             note_kinship(work->facts, part->value, part[-1].value);
         }
     }
     register_set allocatable = work->file->integers | work->file->floats;
-    for (register_set left = demands_of(work->function, item) & allocatable; left;
-         left &= left - 1) {
+    for (register_set left = demanded & allocatable; left; left &= left - 1) {
         occupancy_claim(&work->wishes, lowest_bit(left), 2 * position, 2 * position);
     }
 }

@@ -3,7 +3,8 @@
  * locations in their place and moves in between, and the finisher encodes that.
  *
  * Nothing but registers and slots carries a value from one record to the next: a comparison with
- * its user, a carry chain or a retry loop is one record, so moves can go between any two. */
+ * its user, a carry chain or a retry loop is one record, so moves can go between any two. An
+ * allocator adds nothing else, so a target whose moves keep the flags may pass those on too. */
 #ifndef CODEGEN_RECORD_H
 #define CODEGEN_RECORD_H
 

@@ -5,7 +5,8 @@
 
 enum {
     FIRST_RECORD_CAPACITY = 24,
-    MAX_FUSION_DISTANCE = 8
+    MAX_FUSION_DISTANCE = 8,
+    MAX_OPTIMIZED_FUSION_DISTANCE = 80
 };
 
 const bool select_looks_through[IR_OPCODE_COUNT] = {
@@ -139,7 +140,9 @@ vreg select_many_result(const selector *select, uint32_t index) {
 bool select_load_can_move(const selector *select, ir_ref load) {
     const ir_instruction *instruction = select_at(select, load);
     if (!select_can_fuse(select, load) || (instruction->c & IR_VOLATILE) ||
-        instruction->type == IR_U1 || select->current - load > MAX_FUSION_DISTANCE) {
+        instruction->type == IR_U1 ||
+        select->current - load >
+            (select->optimizes ? MAX_OPTIMIZED_FUSION_DISTANCE : MAX_FUSION_DISTANCE)) {
         return false;
     }
     for (ir_ref between = load + 1; between < select->current; between++) {

@@ -113,8 +113,7 @@ static void test_sums_are_one_carry_chain(void **state) {
         const char *listing;
     } table[] = {{128, "add, adc"},
                  {256, "add, adc, adc, adc"},
-                 /* The carry crosses from one chain to the next in a register. */
-                 {512, "xor, add, adc, adc, adc, adc, add, adc, adc, adc, adc"}};
+                 {512, "add, adc, adc, adc, adc, adc, adc, adc"}};
     sheet s = {.rig = rig_new(*state)};
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         cgen_type type = cgen_uint(s.rig.context, table[i].bits);

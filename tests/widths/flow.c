@@ -6,6 +6,7 @@
 
 enum {
     ROUNDS = 3,
+    MANY_ROUNDS = 33,
     CASE_COUNT = 4
 };
 
@@ -99,6 +100,93 @@ static outcome expect_rounds(const check *c, sample s) {
         mpz_add(s.result, s.result, s.right);
     }
     mpz_xor(s.result, s.result, ROUNDS % 2 ? s.left : s.right);
+    return DEFINED;
+}
+
+/* A phi whose uses all stand in its block, so that a wide one can stay in the slot of its input.
+ * The code picks what follows `x - right`: 0, nothing; 1, another use of x; 2, a further block that
+ * makes the input, after steps that take slots of their own. */
+static cgen_value build_accumulator(const check *c, site at) {
+    cgen_builder *b = at.builder;
+    cgen_type u32 = cgen_uint(c->rig->context, 32);
+    cgen_value one = cgen_const_uint(b, u32, 1);
+    cgen_block before = cgen_current_block(b);
+    cgen_block loop = cgen_block_new(b);
+    cgen_block after = cgen_block_new(b);
+    cgen_jump(b, loop);
+    cgen_set_block(b, loop);
+    cgen_value x = cgen_phi(b, check_type(c));
+    cgen_value round = cgen_phi(b, u32);
+    cgen_value next = cgen_sub(b, x, at.right, 0);
+    cgen_value result = c->operation->code == 1 ? cgen_binary(b, CGEN_OP_XOR, next, x, 0) : next;
+    if (c->operation->code == 2) {
+        cgen_value doubled = cgen_add(b, next, next, 0);
+        cgen_value sum = cgen_add(b, cgen_add(b, doubled, next, 0), x, 0);
+        cgen_block odd = cgen_block_new(b);
+        cgen_block latch = cgen_block_new(b);
+        cgen_branch(b, cgen_trunc(b, cgen_bool(c->rig->context), round), odd, latch, 0);
+        cgen_set_block(b, odd);
+        cgen_trap_if(b, cgen_compare(b, CGEN_EQ, round, cgen_const_zero(b, u32)));
+        cgen_jump(b, latch);
+        cgen_set_block(b, latch);
+        result = next = cgen_add(b, sum, at.left, 0);
+    }
+    cgen_phi_input(b, x, before, at.left);
+    cgen_phi_input(b, x, cgen_current_block(b), next);
+    cgen_phi_input(b, round, before, one);
+    cgen_phi_input(b, round, cgen_current_block(b), cgen_add(b, round, one, 0));
+    /* Too many rounds to unroll. */
+    cgen_value limit = cgen_const_uint(b, u32, MANY_ROUNDS);
+    cgen_branch(b, cgen_compare(b, CGEN_ULT, round, limit), loop, after, 0);
+    cgen_set_block(b, after);
+    return result;
+}
+
+static outcome expect_accumulator(const check *c, sample s) {
+    mpz_t x;
+    mpz_init(x);
+    mpz_set(s.result, s.left);
+    for (int round = 0; round < MANY_ROUNDS; round++) {
+        mpz_set(x, s.result);
+        mpz_sub(s.result, x, s.right);
+        if (c->operation->code == 2) {
+            mpz_addmul_ui(x, s.result, 3);
+            mpz_add(s.result, x, s.left);
+        }
+    }
+    if (c->operation->code == 1) {
+        mpz_xor(s.result, s.result, x);
+    }
+    mpz_clear(x);
+    return DEFINED;
+}
+
+/* The parameter has an unsigned predicate or an equality, then whether the comparison is with zero,
+ * then whether it is subtracted. */
+static bool prepare_count(check *c, test_random *random) {
+    static const uint8_t predicates[] = {CGEN_EQ, CGEN_NE, CGEN_ULT, CGEN_UGE, CGEN_UGT, CGEN_ULE};
+    c->parameter = predicates[random_below(random, COUNT_OF(predicates))];
+    c->parameter |= (uint32_t)random_below(random, 4) << 4;
+    return c->width > 1;
+}
+
+static cgen_value build_count(const check *c, site at) {
+    cgen_builder *b = at.builder;
+    cgen_value other = c->parameter & 16 ? cgen_const_zero(b, check_type(c)) : at.right;
+    cgen_value holds = cgen_compare(b, (cgen_predicate)(c->parameter & 15), at.left, other);
+    cgen_type type = cgen_uint(c->rig->context, min_u32(c->width, 64));
+    cgen_value low = c->width > 64 ? cgen_trunc(b, type, at.right) : at.right;
+    cgen_value sum = cgen_binary(b, c->parameter & 32 ? CGEN_OP_SUB : CGEN_OP_ADD, low,
+                                 cgen_zext(b, type, holds), 0);
+    return c->width > 64 ? cgen_zext(b, check_type(c), sum) : sum;
+}
+
+static outcome expect_count(const check *c, sample s) {
+    int order = c->parameter & 16 ? mpz_sgn(s.left) : mpz_cmp(s.left, s.right);
+    uint32_t strict = c->parameter & 14;
+    bool holds = strict == CGEN_EQ ? order == 0 : strict == CGEN_ULT ? order < 0 : order > 0;
+    (c->parameter & 32 ? mpz_sub_ui : mpz_add_ui)(s.result, s.right, holds ^ (c->parameter & 1));
+    mpz_fdiv_r_2exp(s.result, s.result, 64);
     return DEFINED;
 }
 
@@ -229,6 +317,10 @@ const operation flow_operations[] = {
     {"select", NULL, build_select, expect_select, IS_CLOSED | FOLDS, 0, 0},
     {"phi", NULL, build_merge, expect_select, IS_CLOSED, 0, 0},
     {"phis in a loop", NULL, build_phi_loop, expect_rounds, IS_CLOSED, 0, 0},
+    {"phi updated in place", NULL, build_accumulator, expect_accumulator, 0, 0, 0},
+    {"phi used after its update", NULL, build_accumulator, expect_accumulator, 0, 1, 0},
+    {"phi updated in a later block", NULL, build_accumulator, expect_accumulator, 0, 2, 0},
+    {"comparison counted", prepare_count, build_count, expect_count, IS_CLOSED, 0, 0},
     {"variables", NULL, build_variables, expect_rounds, IS_CLOSED, 0, 0},
     {"switch on small cases", prepare_switch, build_switch, expect_switch, IS_UNARY, 0, 0},
     {"switch on negative cases", prepare_switch, build_switch, expect_switch, IS_UNARY, 1, 0},

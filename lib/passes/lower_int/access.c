@@ -115,13 +115,15 @@ number number_load(lowering *pass, memory_access access, uint32_t bits) {
 void number_store(lowering *pass, memory_access access, number value) {
     bool is_signed = (access.flags & IR_SIGNED) != 0;
     uint32_t count = number_blank(pass, access.size * 8).count;
-    if (!number_is_split(&value) && count == value.count) {
+    if (!number_is_unrolled(pass, &value) && count == value.count) {
         extension how = access.size * 8 > value.bits ? extension_for(is_signed) : EXTENDED_NONE;
         value = number_from_slot(pass, number_address(pass, &value, how), value.bits);
     } else {
         value = number_resize(pass, value, access.size * 8, is_signed);
     }
-    if (!number_is_split(&value)) {
+    if (!number_is_split(&value) &&
+        (!number_is_unrolled(pass, &value) ||
+         (!pass->target->has_unaligned_access && alignment_at(access, 0) < pass->word_size))) {
         value = number_from_slot(pass, number_address(pass, &value, EXTENDED_NONE), value.bits);
         copy_bytes(pass, access, reorder_words(pass, value).address, count, false);
         return;

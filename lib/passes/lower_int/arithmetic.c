@@ -6,7 +6,7 @@
 
 static uint32_t list_words(lowering *pass, const ir_ref *left, const ir_ref *right,
                            uint32_t count) {
-    ir_ref operands[2 * MAX_SPLIT_WORDS];
+    ir_ref operands[2 * MAX_UNROLLED_WORDS];
     memcpy(operands, left, count * sizeof *left);
     memcpy(operands + count, right, count * sizeof *right);
     return ir_emit_list(pass->builder, operands, 2 * count);
@@ -25,7 +25,7 @@ static void emit_chain(lowering *pass, ir_opcode opcode, ir_ref *result, const i
 
 /* How many of the `remaining` words of a sum its next chain takes, after the `carry` or 0. */
 static uint32_t link_length(const lowering *pass, ir_ref carry, uint32_t remaining) {
-    uint32_t room = min_u32(pass->target->chain_words, MAX_SPLIT_WORDS) - (carry != 0);
+    uint32_t room = min_u32(pass->target->chain_words, MAX_UNROLLED_WORDS) - (carry != 0);
     return remaining <= room ? remaining : room - 1;
 }
 
@@ -37,8 +37,8 @@ static ir_ref add_link(lowering *pass, ir_opcode opcode, ir_ref *result, const i
     uint32_t start = carry != 0;
     uint32_t taken = link_length(pass, carry, remaining);
     ir_ref zero = pass_word(pass->builder, 0);
-    ir_ref sum[MAX_SPLIT_WORDS + 1];
-    ir_ref other[MAX_SPLIT_WORDS + 1];
+    ir_ref sum[MAX_UNROLLED_WORDS + 1];
+    ir_ref other[MAX_UNROLLED_WORDS + 1];
     sum[0] = opcode == IR_ADD ? carry : zero;
     other[0] = opcode == IR_ADD ? pass_word(pass->builder, UINT64_MAX) : carry;
     memcpy(sum + start, left, taken * sizeof *left);
@@ -61,26 +61,6 @@ static void add_by_chains(lowering *pass, ir_opcode opcode, ir_ref *result, cons
         carry =
             add_link(pass, opcode, result + done, left + done, right + done, count - done, carry);
     }
-}
-
-/* Each chain loads its words and stores its results, so that few are alive. */
-static number add_stored(lowering *pass, ir_opcode opcode, const number *left,
-                         const number *right) {
-    number result = number_blank(pass, left->bits);
-    ir_ref carry = 0;
-    for (uint32_t done = 0, taken; done < result.count; done += taken) {
-        ir_ref words[2][MAX_SPLIT_WORDS];
-        taken = link_length(pass, carry, result.count - done);
-        for (uint32_t i = 0; i < taken; i++) {
-            words[0][i] = number_word(pass, left, done + i);
-            words[1][i] = number_word(pass, right, done + i);
-        }
-        carry = add_link(pass, opcode, words[0], words[0], words[1], result.count - done, carry);
-        for (uint32_t i = 0; i < taken; i++) {
-            number_set_word(pass, &result, done + i, words[0][i]);
-        }
-    }
-    return result;
 }
 
 /* `left` plus or minus `right`. Unless `carries` is NULL, the u1 carry is ORed into it. */
@@ -137,14 +117,20 @@ static void add_words(lowering *pass, ir_opcode opcode, ir_ref *result, const ir
     }
 }
 
+/* Without a carry flag, more than a split number's words take too much room. */
+static bool carries_inline(const lowering *pass, const number *value) {
+    return number_is_split(value) ||
+           (number_is_unrolled(pass, value) && pass->target->chain_words > 2);
+}
+
 number number_add(lowering *pass, ir_opcode opcode, number left, number right) {
-    if (!number_is_split(&left)) {
-        return number_is_unrolled(pass, &left) && pass->target->chain_words > 2
-                   ? add_stored(pass, opcode, &left, &right)
-                   : number_call_binary(pass, opcode, &left, &right);
+    if (!carries_inline(pass, &left)) {
+        return number_call_binary(pass, opcode, &left, &right);
     }
     number result = number_blank(pass, left.bits);
-    add_words(pass, opcode, result.words, left.words, right.words, result.count);
+    const ir_ref *first = number_words(pass, &left);
+    const ir_ref *second = number_words(pass, &right);
+    add_words(pass, opcode, number_room(pass, &result), first, second, result.count);
     /* Operands with a clear sign bit cannot reach the spare bits. */
     if ((left.extended & right.extended) == EXTENDED_BOTH) {
         result.extended = extension_for(opcode == IR_SUB);
@@ -204,32 +190,36 @@ static ir_ref compare_stored(lowering *pass, cgen_predicate predicate, const num
     return holds;
 }
 
-static ir_ref compare_equal(lowering *pass, cgen_predicate predicate, const number *left,
-                            const number *right) {
-    ir_ref differences = word_binary(pass, IR_XOR, left->words[0], right->words[0]);
-    for (uint32_t i = 1; i < left->count; i++) {
-        ir_ref difference = word_binary(pass, IR_XOR, left->words[i], right->words[i]);
+/* The operands of a comparison. */
+typedef struct compared {
+    const ir_ref *left, *right;
+    uint32_t count;
+} compared;
+
+static ir_ref compare_equal(lowering *pass, cgen_predicate predicate, compared words) {
+    ir_ref differences = word_binary(pass, IR_XOR, words.left[0], words.right[0]);
+    for (uint32_t i = 1; i < words.count; i++) {
+        ir_ref difference = word_binary(pass, IR_XOR, words.left[i], words.right[i]);
         differences = word_binary(pass, IR_OR, differences, difference);
     }
     return word_test(pass, predicate, differences, 0);
 }
 
-/* The order of the words from `first` on, by the word above them in their difference. */
-static ir_ref compare_by_chains(lowering *pass, cgen_predicate predicate, const number *left,
-                                const number *right, uint32_t first) {
+/* An order, by the word above the others in their difference. */
+static ir_ref compare_by_chains(lowering *pass, cgen_predicate predicate, compared words) {
     cgen_predicate order = predicate_unsigned(predicate);
     bool swaps = order == CGEN_UGT || order == CGEN_ULE;
-    uint32_t count = left->count - first;
+    const ir_ref *operands[] = {swaps ? words.right : words.left, swaps ? words.left : words.right};
+    uint32_t count = words.count;
     bool is_strict = order == CGEN_ULT || order == CGEN_UGT;
     if (lowering_has(pass, IR_COMPARE_WORDS, pass->word_type)) {
-        uint32_t list = list_words(pass, (swaps ? right : left)->words + first,
-                                   (swaps ? left : right)->words + first, count);
+        uint32_t list = list_words(pass, operands[0], operands[1], count);
         uint32_t less = order == predicate ? CGEN_ULT : CGEN_SLT;
         return ir_emit(pass->builder, IR_COMPARE_WORDS, IR_U1, 0, list, less + !is_strict);
     }
-    ir_ref sides[2][MAX_SPLIT_WORDS + 1];
+    ir_ref sides[2][MAX_UNROLLED_WORDS + 1];
     for (uint32_t side = 0; side < 2; side++) {
-        memcpy(sides[side], (side == swaps ? left : right)->words + first, count * sizeof(ir_ref));
+        memcpy(sides[side], operands[side], count * sizeof(ir_ref));
         sides[side][count] = word_above(pass, sides[side][count - 1], order != predicate);
     }
     add_by_chains(pass, IR_SUB, sides[0], sides[0], sides[1], count + 1);
@@ -247,28 +237,25 @@ static ir_ref break_tie(lowering *pass, ir_ref left, ir_ref right, ir_ref here, 
     return ir_binary(builder, known ? IR_OR : IR_AND, test, lower);
 }
 
-static ir_ref compare_order(lowering *pass, cgen_predicate predicate, const number *left,
-                            const number *right) {
-    uint32_t top = left->count - 1U;
-    uint32_t first = 0;
-    while (first < top &&
-           word_is(pass, right->words[first], predicate_idle_word(pass, predicate))) {
-        first++;
+static ir_ref compare_order(lowering *pass, cgen_predicate predicate, compared words) {
+    while (words.count > 1 && word_is(pass, *words.right, predicate_idle_word(pass, predicate))) {
+        words = (compared){words.left + 1, words.right + 1, words.count - 1};
     }
-    if (first < top && pass->target->chain_words > 2) {
-        return compare_by_chains(pass, predicate, left, right, first);
+    if (words.count > 1 && pass->target->chain_words > 2) {
+        return compare_by_chains(pass, predicate, words);
     }
     ir_ref holds = 0;
-    for (uint32_t i = first; i <= top; i++) {
-        ir_ref here = word_compare(pass, i == top ? predicate : predicate_unsigned(predicate),
-                                   left->words[i], right->words[i]);
-        holds = holds ? break_tie(pass, left->words[i], right->words[i], here, holds) : here;
+    for (uint32_t i = 0; i < words.count; i++) {
+        cgen_predicate test = i + 1 == words.count ? predicate : predicate_unsigned(predicate);
+        ir_ref here = word_compare(pass, test, words.left[i], words.right[i]);
+        holds = holds ? break_tie(pass, words.left[i], words.right[i], here, holds) : here;
     }
     return holds;
 }
 
 ir_ref number_compare(lowering *pass, cgen_predicate predicate, number left, number right) {
-    if (!number_is_split(&left)) {
+    /* The routine stops at the first difference, and so seldom has to load much. */
+    if (!carries_inline(pass, &left) || (left.address && right.address)) {
         return compare_stored(pass, predicate, &left, &right);
     }
     extension how = number_compare_extension(pass, predicate, &left, &right);
@@ -277,8 +264,10 @@ ir_ref number_compare(lowering *pass, cgen_predicate predicate, number left, num
     if (left.count == 1) {
         return ir_compare(pass->builder, predicate, left.words[0], right.words[0]);
     }
-    return predicate <= CGEN_NE ? compare_equal(pass, predicate, &left, &right)
-                                : compare_order(pass, predicate, &left, &right);
+    compared words = {.left = number_words(pass, &left), .count = left.count};
+    words.right = number_words(pass, &right);
+    return predicate <= CGEN_NE ? compare_equal(pass, predicate, words)
+                                : compare_order(pass, predicate, words);
 }
 
 /* Whether a number of two words is its low word, sign-extended. */
@@ -324,16 +313,20 @@ static void add_product(lowering *pass, ir_ref sum[3], uint32_t length, ir_ref l
 /* One word of the result at a time, so that few values are alive. */
 static number multiply_by_columns(lowering *pass, const number *left, const number *right) {
     number result = number_blank(pass, left->bits);
+    ir_ref *words = number_room(pass, &result);
     ir_ref zero = pass_word(pass->builder, 0);
     ir_ref sum[3] = {zero, zero, zero};
+    uint32_t left_length = number_length(pass, left), right_length = number_length(pass, right);
     for (uint32_t column = 0; column < result.count; column++) {
-        for (uint32_t i = 0; i <= column; i++) {
-            ir_ref factors[] = {left->words[column - i], right->words[i]};
-            if (!word_is(pass, factors[0], 0) && !word_is(pass, factors[1], 0)) {
-                add_product(pass, sum, min_u32(result.count - column, 3), factors[0], factors[1]);
+        for (uint32_t i = column < left_length ? 0 : column + 1 - left_length;
+             i <= column && i < right_length; i++) {
+            ir_ref factor = number_word(pass, left, column - i);
+            ir_ref other = number_word(pass, right, i);
+            if (!word_is(pass, factor, 0) && !word_is(pass, other, 0)) {
+                add_product(pass, sum, min_u32(result.count - column, 3), factor, other);
             }
         }
-        result.words[column] = sum[0];
+        words[column] = sum[0];
         sum[0] = sum[1];
         sum[1] = sum[2];
         sum[2] = zero;
@@ -343,7 +336,7 @@ static number multiply_by_columns(lowering *pass, const number *left, const numb
 
 /* Whether the product is worth writing out, which depends on how long each step is. */
 static bool multiplies_inline(const lowering *pass, const number *left, const number *right) {
-    if (!number_is_split(left) || !lowering_has(pass, IR_MUL, pass->word_type)) {
+    if (!carries_inline(pass, left) || !lowering_has(pass, IR_MUL, pass->word_type)) {
         return false;
     }
     uint32_t steps = 0;
@@ -353,14 +346,35 @@ static bool multiplies_inline(const lowering *pass, const number *left, const nu
     if (!lowering_has(pass, IR_UMULH, pass->word_type)) {
         return steps <= 4;
     }
-    return pass->target->chain_words >= 2 || steps <= 10;
+    return steps <= (pass->target->chain_words >= 2 ? MAX_SPLIT_WORDS * MAX_SPLIT_WORDS : 10);
+}
+
+static number multiply_by_routine(lowering *pass, const number *left, const number *right) {
+    bool swaps = number_length(pass, left) == 1;
+    bool is_row = swaps || number_length(pass, right) == 1;
+    if (!is_row && (number_is_split(left) || !carries_inline(pass, left) ||
+                    !lowering_has(pass, IR_UMULH, pass->word_type))) {
+        return number_call_binary(pass, IR_MUL, left, right);
+    }
+    ir_ref arguments[4];
+    arguments[1] = number_address(pass, swaps ? right : left, EXTENDED_NONE);
+    arguments[2] = is_row ? number_word(pass, swaps ? left : right, 0)
+                          : number_address(pass, right, EXTENDED_NONE);
+    arguments[0] = slot_temporary(pass, left->count);
+    arguments[3] = pass_word(pass->builder, left->count);
+    routine_call_sized(pass->sweep.manager, pass->builder, is_row ? IR_UMULH : IR_MUL,
+                       is_row ? 0 : left->count, arguments);
+    return number_from_slot(pass, arguments[0], left->bits);
 }
 
 /* Calls the standard helper on the low two words of each. */
 static number call_two_word_helper(lowering *pass, ir_opcode opcode, const number *left,
                                    const number *right) {
     number result = number_blank(pass, 2 * pass->word_bits);
-    ir_ref operands[] = {left->words[0], left->words[1], right->words[0], right->words[1]};
+    ir_ref operands[4];
+    for (uint32_t i = 0; i < COUNT_OF(operands); i++) {
+        operands[i] = number_word(pass, i < 2 ? left : right, i % 2);
+    }
     word_call_helper(pass, opcode, operands, 2, result.words);
     return number_resize(pass, result, left->bits, false);
 }
@@ -372,7 +386,7 @@ number number_multiply(lowering *pass, number left, number right) {
         return result;
     }
     if (!multiplies_inline(pass, &left, &right)) {
-        return result.count > 2 ? number_call_binary(pass, IR_MUL, &left, &right)
+        return result.count > 2 ? multiply_by_routine(pass, &left, &right)
                                 : call_two_word_helper(pass, IR_MUL, &left, &right);
     }
     if (result.count == 2 && is_signed_word(pass, &left) && is_signed_word(pass, &right)) {
@@ -386,12 +400,13 @@ number number_multiply(lowering *pass, number left, number right) {
 static bool is_constant_power(const lowering *pass, const number *value, uint32_t *exponent) {
     uint32_t top = number_length(pass, value) - 1;
     uint64_t bits;
-    if (value->address || top >= MAX_SPLIT_WORDS ||
-        !word_is_constant(pass, value->words[top], &bits) || !is_power_of_two(bits)) {
+    const ir_ref *words = value->held ? value->held : value->words;
+    if (value->address || (!value->held && top >= MAX_SPLIT_WORDS) ||
+        !word_is_constant(pass, words[top], &bits) || !is_power_of_two(bits)) {
         return false;
     }
     for (uint32_t i = 0; i < top; i++) {
-        if (!word_is(pass, value->words[i], 0)) {
+        if (!word_is(pass, words[i], 0)) {
             return false;
         }
     }
@@ -427,7 +442,8 @@ static number divide_unsigned(lowering *pass, ir_opcode opcode, number left, num
     left = number_extend(pass, left, EXTENDED_ZERO);
     uint32_t length = max_u32(number_length(pass, &left), number_length(pass, &right));
     if (length == 1) {
-        ir_ref word = word_product(pass, opcode, left.words[0], right.words[0]);
+        ir_ref word = number_word(pass, &left, 0);
+        word = word_product(pass, opcode, word, number_word(pass, &right, 0));
         return number_from_word(pass, word, left.bits);
     }
     number result = length == 2 ? call_two_word_helper(pass, opcode, &left, &right)

@@ -42,37 +42,34 @@ static ir_ref funnel(lowering *pass, ir_opcode opcode, ir_ref word, ir_ref neigh
                        pass_shifted_out(pass->builder, toward, neighbour, amount));
 }
 
-/* Shifts the extended `value` by `skipped` words, then by `amount` modulo a word's width. */
+/* Shifts the extended `value` by `skipped` words, then by `amount` modulo a word's width. The low
+ * words are made first, since a sum would need them first. */
 static number shift_words(lowering *pass, ir_opcode opcode, const number *value, uint32_t skipped,
                           ir_ref amount) {
     number result = number_blank(pass, value->bits);
+    ir_ref *words = number_room(pass, &result);
     ir_ref fill = skipped > 0 ? shift_fill(pass, opcode, value) : 0;
-    ir_ref next = skipped < value->count
-                      ? number_word(pass, value, from_leading_end(opcode, value, skipped))
-                      : 0;
+    bool is_left = opcode == IR_SHL;
+    ir_ref upper = !is_left && skipped < value->count ? number_word(pass, value, skipped) : 0;
     for (uint32_t i = 0; i < value->count; i++) {
-        uint32_t source = i + skipped;
-        ir_ref word = source < value->count ? next : fill;
-        if (source + 1 == value->count) {
-            word = word_binary(pass, opcode, word, amount);
-        } else if (source < value->count) {
-            next = number_word(pass, value, from_leading_end(opcode, value, source + 1));
-            word = funnel(pass, opcode, word, next, amount);
+        uint32_t source = from_leading_end(opcode, value, i) + skipped;
+        ir_ref lower = upper;
+        if (source + !is_left < value->count) {
+            upper = number_word(pass, value, is_left ? i - skipped : source + 1);
         }
-        number_set_word(pass, &result, from_leading_end(opcode, value, i), word);
+        ir_ref word = is_left ? upper : lower;
+        words[i] = source >= value->count ? fill
+                   : source + 1 == value->count
+                       ? word_binary(pass, opcode, word, amount)
+                       : funnel(pass, opcode, word, is_left ? lower : upper, amount);
     }
-    result.extended = result.address ? EXTENDED_NONE : shift_extension(opcode);
+    result.extended = shift_extension(opcode);
     return result;
 }
 
 static number shift_stored(lowering *pass, ir_opcode opcode, const number *value, ir_ref amount) {
     number ready =
         number_from_slot(pass, number_address(pass, value, shift_extension(opcode)), value->bits);
-    uint64_t constant;
-    if (number_is_unrolled(pass, value) && word_is_constant(pass, amount, &constant)) {
-        return shift_words(pass, opcode, &ready, (uint32_t)constant / pass->word_bits,
-                           pass_word(pass->builder, constant % pass->word_bits));
-    }
     ir_ref arguments[5];
     arguments[0] = slot_temporary(pass, value->count);
     arguments[1] = ready.address;
@@ -88,13 +85,14 @@ number number_shift_by(lowering *pass, ir_opcode opcode, number value, uint32_t 
     if (amount == 0) {
         return value;
     }
-    if (!number_is_split(&value)) {
+    if (!number_is_unrolled(pass, &value)) {
         return shift_stored(pass, opcode, &value, pass_word(pass->builder, amount));
     }
     uint32_t width = number_word_bits(pass, &value);
     value = number_extend(pass, value, shift_extension(opcode));
-    number result = shift_words(pass, opcode, &value, amount / width,
-                                word_constant(pass, value.words[0], amount % width));
+    number result =
+        shift_words(pass, opcode, &value, amount / width,
+                    ir_const(pass->builder, number_word_type(pass, &value), amount % width));
     result.extended |= opcode == IR_LSHR ? EXTENDED_SIGN : EXTENDED_NONE;
     return result;
 }
@@ -105,15 +103,22 @@ static ir_ref moves_by(lowering *pass, ir_ref amount, uint32_t step) {
     return word_test(pass, CGEN_NE, bit, 0);
 }
 
-/* Shifts the extended, split `value` by the whole words in `amount`: it is stored beside enough
+/* Shifts the extended, unrolled `value` by the whole words in `amount`: it is stored beside enough
  * fill for any count, and loaded from further along. */
 static number move_through_memory(lowering *pass, ir_opcode opcode, number value, ir_ref amount) {
     uint32_t most = (uint32_t)next_power_of_two(value.count) - 1;
     ir_ref slot = slot_temporary(pass, value.count + most);
     ir_ref fill = shift_fill(pass, opcode, &value);
+    bool fills_by_vectors = pass->target->simd && word_is(pass, fill, 0);
+    if (fills_by_vectors) {
+        slot_fill(pass, slot, opcode == IR_SHL ? 0 : value.count, most, fill);
+    }
     for (uint32_t i = 0; i < value.count + most; i++) {
         uint32_t index = opcode == IR_SHL ? i - most : i;
-        slot_store(pass, slot, i, index < value.count ? value.words[index] : fill);
+        if (index < value.count || !fills_by_vectors) {
+            slot_store(pass, slot, i,
+                       index < value.count ? number_word(pass, &value, index) : fill);
+        }
     }
     ir_ref start = word_immediate(pass, IR_LSHR, amount, lowest_bit(pass->word_bits));
     start = word_immediate(pass, IR_AND, start, most);
@@ -129,10 +134,10 @@ number number_shift(lowering *pass, ir_opcode opcode, number value, ir_ref amoun
         return number_shift_by(pass, opcode, value, (uint32_t)(constant & mask));
     }
     /* From a word up, the steps below look only at the bits that the mask keeps. */
-    if (!is_masked && (mask < 31 || !number_is_split(&value))) {
+    if (!is_masked && (mask < 31 || !number_is_unrolled(pass, &value))) {
         amount = word_immediate(pass, IR_AND, amount, mask);
     }
-    if (!number_is_split(&value)) {
+    if (!number_is_unrolled(pass, &value)) {
         return shift_stored(pass, opcode, &value, amount);
     }
     value = number_extend(pass, value, shift_extension(opcode));

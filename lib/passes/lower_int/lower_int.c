@@ -186,11 +186,10 @@ static bool is_number(const lowering *pass, ir_ref old) {
 static void lower_load(lowering *pass, ir_ref old, const ir_instruction *load) {
     memory_access access = access_of(pass, load, old);
     number value = number_blank(pass, value_bits(pass, old));
-    if (!number_is_split(&value) && access_matches_slot(pass, access, &value) &&
-        value_can_borrow(pass, old)) {
+    if (!number_is_split(&value) && access_matches_slot(pass, access, &value)) {
         value.address = access.address;
         value.is_borrowed = true;
-        value_bind(pass, old, value);
+        (value_can_borrow(pass, old) ? value_bind : value_define)(pass, old, value);
         return;
     }
     value = number_load(pass, access, value.bits);
@@ -297,6 +296,7 @@ static void visit(rewriter *sweep, ir_ref old) {
     } else if (pass->own_abi && instruction->opcode == IR_RETURN) {
         calls_lower_return(pass, old);
     } else if (work & IR_NEEDS_LOWER_INT) {
+        values_begin_instruction(pass, old);
         lower(pass, old, instruction);
         values_end_instruction(pass, old);
     } else if (work != 0) {

@@ -12,7 +12,9 @@
 #include "passes/rewriter.h"
 
 enum {
-    SLOT_LIST_CAPACITY = 32
+    SLOT_LIST_CAPACITY = 32,
+    MAX_SPLIT_WORDS = 8,
+    MAX_UNROLLED_WORDS = 16
 };
 
 /* A slot that does not fit in a list is only never reused. */
@@ -37,7 +39,9 @@ typedef struct lowering {
 
     slot_list temporaries; /* taken by the instruction being lowered */
     slot_list idle_slots;
+    bool takes_new_slots;                  /* for this instruction, rather than idle ones */
     ir_ref transfer_slots[IR_CLASS_COUNT]; /* for moving bits to and from each float class */
+    ir_ref overflow[MAX_UNROLLED_WORDS];   /* holds words when memory is out */
 } lowering;
 
 static inline bool lowering_has(const lowering *pass, ir_opcode opcode, ir_type_id type) {

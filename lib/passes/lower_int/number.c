@@ -40,16 +40,34 @@ number number_constant(lowering *pass, uint64_t value, uint32_t bits) {
 
 ir_ref number_word(lowering *pass, const number *value, uint32_t index) {
     return value->address ? slot_load(pass, value->address, index)
+           : value->held  ? value->held[index]
                           : value->words[min_u32(index, MAX_SPLIT_WORDS)];
 }
 
-void number_set_word(lowering *pass, number *value, uint32_t index, ir_ref word) {
+ir_ref *number_room(lowering *pass, number *value) {
     if (number_is_split(value)) {
-        value->words[index] = word;
-        return;
+        return value->words;
     }
-    value->address = value->address ? value->address : slot_temporary(pass, value->count);
-    slot_store(pass, value->address, index, word);
+    ir_ref *room = ARENA_ARRAY(&pass->sweep.context->scratch, ir_ref, value->count);
+    return value->held = room ? room : pass->overflow;
+}
+
+/* Gives the unrolled `value` words that it shares with no other number. */
+static ir_ref *own_words(lowering *pass, number *value) {
+    if (number_is_split(value)) {
+        return value->words;
+    }
+    number source = *value;
+    ir_ref *words = number_room(pass, value);
+    for (uint32_t i = 0; i < source.count; i++) {
+        words[i] = number_word(pass, &source, i);
+    }
+    value->address = 0;
+    return words;
+}
+
+const ir_ref *number_words(lowering *pass, number *value) {
+    return value->held ? value->held : own_words(pass, value);
 }
 
 static ir_ref extended_top(lowering *pass, const number *value, extension how) {
@@ -61,8 +79,9 @@ static ir_ref extended_top(lowering *pass, const number *value, extension how) {
 }
 
 number number_extend(lowering *pass, number value, extension how) {
-    if (number_is_split(&value) && !number_is_extended(pass, &value, how)) {
-        value.words[value.count - 1] = extended_top(pass, &value, how);
+    if (!number_is_extended(pass, &value, how) && number_is_unrolled(pass, &value)) {
+        ir_ref *words = own_words(pass, &value);
+        words[value.count - 1] = extended_top(pass, &value, how);
         value.extended = how;
     }
     return value;
@@ -73,13 +92,14 @@ void number_write(lowering *pass, const number *value, ir_ref slot) {
         slot_copy(pass, slot, value->address, value->count);
         return;
     }
-    uint32_t length = min_u32(value->count, MAX_SPLIT_WORDS);
+    bool is_short = !number_is_split(value) && !value->held;
+    uint32_t length = is_short ? MAX_SPLIT_WORDS : value->count;
     ir_ref fill = value->words[MAX_SPLIT_WORDS];
-    while (!number_is_split(value) && length > 0 && value->words[length - 1] == fill) {
+    while (is_short && length > 0 && value->words[length - 1] == fill) {
         length--;
     }
     for (uint32_t i = 0; i < length; i++) {
-        slot_store(pass, slot, i, value->words[i]);
+        slot_store(pass, slot, i, number_word(pass, value, i));
     }
     slot_fill(pass, slot, length, value->count - length, fill);
 }
@@ -99,11 +119,12 @@ ir_ref number_address(lowering *pass, const number *value, extension how) {
 }
 
 uint32_t number_length(const lowering *pass, const number *value) {
-    uint32_t length = min_u32(value->count, MAX_SPLIT_WORDS + 1);
-    if (value->address || !word_is(pass, value->words[length - 1], 0)) {
+    const ir_ref *words = value->held ? value->held : value->words;
+    uint32_t length = value->held ? value->count : min_u32(value->count, MAX_SPLIT_WORDS + 1);
+    if (value->address || !word_is(pass, words[length - 1], 0)) {
         return value->count;
     }
-    while (length > 1 && word_is(pass, value->words[length - 1], 0)) {
+    while (length > 1 && word_is(pass, words[length - 1], 0)) {
         length--;
     }
     return length;
@@ -122,7 +143,7 @@ static number cut(lowering *pass, number value, uint32_t bits) {
     if (!number_is_split(&result)) {
         /* Extending this in place would damage the wider number. */
         value.is_borrowed = true;
-        value.extended = value.address ? EXTENDED_NONE : value.extended;
+        value.extended = value.address || value.held ? EXTENDED_NONE : value.extended;
         value.bits = bits;
         value.count = result.count;
         return value;
@@ -135,6 +156,7 @@ static number cut(lowering *pass, number value, uint32_t bits) {
     return result;
 }
 
+/* The result is short if it is not split. */
 static number widen_split(lowering *pass, number value, uint32_t bits, bool is_signed) {
     number result = number_blank(pass, bits);
     value = number_extend(pass, value, extension_for(is_signed));
@@ -152,6 +174,18 @@ static number widen_split(lowering *pass, number value, uint32_t bits, bool is_s
     return result;
 }
 
+static number widen_held(lowering *pass, number value, number result, bool is_signed) {
+    value = number_extend(pass, value, extension_for(is_signed));
+    ir_ref *words = number_room(pass, &result);
+    for (uint32_t i = 0; i < result.count; i++) {
+        words[i] = i < value.count    ? number_word(pass, &value, i)
+                   : i == value.count ? word_above(pass, words[i - 1], is_signed)
+                                      : words[i - 1];
+    }
+    result.extended = is_signed ? EXTENDED_SIGN : EXTENDED_BOTH;
+    return result;
+}
+
 number number_resize(lowering *pass, number value, uint32_t bits, bool is_signed) {
     if (bits <= value.bits) {
         return bits == value.bits ? value : cut(pass, value, bits);
@@ -159,11 +193,15 @@ number number_resize(lowering *pass, number value, uint32_t bits, bool is_signed
     if (number_is_split(&value)) {
         return widen_split(pass, value, bits, is_signed);
     }
-    uint16_t count = number_blank(pass, bits).count;
-    if (!value.address && value.extended & extension_for(is_signed)) {
+    number result = number_blank(pass, bits);
+    uint16_t count = result.count;
+    if (!value.address && !value.held && value.extended & extension_for(is_signed)) {
         value.bits = bits;
         value.count = count;
         return value;
+    }
+    if (number_is_unrolled(pass, &result)) {
+        return widen_held(pass, value, result, is_signed);
     }
     ir_ref slot = slot_temporary(pass, count);
     ir_ref top = extended_top(pass, &value, extension_for(is_signed));
@@ -179,7 +217,7 @@ number number_resize(lowering *pass, number value, uint32_t bits, bool is_signed
 
 number number_select(lowering *pass, ir_ref condition, number if_true, number if_false) {
     number result = number_blank(pass, if_true.bits);
-    if (!number_is_split(&result)) {
+    if (!number_is_unrolled(pass, &result)) {
         ir_ref first = number_address(pass, &if_true, EXTENDED_NONE);
         ir_ref second = number_address(pass, &if_false, EXTENDED_NONE);
         result.address = slot_temporary(pass, result.count);
@@ -187,8 +225,11 @@ number number_select(lowering *pass, ir_ref condition, number if_true, number if
                   result.count);
         return result;
     }
+    const ir_ref *first = number_words(pass, &if_true);
+    const ir_ref *second = number_words(pass, &if_false);
+    ir_ref *words = number_room(pass, &result);
     for (uint32_t i = 0; i < result.count; i++) {
-        result.words[i] = ir_select(pass->builder, condition, if_true.words[i], if_false.words[i]);
+        words[i] = ir_select(pass->builder, condition, first[i], second[i]);
     }
     result.extended = if_true.extended & if_false.extended;
     return result;
@@ -210,13 +251,10 @@ number number_bitwise(lowering *pass, ir_opcode opcode, number left, number righ
         return number_call_binary(pass, opcode, &left, &right);
     }
     number result = number_blank(pass, left.bits);
+    ir_ref *words = number_room(pass, &result);
     for (uint32_t i = 0; i < result.count; i++) {
         ir_ref word = number_word(pass, &left, i);
-        number_set_word(pass, &result, i,
-                        word_binary(pass, opcode, word, number_word(pass, &right, i)));
-    }
-    if (result.address) {
-        return result;
+        words[i] = word_binary(pass, opcode, word, number_word(pass, &right, i));
     }
     result.extended = left.extended & right.extended;
     if (opcode == IR_AND) {
@@ -228,11 +266,12 @@ number number_bitwise(lowering *pass, ir_opcode opcode, number left, number righ
 }
 
 number number_not(lowering *pass, number value) {
-    if (!number_is_split(&value)) {
+    if (!number_is_unrolled(pass, &value)) {
         return number_call_binary(pass, IR_NOT, &value, &value);
     }
+    ir_ref *words = own_words(pass, &value);
     for (uint32_t i = 0; i < value.count; i++) {
-        value.words[i] = ir_unary(pass->builder, IR_NOT, value.words[i]);
+        words[i] = ir_unary(pass->builder, IR_NOT, words[i]);
     }
     value.extended &= EXTENDED_SIGN;
     return value;

@@ -1,11 +1,13 @@
 /* Integers of any width as legal IR, and every operation on them.
  *
- * A number has one of three forms.
+ * A number has one of four forms.
  * - Split, up to MAX_SPLIT_WORDS words: one value for each. A single word of up to 32 bits is a
  *   u32 even on a 64-bit target.
  * - Stored, when it is wider: the address of its words. Operations call routines (routines.h).
  * - Short, also when it is wider: MAX_SPLIT_WORDS values, and one more that is all zeros or all
  *   ones and stands for the rest. It is stored only when an operation needs that.
+ * - Held, if it is wider but unrolled: one value for each word, in an array that never changes
+ *   once it is filled.
  *
  * The bits of the top word beyond the width are spare, and hold anything unless `extended` says
  * otherwise. Each operation extends just the operands whose spare bits it would see.
@@ -15,11 +17,6 @@
 #define PASSES_LOWER_INT_NUMBER_H
 
 #include "passes/lower_int/lowering.h"
-
-enum {
-    MAX_SPLIT_WORDS = 8,
-    MAX_UNROLLED_WORDS = 16
-};
 
 /* What spare bits hold; a set. */
 typedef enum extension {
@@ -36,6 +33,7 @@ typedef struct number {
     bool is_borrowed; /* stored in memory that must not be written */
     ir_ref address;   /* 0 unless it is stored */
     ir_ref words[MAX_SPLIT_WORDS + 1];
+    ir_ref *held; /* NULL unless it is held */
 } number;
 
 static inline extension extension_for(bool is_signed) {
@@ -46,7 +44,7 @@ static inline bool number_is_split(const number *value) {
     return value->count <= MAX_SPLIT_WORDS;
 }
 
-/* Whether sums, logic and constant shifts go word by word, even through memory, and make no call.
+/* Whether sums, logic, choices and shifts go word by word, and make no call.
  * Machines with short words are those on which size matters most. */
 static inline bool number_is_unrolled(const lowering *pass, const number *value) {
     return number_is_split(value) || (value->count <= MAX_UNROLLED_WORDS && pass->word_bits == 64 &&
@@ -92,9 +90,11 @@ number number_from_slot(lowering *pass, ir_ref slot, uint32_t bits);
 number number_constant(lowering *pass, uint64_t value, uint32_t bits);
 /* Word `index`, with the spare bits as they are. */
 ir_ref number_word(lowering *pass, const number *value, uint32_t index);
-/* Sets word `index` of a blank number, which gets a slot if it is not split. */
-void number_set_word(lowering *pass, number *value, uint32_t index, ir_ref word);
-/* Extends a split number; others stay as they are. */
+/* Where to put the words of a blank, unrolled number. */
+ir_ref *number_room(lowering *pass, number *value);
+/* The words of an unrolled number, which is split or held from then on. */
+const ir_ref *number_words(lowering *pass, number *value);
+/* Extends an unrolled number; others stay as they are. */
 number number_extend(lowering *pass, number value, extension how);
 /* The address of the words, to be read at once: a later call may extend them another way. */
 ir_ref number_address(lowering *pass, const number *value, extension how);

@@ -5,7 +5,8 @@
 #include <stdio.h>
 
 enum {
-    MAX_PARAMETERS = 6
+    MAX_PARAMETERS = 6,
+    LONG_TURN = 8
 };
 
 /* A routine being built. */
@@ -15,6 +16,7 @@ typedef struct routine {
     ir_opcode opcode;
     ir_type_id word, double_word;
     uint32_t word_bits;
+    uint32_t size; /* in words, if the routine has only one */
     ir_ref zero, one;
     ir_ref parameters[MAX_PARAMETERS];
 } routine;
@@ -117,15 +119,52 @@ static ir_ref significant_length(const routine *body, ir_ref array, ir_ref count
     return pass_get(body->builder, length);
 }
 
+static ir_ref word_after(const routine *body, ir_ref address, int64_t distance) {
+    return ir_offset(body->builder, address, distance * (body->word_bits / 8));
+}
+
+/* Builds what a loop does to the `step` words from `index` on. */
+typedef void turn_builder(const routine *body, ir_ref index, uint32_t step, const ir_ref *state);
+
+/* Goes from `start` up to `end`, by `most` words while there are as many, and then by one. */
+static void for_words(const routine *body, ir_ref start, ir_ref end, uint32_t most,
+                      turn_builder *turn, const ir_ref *state) {
+    for (uint32_t step = most; step; step = step > 1) {
+        pass_loop loop = pass_loop_begin_steps(body->builder, start, end, step);
+        turn(body, loop.index, step, state);
+        pass_loop_end(body->builder, loop);
+        start = loop.index;
+    }
+}
+
+static uint32_t words_in_turn(const routine *body) {
+    return body->manager->options->level > 0 && body->word_bits == 64 ? LONG_TURN : 1;
+}
+
+static void combine_words(const routine *body, ir_ref index, uint32_t step, const ir_ref *arrays) {
+    ir_ref firsts[3];
+    for (uint32_t i = 0; i < COUNT_OF(firsts); i++) {
+        firsts[i] = element(body, arrays[i], index);
+    }
+    for (uint32_t i = 0; i < step; i++) {
+        ir_ref word = load_at(body, word_after(body, firsts[1], i));
+        word = binary(body, body->opcode, word, load_at(body, word_after(body, firsts[2], i)));
+        store_at(body, word_after(body, firsts[0], i), word);
+    }
+}
+
+static void build_bitwise(const routine *body) {
+    for_words(body, body->zero, body->parameters[3], words_in_turn(body), combine_words,
+              body->parameters);
+    finish(body, 0);
+}
+
 static void build_map(const routine *body) {
     const ir_ref *parameters = body->parameters;
-    bool is_binary = body->opcode == IR_AND || body->opcode == IR_OR || body->opcode == IR_XOR;
     pass_loop loop = pass_loop_begin(body->builder, body->zero, parameters[3]);
-    bool reverses = !is_binary && body->opcode != IR_NOT;
-    ir_ref word = load(body, parameters[1], position(body, loop.index, parameters[3], reverses));
-    if (is_binary) {
-        word = binary(body, body->opcode, word, load(body, parameters[2], loop.index));
-    } else if (body->opcode != IR_SHUFFLE) {
+    ir_ref word = load(body, parameters[1],
+                       position(body, loop.index, parameters[3], body->opcode != IR_NOT));
+    if (body->opcode != IR_SHUFFLE) {
         word = ir_unary(body->builder, body->opcode, word);
     }
     store(body, parameters[0], loop.index, word);
@@ -133,23 +172,18 @@ static void build_map(const routine *body) {
     finish(body, 0);
 }
 
-static ir_ref word_after(const routine *body, ir_ref address, int64_t distance) {
-    return ir_offset(body->builder, address, distance * (body->word_bits / 8));
-}
-
-/* Each step is one sum. Its lowest word carries if the variable `carry` is not zero, and its
- * highest catches the next carry. Gives the index where it stopped. */
-static ir_ref add_in_steps(const routine *body, uint32_t step, ir_ref start, ir_ref carry) {
+/* A turn is one sum. Its lowest word carries if the variable `*carry` is not zero, and its highest
+ * catches the next carry. */
+static void add_words(const routine *body, ir_ref index, uint32_t step, const ir_ref *carry) {
     ir_builder *builder = body->builder;
     ir_type_id type = ir_integer_type(builder->context, (step + 2) * body->word_bits, false);
-    pass_loop loop = pass_loop_begin_steps(builder, start, body->parameters[3], step);
-    ir_ref operands[] = {pass_get(builder, carry), constant(body, UINT64_MAX)};
+    ir_ref operands[] = {pass_get(builder, *carry), constant(body, UINT64_MAX)};
     if (body->opcode == IR_SUB) {
         operands[1] = operands[0];
         operands[0] = body->zero;
     }
     for (uint32_t side = 0; side < 2; side++) {
-        ir_ref first = element(body, body->parameters[1 + side], loop.index);
+        ir_ref first = element(body, body->parameters[1 + side], index);
         operands[side] = ir_resize(builder, type, operands[side], false);
         for (uint32_t i = 0; i < step; i++) {
             ir_ref word = load_at(body, word_after(body, first, i));
@@ -157,53 +191,63 @@ static ir_ref add_in_steps(const routine *body, uint32_t step, ir_ref start, ir_
         }
     }
     ir_ref sum = binary(body, body->opcode, operands[0], operands[1]);
-    ir_ref first = element(body, body->parameters[0], loop.index);
+    ir_ref first = element(body, body->parameters[0], index);
     for (uint32_t i = 0; i < step; i++) {
         ir_ref word = take_word(body, sum, i + 1);
         store_at(body, word_after(body, first, i), word);
     }
-    pass_set(builder, carry, take_word(body, sum, step + 1));
-    pass_loop_end(builder, loop);
-    return loop.index;
+    pass_set(builder, *carry, take_word(body, sum, step + 1));
 }
 
-/* The result may be an operand. */
 static void build_add(const routine *body) {
-    uint32_t chain_words = min_u32(body->builder->context->target.chain_words, 6);
-    ir_ref next = body->zero;
+    uint32_t room = max_u32(body->builder->context->target.chain_words, 3) - 2;
     ir_ref carry = pass_variable(body->builder, body->zero);
-    if (chain_words > 3) {
-        next = add_in_steps(body, chain_words - 2, next, carry);
-    }
-    add_in_steps(body, 1, next, carry);
+    for_words(body, body->zero, body->parameters[3], min_u32(room, max_u32(words_in_turn(body), 4)),
+              add_words, &carry);
     finish(body, 0);
 }
 
 /* The variables with which one word of a product is summed. */
-typedef struct column {
-    ir_ref total; /* three words */
-    ir_ref right; /* the address of the right factor, which falls as that of the left rises */
-} column;
+enum {
+    COLUMN_TOTAL, /* three words */
+    COLUMN_RIGHT  /* the address of the right factor, which falls as that of the left rises */
+};
 
-/* Gives the index of the left factor where it stopped. */
-static ir_ref multiply_in_steps(const routine *body, uint32_t step, column sum, ir_ref start,
-                                ir_ref end) {
-    ir_builder *builder = body->builder;
-    pass_loop loop = pass_loop_begin_steps(builder, start, end, step);
-    ir_ref left = element(body, body->parameters[1], loop.index);
-    ir_ref right = pass_get(builder, sum.right);
-    ir_ref total = pass_get(builder, sum.total);
-    for (int64_t i = 0; i < step; i++) {
+/* `total` plus `count` products, of the words from `left` up and those from `right` down. */
+static ir_ref add_products(const routine *body, ir_ref total, ir_ref left, ir_ref right,
+                           uint32_t count) {
+    ir_type_id type = ir_value_type(body->builder, total);
+    for (int64_t i = 0; i < count; i++) {
         ir_ref factor = load_at(body, word_after(body, left, i));
         ir_ref other = load_at(body, word_after(body, right, -i));
         ir_ref product = multiply_add(body, factor, other, body->zero);
-        product = ir_resize(builder, ir_value_type(builder, total), product, false);
-        total = binary(body, IR_ADD, total, product);
+        total = binary(body, IR_ADD, total, ir_resize(body->builder, type, product, false));
     }
-    pass_set(builder, sum.total, total);
-    pass_set(builder, sum.right, word_after(body, right, -(int64_t)step));
-    pass_loop_end(builder, loop);
-    return loop.index;
+    return total;
+}
+
+static void sum_products(const routine *body, ir_ref index, uint32_t step, const ir_ref *column) {
+    ir_builder *builder = body->builder;
+    ir_ref left = element(body, body->parameters[1], index);
+    ir_ref right = pass_get(builder, column[COLUMN_RIGHT]);
+    ir_ref total = pass_get(builder, column[COLUMN_TOTAL]);
+    pass_set(builder, column[COLUMN_TOTAL], add_products(body, total, left, right, step));
+    pass_set(builder, column[COLUMN_RIGHT], word_after(body, right, -(int64_t)step));
+}
+
+static void build_sized_multiply(const routine *body) {
+    ir_builder *builder = body->builder;
+    ir_ref total = body->zero;
+    for (uint32_t column = 0; column < body->size; column++) {
+        uint32_t bits = min_u32(body->size - column, 3) * body->word_bits;
+        total = ir_resize(builder, ir_integer_type(builder->context, bits, false), total, false);
+        total = add_products(body, total, body->parameters[1],
+                             word_after(body, body->parameters[2], column), column + 1);
+        ir_ref word = ir_resize(builder, body->word, total, false);
+        store_at(body, word_after(body, body->parameters[0], column), word);
+        total = pass_binary_with(builder, IR_LSHR, total, body->word_bits);
+    }
+    finish(body, 0);
 }
 
 /* Column by column. Words that are zero at the top of either operand take no time. */
@@ -214,22 +258,42 @@ static void build_multiply(const routine *body) {
     ir_ref left_length = significant_length(body, body->parameters[1], count);
     ir_ref right_length = significant_length(body, right, count);
     ir_type_id type = ir_integer_type(builder->context, 3 * body->word_bits, false);
-    column sum = {.total = pass_variable(builder, ir_const(builder, type, 0))};
+    ir_ref column[] = {[COLUMN_TOTAL] = pass_variable(builder, ir_const(builder, type, 0)), 0};
 
     pass_loop columns = pass_loop_begin(builder, body->zero, count);
     ir_ref height = binary(body, IR_ADD, columns.index, body->one);
     ir_ref right_count = binary(body, IR_UMIN, height, right_length);
-    ir_ref next = binary(body, IR_SUB, height, right_count);
-    sum.right = pass_variable(builder, word_after(body, element(body, right, right_count), -1));
+    ir_ref start = binary(body, IR_SUB, height, right_count);
+    column[COLUMN_RIGHT] =
+        pass_variable(builder, word_after(body, element(body, right, right_count), -1));
     ir_ref end = binary(body, IR_UMIN, height, left_length);
-    if (builder->context->target.chain_words > 2) {
-        next = multiply_in_steps(body, 4, sum, next, end);
-    }
-    multiply_in_steps(body, 1, sum, next, end);
-    ir_ref total = pass_get(builder, sum.total);
+    for_words(body, start, end, builder->context->target.chain_words > 2 ? 4 : 1, sum_products,
+              column);
+    ir_ref total = pass_get(builder, column[COLUMN_TOTAL]);
     store(body, body->parameters[0], columns.index, take_word(body, total, 0));
-    pass_set(builder, sum.total, pass_binary_with(builder, IR_LSHR, total, body->word_bits));
+    pass_set(builder, column[COLUMN_TOTAL],
+             pass_binary_with(builder, IR_LSHR, total, body->word_bits));
     pass_loop_end(builder, columns);
+    finish(body, 0);
+}
+
+static void scale_words(const routine *body, ir_ref index, uint32_t step, const ir_ref *carry) {
+    ir_ref source = element(body, body->parameters[1], index);
+    ir_ref result = element(body, body->parameters[0], index);
+    ir_ref high = pass_get(body->builder, *carry);
+    for (uint32_t i = 0; i < step; i++) {
+        ir_ref word = load_at(body, word_after(body, source, i));
+        ir_ref product = multiply_add(body, word, body->parameters[2], high);
+        ir_ref low = take_word(body, product, 0);
+        high = take_word(body, product, 1);
+        store_at(body, word_after(body, result, i), low);
+    }
+    pass_set(body->builder, *carry, high);
+}
+
+static void build_multiply_by_word(const routine *body) {
+    ir_ref carry = pass_variable(body->builder, body->zero);
+    for_words(body, body->zero, body->parameters[3], words_in_turn(body), scale_words, &carry);
     finish(body, 0);
 }
 
@@ -240,6 +304,25 @@ static ir_ref funnel(const routine *body, ir_ref lower, ir_ref upper) {
     ir_ref kept = binary(body, body->opcode, is_left ? upper : lower, amount);
     return binary(body, IR_OR, kept,
                   pass_shifted_out(body->builder, body->opcode, is_left ? lower : upper, amount));
+}
+
+enum {
+    SHIFT_RESULT,
+    SHIFT_SOURCE,
+    SHIFT_LOWER /* a variable with the word before */
+};
+
+static void shift_words(const routine *body, ir_ref index, uint32_t step, const ir_ref *shift) {
+    ir_ref source = element(body, shift[SHIFT_SOURCE], index);
+    ir_ref result = element(body, shift[SHIFT_RESULT], index);
+    ir_ref lower = pass_get(body->builder, shift[SHIFT_LOWER]);
+    for (uint32_t i = 0; i < step; i++) {
+        ir_ref upper = load_at(body, word_after(body, source, i));
+        ir_ref word = funnel(body, lower, upper);
+        store_at(body, word_after(body, result, i), word);
+        lower = upper;
+    }
+    pass_set(body->builder, shift[SHIFT_LOWER], lower);
 }
 
 /* The words that stay are read upward, with the fill below them or above. So by less than a word,
@@ -263,11 +346,8 @@ static void build_shift(const routine *body) {
     ir_ref source = is_left ? body->parameters[1] : element(body, body->parameters[1], skipped);
     result = is_left ? element(body, result, skipped) : word_after(body, result, -1);
     ir_ref lower = pass_variable(builder, is_left ? fill : load_at(body, source));
-    loop = pass_loop_begin(builder, is_left ? body->zero : body->one, staying);
-    ir_ref upper = load(body, source, loop.index);
-    store(body, result, loop.index, funnel(body, pass_get(builder, lower), upper));
-    pass_set(builder, lower, upper);
-    pass_loop_end(builder, loop);
+    for_words(body, is_left ? body->zero : body->one, staying, words_in_turn(body), shift_words,
+              (ir_ref[]){[SHIFT_RESULT] = result, [SHIFT_SOURCE] = source, [SHIFT_LOWER] = lower});
     if (!is_left) {
         store(body, result, staying, funnel(body, pass_get(builder, lower), fill));
     }
@@ -415,6 +495,12 @@ static routine_kind kind_of(ir_opcode opcode) {
     case IR_ADD:
     case IR_SUB:
         return (routine_kind){build_add, 3, 1, false};
+    case IR_AND:
+    case IR_OR:
+    case IR_XOR:
+        return (routine_kind){build_bitwise, 3, 1, false};
+    case IR_UMULH:
+        return (routine_kind){build_multiply_by_word, 2, 2, false};
     case IR_MUL:
         return (routine_kind){build_multiply, 3, 1, false};
     case IR_SHL:
@@ -433,11 +519,12 @@ static routine_kind kind_of(ir_opcode opcode) {
     }
 }
 
-ir_ref routine_call(pass_manager *manager, ir_builder *builder, ir_opcode opcode,
-                    const ir_ref *arguments) {
+ir_ref routine_call_sized(pass_manager *manager, ir_builder *builder, ir_opcode opcode,
+                          uint32_t size, const ir_ref *arguments) {
     cgen_context *context = builder->context;
     routine_kind kind = kind_of(opcode);
-    routine body = {.manager = manager, .opcode = opcode, .word = ir_word_type(context)};
+    routine body = {
+        .manager = manager, .opcode = opcode, .word = ir_word_type(context), .size = size};
     uint32_t count = kind.pointer_count + kind.word_count;
     ir_type_id types[MAX_PARAMETERS];
     for (uint32_t i = 0; i < count; i++) {
@@ -447,7 +534,8 @@ ir_ref routine_call(pass_manager *manager, ir_builder *builder, ir_opcode opcode
         ir_signature_type(context, kind.has_result ? body.word : IR_VOID, types, count);
 
     char name[32];
-    snprintf(name, sizeof name, "wide_%s", ir_opcode_name(opcode));
+    snprintf(name, sizeof name, size ? "wide_%s_%u" : "wide_%s", ir_opcode_name(opcode),
+             (unsigned)size);
     uint32_t symbol = 0;
     body.builder = pass_helper_begin(manager, name, signature, &symbol);
     if (body.builder) {
@@ -458,7 +546,7 @@ ir_ref routine_call(pass_manager *manager, ir_builder *builder, ir_opcode opcode
         for (uint32_t i = 0; i < count; i++) {
             body.parameters[i] = ir_emit(body.builder, IR_PARAM, types[i], i, 0, 0);
         }
-        kind.build(&body);
+        (size ? build_sized_multiply : kind.build)(&body);
         pass_helper_end(body.builder);
     }
     ir_ref callee = pass_symbol_address(builder, symbol);

@@ -21,7 +21,7 @@ ir_ref slot_temporary(lowering *pass, uint32_t count) {
     slot_list *idle = &pass->idle_slots;
     uint32_t best = idle->count;
     uint32_t best_size = UINT32_MAX;
-    for (uint32_t i = 0; i < idle->count; i++) {
+    for (uint32_t i = 0; i < idle->count && !pass->takes_new_slots; i++) {
         uint32_t size = ir_at(pass->builder, idle->items[i])->a;
         if (size >= count * pass->word_size && size < best_size) {
             best = i;

@@ -1,8 +1,9 @@
 /* What each old integer has become: constants, variables, phis, and the slots of stored numbers.
  *
  * A stored value has a slot that only its definition writes, so it keeps its meaning as an SSA
- * value. A phi and a variable copy into slots of their own. A slot is reused only when all uses of
- * its value are in the block that defines it. */
+ * value. A variable copies into a slot of its own, and so does a phi unless it is done with before
+ * any of its inputs is computed again. A slot is reused only when all uses of its value are in the
+ * block that defines it. */
 #include "passes/lower_int/values.h"
 
 #include "support/wide.h"
@@ -23,6 +24,7 @@ typedef struct lowered_value {
 typedef struct lifetime {
     ir_ref last_use; /* OUTLIVES_BLOCK if a phi or another block uses it */
     bool sees_write; /* memory may change before some use is done */
+    bool feeds_phi;
 } lifetime;
 
 #define OUTLIVES_BLOCK UINT32_MAX
@@ -66,6 +68,7 @@ static void note_uses(lowering *pass, uint32_t block) {
             instruction->opcode == IR_PHI ? ir_list(source, instruction) : (ir_span){0};
         for (uint32_t i = 0; i < inputs.count; i++) {
             pass->lifetimes[inputs.items[i]].last_use = OUTLIVES_BLOCK;
+            pass->lifetimes[inputs.items[i]].feeds_phi = true;
         }
     }
 }
@@ -93,6 +96,12 @@ static void release_if_done(lowering *pass, ir_field kind, uint32_t field, ir_re
         entry->owns_slot = false;
         slot_release(pass, entry->value.address);
     }
+}
+
+/* A phi may read its input's slot when the code before that input runs again, so that code must
+ * never have used the slot. */
+void values_begin_instruction(lowering *pass, ir_ref old) {
+    pass->takes_new_slots = pass->lifetimes && pass->lifetimes[old].feeds_phi;
 }
 
 void values_end_instruction(lowering *pass, ir_ref old) {
@@ -142,18 +151,23 @@ void value_define(lowering *pass, ir_ref old, number value) {
         rewriter_set(&pass->sweep, old, ir_resize(pass->builder, type, value.words[0], false));
         return;
     }
-    if (number_is_split(&value)) {
+    if (value.address && number_is_unrolled(pass, &value)) {
+        number_words(pass, &value);
+    }
+    if (!value.address || !find_lifetimes(pass)) {
         value_bind(pass, old, value);
         return;
     }
     ir_ref slot = value.address;
-    if (!slot_keep(pass, slot)) {
+    bool may_be_reused = pass->lifetimes[old].feeds_phi && !pass->takes_new_slots;
+    pass->takes_new_slots |= may_be_reused;
+    if (may_be_reused || !slot_keep(pass, slot)) {
         slot = slot_temporary(pass, value.count);
         slot_keep(pass, slot);
         number_write(pass, &value, slot);
     }
     value_bind(pass, old, number_from_slot(pass, slot, value.bits));
-    if (pass->values[old] && find_lifetimes(pass)) {
+    if (pass->values[old]) {
         pass->values[old]->owns_slot = true;
     }
 }
@@ -218,16 +232,17 @@ void value_lower_constant(lowering *pass, ir_ref old) {
     value_bind(pass, old, value);
 }
 
-/* Makes the PHI or VARIABLE `old` into one for each word of the split `value`. */
+/* Makes the PHI or VARIABLE `old` into one for each word of the unrolled `value`. */
 static void split_into_words(lowering *pass, ir_ref old, number *value) {
-    ir_type_id types[MAX_SPLIT_WORDS];
-    for (uint32_t i = 0; i < MAX_SPLIT_WORDS; i++) {
+    ir_type_id types[MAX_UNROLLED_WORDS];
+    for (uint32_t i = 0; i < value->count; i++) {
         types[i] = number_word_type(pass, value);
     }
     rewriter_split(&pass->sweep, old, types, value->count);
     ir_span pieces = rewriter_pieces(&pass->sweep, old);
-    for (uint32_t i = 0; i < pieces.count; i++) {
-        value->words[i] = pieces.items[i];
+    ir_ref *words = number_room(pass, value);
+    for (uint32_t i = 0; i < value->count; i++) {
+        words[i] = i < pieces.count ? pieces.items[i] : 0;
     }
 }
 
@@ -268,11 +283,34 @@ void value_lower_set(lowering *pass, ir_ref old) {
     }
 }
 
+/* Whether the stored `phi` can stay in the slot of its input. */
+static bool phi_can_borrow(lowering *pass, ir_ref phi) {
+    const ir_function *source = pass->sweep.source;
+    ir_ref last_use = find_lifetimes(pass) ? pass->lifetimes[phi].last_use : OUTLIVES_BLOCK;
+    if (last_use >= ir_terminator(source, pass->sweep.block) ||
+        (source->flags & IR_HAS_RETURNS_TWICE)) {
+        return false;
+    }
+    ir_opcode last = source->instructions[last_use].opcode;
+    bool works_in_place =
+        last == IR_ADD || last == IR_SUB || last == IR_AND || last == IR_OR || last == IR_XOR;
+    ir_span inputs = ir_list(source, &source->instructions[phi]);
+    for (uint32_t i = 0; i < inputs.count; i++) {
+        if (inputs.items[i] >= source->blocks[pass->sweep.block].first &&
+            inputs.items[i] + works_in_place <= last_use) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void value_lower_phi(lowering *pass, ir_ref old) {
     number value = number_blank(pass, value_bits(pass, old));
-    if (!number_is_split(&value)) {
+    if (!number_is_unrolled(pass, &value)) {
         rewriter_split(&pass->sweep, old, (ir_type_id[]){IR_POINTER}, 1);
-        value.address = slot_permanent(pass, value.count);
+        value.is_borrowed = phi_can_borrow(pass, old);
+        value.address = value.is_borrowed ? rewriter_value(&pass->sweep, old)
+                                          : slot_permanent(pass, value.count);
         value_bind(pass, old, value);
         return;
     }
@@ -286,11 +324,11 @@ void value_lower_phi(lowering *pass, ir_ref old) {
     value_bind(pass, old, value);
 }
 
-/* A stored phi chooses an address, and then copies from it. */
+/* A stored phi chooses an address, and then copies from it unless it borrows. */
 void value_after_phi(rewriter *sweep, ir_ref phi) {
     lowering *pass = (lowering *)sweep;
     const lowered_value *entry = pass->values[phi];
-    if (entry && entry->value.address) {
+    if (entry && entry->value.address && !entry->value.is_borrowed) {
         slot_copy(pass, entry->value.address, rewriter_value(sweep, phi), entry->value.count);
     }
 }
@@ -303,6 +341,10 @@ ir_span value_phi_input(rewriter *sweep, ir_ref phi, ir_ref input) {
     }
     if (number_is_split(&entry->value)) {
         return (ir_span){entry->value.words, entry->value.count};
+    }
+    if (number_is_unrolled(pass, &entry->value)) {
+        number value = entry->value;
+        return (ir_span){number_words(pass, &value), value.count};
     }
     /* The phis of a block copy one after another, so none may read another's slot. */
     bool is_sibling = input != phi && rewriter_old(sweep, input)->opcode == IR_PHI &&

@@ -23,12 +23,13 @@ static inline bool value_feeds_next(const lowering *pass, ir_ref old, ir_opcode 
 
 /* The integer `old`, extended as asked if it is split. An extension is made once and shared. */
 number value_get(lowering *pass, ir_ref old, extension how);
-/* Makes `value` the result of `old`. A stored number gets a slot of its own. */
+/* Makes `value` the result of `old`. A stored number becomes held, or gets a slot of its own. */
 void value_define(lowering *pass, ir_ref old, number value);
 /* Whether every use of the LOAD or GET `old` comes before memory can change. */
 bool value_can_borrow(lowering *pass, ir_ref old);
 /* Like value_define(), but leaves a stored number where it is. */
 void value_bind(lowering *pass, ir_ref old, number value);
+void values_begin_instruction(lowering *pass, ir_ref old);
 /* Lets go of the slots whose last user was `old`. */
 void values_end_instruction(lowering *pass, ir_ref old);
 

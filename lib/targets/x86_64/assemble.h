@@ -144,8 +144,7 @@ uint8_t *x86_encode_thread_local(emitter *emit, uint8_t *code, const record *ite
 uint8_t *x86_encode_alloca(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_stack_restore(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_on_operand(emitter *emit, uint8_t *code, const record *item);
-uint8_t *x86_encode_carry_chain(emitter *emit, uint8_t *code, const record *item);
-uint8_t *x86_encode_compare_chain(emitter *emit, uint8_t *code, const record *item);
+uint8_t *x86_encode_multiply_add(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_double_shift(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_atomic(emitter *emit, uint8_t *code, const record *item);
 uint8_t *x86_encode_atomic_loop(emitter *emit, uint8_t *code, const record *item);

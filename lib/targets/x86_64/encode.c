@@ -253,10 +253,14 @@ static inline uint8_t *put_test(emitter *emit, uint8_t *code, const record *item
         return put_operand_and_immediate(emit, code, item, x86_with_digit(opcode),
                                          (opcode & 0xFE) == 0xF6 ? X86_TEST_IMMEDIATE : X86_CMP);
     case X86_BY_OPERATION:
-        return put_binary(emit, code, item);
+        return opcode ? put_binary(emit, code, item) : code;
     default:
         return put_operand(emit, code, item, opcode, item->uses[0], 0);
     }
+}
+
+static uint8_t *encode_set_flags(emitter *emit, uint8_t *code, const record *item) {
+    return put_test(emit, code, item);
 }
 
 /* A short jump that is taken on `condition`, which may be one of the two that need the parity. */
@@ -374,6 +378,7 @@ const encode_function x86_encoders[X86_FORM_COUNT] = {
     [X86_VECTOR] = x86_encode_vector,
     [X86_BIT_SCAN] = encode_bit_scan,
     [X86_ADDRESS_BY_TABLE] = encode_unary,
+    [X86_SET_FLAGS] = encode_set_flags,
     [X86_BRANCH] = encode_branch,
     [X86_SET] = encode_set,
     [X86_CHOOSE] = encode_choose,
@@ -384,8 +389,7 @@ const encode_function x86_encoders[X86_FORM_COUNT] = {
     [X86_CALL] = x86_encode_call,
     [X86_THREAD_LOCAL] = x86_encode_thread_local,
     [X86_ON_OPERAND] = x86_encode_on_operand,
-    [X86_CARRY_CHAIN] = x86_encode_carry_chain,
-    [X86_COMPARE_CHAIN] = x86_encode_compare_chain,
+    [X86_MULTIPLY_ADD] = x86_encode_multiply_add,
     [X86_DOUBLE_SHIFT] = x86_encode_double_shift,
     [X86_ATOMIC] = x86_encode_atomic,
     [X86_ATOMIC_LOOP] = x86_encode_atomic_loop,

@@ -1,4 +1,4 @@
-/* The encoders of x86-64's records with fixed or many operands: division, carry chains, atomics
+/* The encoders of x86-64's records with fixed or many operands: products, division, atomics
  * and the x87. */
 #include "targets/x86_64/assemble.h"
 
@@ -16,62 +16,25 @@ uint8_t *x86_encode_on_operand(emitter *emit, uint8_t *code, const record *item)
     return item->mode == X86_SET_ON_OVERFLOW ? x86_put_set(code, X86_O, X86_RAX) : code;
 }
 
-/* Moves leave the flags alone, so they can stand within the chain. */
-uint8_t *x86_encode_carry_chain(emitter *emit, uint8_t *code, const record *item) {
-    const int32_t constants[] = {
-        [X86_CHAIN_ZEROS] = 0, [X86_CHAIN_ONES] = -1, [X86_CHAIN_IMMEDIATE] = item->immediate};
+/* The sum's words are the results that come before the product's two operands. */
+uint8_t *x86_encode_multiply_add(emitter *emit, uint8_t *code, const record *item) {
+    static const uint16_t opcodes[] = {(X86_ALU_FROM_RM + 8 * X86_ADD) | X86_WIDE,
+                                       (X86_ALU_FROM_RM + 8 * X86_ADC) | X86_WIDE};
     const operand *first = emit_operands(emit, item);
-    const operand *end = first + item->list.count - (item->mode != 0);
-    location base = item->mode ? end->where : 0;
-    uint32_t operation = item->variant;
-    const operand *word = first;
-    for (uint32_t i = 0; word < end; i++) {
-        uint32_t source =
-            item->detail >> X86_CHAIN_SOURCE_BITS * i & low_mask(X86_CHAIN_SOURCE_BITS);
-        uint32_t opcode = (X86_ALU_FROM_RM + 8 * operation) | X86_WIDE;
-        uint32_t reg = word[1].where;
-        if (source == X86_CHAIN_MEMORY && is_slot(base)) {
-            base = (item->mode == X86_CHAIN_BASE_IN_LAST ? end[-1] : first[1]).where;
-            code = x86_put_move(emit, code, IR_U64, base, end->where);
-        } else if (item->mode == X86_CHAIN_BASE_IN_LAST && reg == base) {
-            code = put_32(x86_put_short(code, 0xB8, reg), 0);
+    uint32_t sum[3] = {0};
+    uint32_t count = 0;
+    for (const operand *part = first; part < first + item->list.count; part++) {
+        if (part->role == OPERAND_EARLY_RESULT) {
+            code = x86_put_registers(code, X86_ALU_FROM_RM + 8 * X86_XOR, part->where, part->where);
         }
-        if (source == X86_CHAIN_MEMORY) {
-            code = x86_put_memory(code, opcode, reg, x86_at(base, item->offset + 8 * (int32_t)i));
-        } else if (source == X86_CHAIN_OPERAND) {
-            code = x86_put_location(emit, code, opcode, reg, word[2].where);
-        } else {
-            code = x86_put_alu_immediate(code, operation, reg, constants[source]);
-        }
-        word += source == X86_CHAIN_OPERAND ? 3 : 2;
-        operation = item->variant == X86_ADD ? X86_ADC : X86_SBB;
-    }
-    return code;
-}
-
-uint8_t *x86_encode_compare_chain(emitter *emit, uint8_t *code, const record *item) {
-    const operand *next = emit_operands(emit, item);
-    const operand *bases[2] = {NULL, NULL};
-    uint32_t result = next[item->list.count - 1].where;
-    uint32_t left = result;
-    for (uint32_t kinds = item->target, i = 0; kinds; kinds >>= 2, i++) {
-        bool is_right = i % 2;
-        uint32_t operation = i == 1 ? X86_CMP : X86_SBB;
-        uint32_t opcode = (is_right ? X86_ALU_FROM_RM + 8 * operation : X86_MOV_FROM_RM) | X86_WIDE;
-        left = is_right ? left : result;
-        if ((kinds & 3) == X86_COMPARED_MEMORY) {
-            bases[is_right] = bases[is_right] ? bases[is_right] : next++;
-            int32_t offset = (is_right ? item->immediate : item->offset) + (int32_t)(i / 2 * 8);
-            code = x86_put_memory(code, opcode, left, x86_at(bases[is_right]->where, offset));
-        } else if ((kinds & 3) == X86_COMPARED_ZERO) {
-            code = x86_put_alu_immediate(code, operation, left, 0);
-        } else if (i == 0 && !is_slot(next->where)) {
-            left = next++->where;
-        } else {
-            code = x86_put_location(emit, code, opcode, left, next++->where);
+        if (part->role != OPERAND_USE) {
+            sum[count++] = part->where;
         }
     }
-    return x86_put_set(code, item->variant, result);
+    code = x86_encode_on_operand(emit, code, item);
+    code = x86_put_registers(code, opcodes[0], sum[0], X86_RAX);
+    code = x86_put_registers(code, opcodes[1], sum[1], X86_RDX);
+    return count == 3 ? x86_put_alu_immediate(code, X86_ADC, sum[2], 0) : code;
 }
 
 uint8_t *x86_encode_double_shift(emitter *emit, uint8_t *code, const record *item) {

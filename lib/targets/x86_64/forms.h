@@ -26,6 +26,7 @@ enum x86_form {
     X86_ADDRESS_BY_TABLE,             /* result = the address of symbol `target`, from the GOT */
 
     /* These set the flags as `mode` says, then act on the condition in `variant`. */
+    X86_SET_FLAGS, /* leaves that to the records after it */
     X86_BRANCH,
     X86_SET,
     X86_CHOOSE, /* result = condition ? uses[2] : uses[3] */
@@ -36,16 +37,15 @@ enum x86_form {
 
     /* Listed. */
     X86_JUMP_TABLE,
-    X86_CALL,          /* of symbol `target`, or of register `mode`; `variant` is al + 1, or 0 */
-    X86_THREAD_LOCAL,  /* of symbol `target` */
-    X86_ON_OPERAND,    /* op /variant on the last operand, after the preparation in `mode` */
-    X86_CARRY_CHAIN,   /* for each word: left, its tied result, and right if it is an operand */
-    X86_COMPARE_CHAIN, /* the words, then the result; `variant` is the condition */
-    X86_DOUBLE_SHIFT,  /* the count in cl, the neighbour, the word, its tied result */
-    X86_ATOMIC,        /* op [first operand], second operand; or op /variant on the first */
-    X86_ATOMIC_LOOP,   /* address, operand, old value in rax, temporary; `variant` is a cgen_rmw */
-    X86_X87,           /* pushes its uses, runs `immediate`, pops into its result */
-    X86_X87_ACCESS,    /* copies the ten bytes of an f80 between an address and a slot */
+    X86_CALL,         /* of symbol `target`, or of register `mode`; `variant` is al + 1, or 0 */
+    X86_THREAD_LOCAL, /* of symbol `target` */
+    X86_ON_OPERAND,   /* op /variant on the last operand, after the preparation in `mode` */
+    X86_MULTIPLY_ADD, /* X86_ON_OPERAND, after the tied words of a sum; an early one starts as 0 */
+    X86_DOUBLE_SHIFT, /* the count in cl, the neighbour, the word, its tied result */
+    X86_ATOMIC,       /* op [first operand], second operand; or op /variant on the first */
+    X86_ATOMIC_LOOP,  /* address, operand, old value in rax, temporary; `variant` is a cgen_rmw */
+    X86_X87,          /* pushes its uses, runs `immediate`, pops into its result */
+    X86_X87_ACCESS,   /* copies the ten bytes of an f80 between an address and a slot */
     X86_FORM_COUNT
 };
 
@@ -189,7 +189,7 @@ enum x86_mode {
     X86_TEST_MASK = 3 << 6,
     X86_AGAINST_IMMEDIATE = 1 << 6, /* cmp, test or a locked operation on r/m, immediate */
     X86_AGAINST_ITSELF = 2 << 6,    /* whether r/m is zero */
-    X86_BY_OPERATION = 3 << 6       /* as X86_BINARY */
+    X86_BY_OPERATION = 3 << 6 /* as X86_BINARY; with opcode 0, the records before have set them */
 };
 
 /* `mode` of X86_ON_OPERAND. */
@@ -199,32 +199,6 @@ enum x86_preparation {
     X86_SIGN_TO_RDX,
     X86_SET_ON_OVERFLOW,
     X86_THROUGH_OPERAND /* the operand and `offset` are an address */
-};
-
-/* `detail` of X86_CARRY_CHAIN says what each right-hand word is, from the lowest bits up. */
-enum x86_chain_source {
-    X86_CHAIN_OPERAND,
-    X86_CHAIN_ZEROS,
-    X86_CHAIN_ONES,
-    X86_CHAIN_IMMEDIATE,
-    X86_CHAIN_MEMORY, /* word i is `offset + 8 * i` past one more operand, the base */
-    X86_CHAIN_SOURCE_BITS = 3
-};
-
-/* `mode` of X86_CARRY_CHAIN, if it has a base: which register takes one that is in a slot. */
-enum x86_chain_base {
-    X86_CHAIN_OWN_BASE = 1,
-    X86_CHAIN_BASE_IN_FIRST, /* the first word gives only its carry */
-    X86_CHAIN_BASE_IN_LAST   /* the last word is 0 and 0 */
-};
-
-/* `target` of X86_COMPARE_CHAIN has two bits for each word, left and right in turn, the lowest
- * first. Word i in memory is `8 * i` past its side's base and `offset` or `immediate`; that base is
- * an operand in the place of the first such word. */
-enum x86_compared_word {
-    X86_COMPARED_OPERAND = 1,
-    X86_COMPARED_MEMORY,
-    X86_COMPARED_ZERO
 };
 
 enum x86_branch_kind {
@@ -240,6 +214,7 @@ enum x86_branch_kind {
 };
 
 enum {
+    X86_CHAIN_WORDS = 16,
     X86_INTEGER_ARGUMENTS = 6,
     X86_FLOAT_ARGUMENTS = 8,
     X86_SAVED_INTEGERS_SIZE = X86_INTEGER_ARGUMENTS * 8,

@@ -118,6 +118,11 @@ bool x86_match_locked_bit(selector *select, const ir_instruction *masked, x86_fl
 /* Makes such an AND if it gives 0 or 1. */
 bool x86_select_locked_bit(selector *select, const ir_instruction *masked, vreg result);
 
+/* Makes the chain of a COMPARE_WORDS, and gives the state of the flags that means true. */
+x86_condition x86_compare_words(selector *select, const ir_instruction *compare);
+/* Makes the ADD or SUB `sum` if one of its terms is a comparison that the carry flag can hold. */
+bool x86_select_carry_term(selector *select, const ir_instruction *sum, vreg result);
+
 /* op [pointer], change; `lock` is X86_LOCK or 0. */
 void x86_update_memory(selector *select, ir_ref pointer, uint32_t operation, ir_ref change,
                        uint32_t lock);
@@ -133,7 +138,7 @@ record *x86_x87(selector *select, ir_type_id type, vreg result, ir_type_id sourc
 instruction_selector x86_select_alu, x86_select_multiply, x86_select_high_multiply,
     x86_select_divide, x86_select_shift, x86_select_negate, x86_select_extreme, x86_select_absolute,
     x86_select_bit_count, x86_select_byte_swap, x86_select_extension;
-instruction_selector x86_select_carry_chain, x86_select_compare_chain, x86_select_or;
+instruction_selector x86_select_carry_chain, x86_select_or;
 instruction_selector x86_select_condition, x86_select_unsigned_product_overflows, x86_select_select,
     x86_select_trap_if;
 instruction_selector x86_select_wide_const, x86_select_float_binary, x86_select_float_sign,

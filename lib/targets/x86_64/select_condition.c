@@ -1,5 +1,7 @@
 /* x86-64 selection of everything that goes through the flags. The instruction that sets them and
- * the one that reads them are always one record. */
+ * the one that reads them are one record, or else records of one selector between which nothing
+ * comes but the allocator's moves, which leave the flags alone. */
+#include "codegen/match.h"
 #include "targets/x86_64/select.h"
 
 /* What the form that acts on the test leaves room for. */
@@ -172,6 +174,13 @@ static bool match_test(selector *select, const ir_instruction *source, test_room
     case IR_COMPARE:
         test_integers(select, source, room, test);
         return true;
+    case IR_COMPARE_WORDS:
+        if (room == ROOM_FOR_REGISTERS) {
+            return false;
+        }
+        test->condition = x86_compare_words(select, source);
+        test->kind = X86_BY_OPERATION;
+        return true;
     case IR_FCOMPARE:
         if (select_at(select, source->a)->type == IR_F80) {
             return false;
@@ -193,20 +202,24 @@ static bool match_test(selector *select, const ir_instruction *source, test_room
     }
 }
 
+static void test_register(selector *select, ir_ref condition, x86_flag_test *test) {
+    test->rm = x86_direct(select_use(select, condition));
+    test->condition = X86_NE;
+    against_immediate(IR_U8, 0, test);
+}
+
 static void test_condition(selector *select, ir_ref condition, test_room room,
                            x86_flag_test *test) {
     *test = (x86_flag_test){0};
     if (!select_can_fuse(select, condition) ||
         !match_test(select, select_at(select, condition), room, test)) {
-        test->rm = x86_direct(select_use(select, condition));
-        test->condition = X86_NE;
-        against_immediate(IR_U8, 0, test);
+        test_register(select, condition, test);
     }
 }
 
 static record *emit_test(selector *select, uint32_t form, ir_type_id type, vreg result,
                          const x86_flag_test *test) {
-    bool operates = test->kind == X86_BY_OPERATION;
+    bool operates = test->kind == X86_BY_OPERATION && test->opcode;
     result = operates ? select_result_or_temporary(select, result, IR_U64) : result;
     record *item =
         x86_emit(select, form, operates ? IR_U64 : type, result, test->opcode, &test->rm);
@@ -310,7 +323,111 @@ void x86_choose_by_sign(selector *select, ir_type_id type, vreg result, vreg val
     emit_choice(select, type, result, &test, if_true, if_false);
 }
 
+/* Sets the flags for the records that follow, by the COMPARE or COMPARE_WORDS `compare`. */
+static x86_condition set_flags(selector *select, const ir_instruction *compare) {
+    if (compare->opcode == IR_COMPARE_WORDS) {
+        return x86_compare_words(select, compare);
+    }
+    x86_flag_test test = {0};
+    test_integers(select, compare, ROOM_FOR_REGISTERS, &test);
+    emit_test(select, X86_SET_FLAGS, IR_VOID, 0, &test);
+    return test.condition;
+}
+
+/* Whether the carry flag holds the outcome of `compare`, whose operands this may exchange. */
+static bool is_carry_test(const selector *select, ir_instruction *compare) {
+    if (compare->opcode == IR_COMPARE && compare->c >= CGEN_UGT &&
+        select_at(select, compare->b)->opcode != IR_CONST) {
+        *compare = (ir_instruction){IR_COMPARE, IR_U1, compare->b, compare->a,
+                                    compare->c - CGEN_UGT + CGEN_ULT};
+    }
+    return (compare->opcode == IR_COMPARE || compare->opcode == IR_COMPARE_WORDS) &&
+           ((compare->c & ~1U) == CGEN_ULT ||
+            (compare->c <= CGEN_NE && match_constant(select, compare->b, 0)));
+}
+
+bool x86_select_carry_term(selector *select, const ir_instruction *sum, vreg result) {
+    bool swaps = sum->opcode == IR_ADD && select_at(select, sum->b)->opcode != IR_ZEXT;
+    const ir_instruction *term = match_operation(select, swaps ? sum->a : sum->b, IR_ZEXT);
+    if (!term || !select_can_fuse(select, term->a)) {
+        return false;
+    }
+    ir_instruction compare = *select_at(select, term->a);
+    if (!is_carry_test(select, &compare)) {
+        return false;
+    }
+    vreg value = select_use(select, swaps ? sum->b : sum->a);
+    if (compare.c <= CGEN_NE) { /* only zero is below one */
+        x86_flag_test test = {.rm = x86_direct(select_use(select, compare.a))};
+        against_immediate(select_at(select, compare.a)->type, 1, &test);
+        emit_test(select, X86_SET_FLAGS, IR_VOID, 0, &test);
+    } else {
+        set_flags(select, &compare);
+    }
+    /* The odd predicates hold without a carry, and 1 - carry is -(-1 + carry). */
+    bool is_opposite = compare.c & 1;
+    x86_alu_immediate(select, sum->type, result,
+                      (sum->opcode == IR_ADD) != is_opposite ? X86_ADC : X86_SBB, value,
+                      -is_opposite);
+    return true;
+}
+
+static bool is_choice_by(const ir_instruction *choice, ir_ref condition) {
+    return choice->opcode == IR_SELECT && choice->a == condition && choice->type <= IR_POINTER;
+}
+
+/* Whether the SELECT `choice` had better start from its true value, and move in the false one. */
+static bool starts_true(const selector *select, const ir_instruction *choice) {
+    return select_at(select, choice->b)->opcode == IR_PHI ||
+           (select_can_fuse(select, choice->b) && select_at(select, choice->c)->opcode != IR_PHI);
+}
+
+/* The `count` SELECTs that end with the current one, by one test. */
+static void select_choices(selector *select, ir_ref condition, uint32_t count) {
+    vreg values[X86_CHAIN_WORDS][2] = {0};
+    ir_ref first = select->current + 1 - count;
+    for (uint32_t i = count; i-- > 0;) {
+        const ir_instruction *choice = select_at(select, first + i);
+        if (select->output.traits.items[first + i]) {
+            select->output.traits.items[first + i] |= VREG_ALREADY_DEFINED;
+            /* The words of a small constant are mostly one and the same. */
+            bool has_next = i + 1 < count && values[i + 1][0];
+            values[i][0] = has_next && choice->c == choice[1].c ? values[i + 1][0]
+                                                                : select_use(select, choice->c);
+            values[i][1] = has_next && choice->b == choice[1].b ? values[i + 1][1]
+                                                                : select_use(select, choice->b);
+        }
+    }
+    const ir_instruction *source = select_at(select, condition);
+    x86_flag_test test = {0};
+    if ((source->opcode == IR_COMPARE || source->opcode == IR_COMPARE_WORDS) &&
+        condition >= select->block_first && select->function->use_counts[condition] == count) {
+        test.condition = set_flags(select, source);
+    } else {
+        test_register(select, condition, &test);
+        emit_test(select, X86_SET_FLAGS, IR_VOID, 0, &test);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const ir_instruction *choice = select_at(select, first + i);
+        bool swaps = starts_true(select, choice);
+        address other = x86_direct(values[i][!swaps]);
+        if (other.base) {
+            x86_binary(select, choice->type, first + i,
+                       x86_whole(X86_CMOV + (test.condition ^ swaps), choice->type),
+                       values[i][swaps], &other);
+        }
+    }
+}
+
 void x86_select_select(selector *select, const ir_instruction *instruction, vreg result) {
+    uint32_t count = 0;
+    while (count < X86_CHAIN_WORDS && is_choice_by(instruction - count, instruction->a)) {
+        count++;
+    }
+    if (count > 1 || (count && select_at(select, instruction->a)->opcode == IR_COMPARE_WORDS)) {
+        select_choices(select, instruction->a, count);
+        return;
+    }
     if (x86_select_float_extreme(select, instruction, result)) {
         return;
     }

@@ -3,6 +3,11 @@
 #include "codegen/match.h"
 #include "targets/x86_64/select.h"
 
+enum {
+    NEAR_LOAD_DISTANCE = 8,
+    MAX_INPUTS_SEEN = 4
+};
+
 static inline void constant_in_place(selector *select, ir_type_id type, vreg result,
                                      uint64_t bits) {
     record *item = select_emit(select, X86_CONSTANT, type, result);
@@ -93,11 +98,22 @@ void x86_operate(selector *select, ir_opcode opcode, vreg result, vreg value, in
     }
 }
 
+/* A load that is far from its one user, as the words of a long number are, moves down to it. */
+static vreg use_late(selector *select, ir_ref value) {
+    if (select->current - value <= NEAR_LOAD_DISTANCE || !select_can_fuse_load(select, value)) {
+        return select_use(select, value);
+    }
+    vreg loaded = select_temporary(select, select_at(select, value)->type);
+    select_load(select, select_at(select, value), loaded);
+    return loaded;
+}
+
 void x86_two_operands(selector *select, const ir_instruction *instruction, vreg result,
                       uint32_t opcode) {
     bool commutes = ir_has_effect(instruction->opcode, IR_COMMUTES);
     bool swaps = commutes && select_can_fuse_load(select, instruction->a);
-    vreg left = select_use(select, swaps ? instruction->b : instruction->a);
+    ir_ref first = swaps ? instruction->b : instruction->a;
+    vreg left = select->optimizes ? use_late(select, first) : select_use(select, first);
     address right;
     const ir_instruction *second = select_at(select, swaps ? instruction->a : instruction->b);
     if (second->opcode == IR_CONST && is_literal(select, second->type, ir_constant_bits(second))) {
@@ -177,7 +193,9 @@ void x86_select_alu(selector *select, const ir_instruction *instruction, vreg re
         (select->optimizes &&
          (operation == X86_AND
               ? x86_select_locked_bit(select, instruction, result)
-              : operation == X86_ADD && select_sum(select, instruction, result)))) {
+              : ((operation == X86_ADD || operation == X86_SUB) &&
+                 x86_select_carry_term(select, instruction, result)) ||
+                    (operation == X86_ADD && select_sum(select, instruction, result))))) {
         return;
     }
     if (!x86_immediate(select, instruction->b, &immediate)) {
@@ -193,15 +211,42 @@ void x86_select_alu(selector *select, const ir_instruction *instruction, vreg re
                       immediate);
 }
 
+static bool is_lea_factor(int64_t factor) {
+    return factor == 2 || factor == 3 || factor == 5 || factor == 9;
+}
+
+/* result = base + index * (factor - 1) */
+static void add_scaled(selector *select, ir_type_id type, vreg result, vreg base, vreg index,
+                       int64_t factor) {
+    address sum = {BASE_REGISTER, (uint8_t)lowest_bit((uint64_t)factor - 1), base, index, 0};
+    x86_emit(select, X86_UNARY, type, result, x86_whole(X86_LEA, type), &sum);
+}
+
 bool x86_multiply_by_lea(selector *select, ir_type_id type, vreg result, ir_ref value,
                          int64_t factor) {
-    if (factor != 2 && factor != 3 && factor != 5 && factor != 9) {
+    if (!is_lea_factor(factor)) {
         return false;
     }
     vreg source = select_use(select, value);
-    address sum = {BASE_REGISTER, (uint8_t)lowest_bit((uint64_t)factor - 1), source, source, 0};
-    x86_emit(select, X86_UNARY, type, result, x86_whole(X86_LEA, type), &sum);
+    add_scaled(select, type, result, source, source, factor);
     return true;
+}
+
+/* Two of them take a cycle less than imul. */
+static bool multiply_by_two_leas(selector *select, const ir_instruction *product, vreg result,
+                                 int32_t factor) {
+    for (int32_t first = 3; first <= 9 && factor > 0; first = 2 * first - 1) {
+        bool multiplies = factor % first == 0 && is_lea_factor(factor / first);
+        if (multiplies || (factor % first == 1 && is_lea_factor(factor / first + 1))) {
+            vreg source = select_use(select, product->a);
+            vreg part = select_temporary(select, product->type);
+            add_scaled(select, product->type, part, source, source, first);
+            add_scaled(select, product->type, result, multiplies ? part : source, part,
+                       factor / first + !multiplies);
+            return true;
+        }
+    }
+    return false;
 }
 
 void x86_select_multiply(selector *select, const ir_instruction *instruction, vreg result) {
@@ -210,7 +255,8 @@ void x86_select_multiply(selector *select, const ir_instruction *instruction, vr
         x86_two_operands(select, instruction, result, X86_IMUL);
         return;
     }
-    if (x86_multiply_by_lea(select, instruction->type, result, instruction->a, immediate)) {
+    if (x86_multiply_by_lea(select, instruction->type, result, instruction->a, immediate) ||
+        (select->optimizes && multiply_by_two_leas(select, instruction, result, immediate))) {
         return;
     }
     address source;
@@ -416,14 +462,37 @@ void x86_extend(selector *select, ir_type_id type, vreg result, vreg value, bool
     x86_emit(select, X86_UNARY, IR_U64, result, extension_opcode(type, is_signed), &source);
 }
 
+/* Whether each input of `phi` comes in a register that is zero above its type. */
+static bool has_clean_inputs(const selector *select, const ir_instruction *phi) {
+    ir_span inputs = ir_list(select->function, phi);
+    for (uint32_t i = 0; i < inputs.count; i++) {
+        const ir_instruction *input = select_at(select, inputs.items[i]);
+        const ir_instruction *whole =
+            input->opcode == IR_TRUNC ? select_at(select, input->a) : input;
+        int64_t mask;
+        if (i == MAX_INPUTS_SEEN ||
+            (input->opcode != IR_LOAD && input->opcode != IR_CONST &&
+             (whole->opcode != IR_AND || !select_constant(select, whole->b, &mask) ||
+              (uint64_t)mask > low_mask(select_bits(select, phi->type))))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void x86_select_extension(selector *select, const ir_instruction *instruction, vreg result) {
+    const ir_instruction *source = select_at(select, instruction->a);
+    if (source->opcode == IR_PHI && select->optimizes && instruction->opcode == IR_ZEXT &&
+        has_clean_inputs(select, source)) {
+        select_move(select, result, select_use(select, instruction->a));
+        return;
+    }
     if (!select_can_fuse_load(select, instruction->a)) {
         select_extension(select, instruction, result);
         return;
     }
-    const ir_instruction *load = select_at(select, instruction->a);
-    address source;
-    select_address(select, load->a, &source);
+    address place;
+    select_address(select, source->a, &place);
     x86_emit(select, X86_UNARY, IR_U64, result,
-             extension_opcode(load->type, instruction->opcode == IR_SEXT), &source);
+             extension_opcode(source->type, instruction->opcode == IR_SEXT), &place);
 }

@@ -1,19 +1,31 @@
 /* x86-64 selection of the steps of arithmetic on several words: carry chains, double products
- * and double shifts. */
+ * and double shifts.
+ *
+ * Each link of a chain is a record of its own, so a chain needs no more registers than one sum.
+ * That is safe here, since an allocator puts only moves between records, and those leave the flags
+ * alone. Whatever makes a link's operands could change them, and so comes before the first link. */
 #include "codegen/match.h"
 #include "targets/x86_64/select.h"
 
 enum {
-    MAX_LOAD_DISTANCE = 64
+    MAX_LOAD_DISTANCE = 128,
+    /* A link's opcode word. The second part changes no byte, but keeps an add from becoming a lea.
+     */
+    LINK = X86_WIDE | X86_BYTE_RM
 };
 
-/* The words of one side of a chain that it can read from memory: word i is `8 * i` bytes past
- * `base` and `offset`. */
-typedef struct words_in_memory {
-    uint32_t words; /* a set */
-    ir_ref base;
-    int32_t offset;
-} words_in_memory;
+/* A word that is ready for a link. */
+typedef struct link_word {
+    address rm;
+    bool is_immediate; /* then its value is the offset */
+} link_word;
+
+/* What the words of one side of a chain can share. */
+typedef struct chain_side {
+    ir_ref calm;    /* loads from here on can be made by the links */
+    ir_ref pointer; /* the latest base of such a load, which is at `place` */
+    address place;
+} chain_side;
 
 /* The first instruction after which nothing has an effect, up to the current one. */
 static ir_ref start_of_calm(const selector *select) {
@@ -25,154 +37,161 @@ static ir_ref start_of_calm(const selector *select) {
     return first;
 }
 
-static words_in_memory word_at(const selector *select, ir_ref pointer, uint32_t index) {
-    const ir_instruction *sum = select_at(select, pointer);
+/* If `value` is a load from `calm` on with so many `uses`, the pointer that it is `*offset` past.
+ * Else 0. */
+static ir_ref match_load(const selector *select, ir_ref value, ir_ref calm, uint32_t uses,
+                         int32_t *offset) {
+    const ir_instruction *load = select_at(select, value);
+    if (load->opcode != IR_LOAD || value < calm || (load->c & IR_VOLATILE) ||
+        select->function->use_counts[value] != uses) {
+        return 0;
+    }
+    const ir_instruction *sum = select_at(select, load->a);
     bool has_offset = sum->opcode == IR_PTR_OFFSET && fits_signed((int32_t)sum->b, 24);
-    return (words_in_memory){1U << index, has_offset ? sum->a : pointer,
-                             (has_offset ? (int32_t)sum->b : 0) - 8 * (int32_t)index};
+    *offset = has_offset ? (int32_t)sum->b : 0;
+    return has_offset ? sum->a : load->a;
 }
 
-static words_in_memory find_loads(const selector *select, const ir_ref *words, uint32_t count) {
-    words_in_memory found = {0};
-    ir_ref calm = 0;
+static link_word prepare_word(selector *select, chain_side *side, ir_ref value, bool is_right) {
+    link_word word = {0};
+    word.is_immediate = is_right && x86_immediate(select, value, &word.rm.offset);
+    if (word.is_immediate) {
+        return word;
+    }
+    int32_t offset;
+    ir_ref pointer = match_load(select, value, side->calm, 1, &offset);
+    if (!pointer) {
+        return (link_word){.rm = x86_direct(select_use(select, value))};
+    }
+    if (pointer != side->pointer) {
+        side->pointer = pointer;
+        select_address(select, pointer, &side->place);
+    }
+    word.rm = side->place;
+    word.rm.offset += offset;
+    return word;
+}
+
+static vreg word_in_register(selector *select, const address *word) {
+    if (word->base_kind == X86_DIRECT) {
+        return word->base;
+    }
+    vreg loaded = select_temporary(select, IR_U64);
+    x86_load(select, IR_U64, loaded, word);
+    return loaded;
+}
+
+/* `result` is 0 if only the flags are wanted. */
+static void emit_link(selector *select, uint32_t operation, vreg result, const link_word *left,
+                      const link_word *right) {
+    vreg value = word_in_register(select, &left->rm);
+    if (!result && operation == X86_SUB && !right->is_immediate) {
+        /* A number's lowest word has often just been stored, and only a plain load gets it at once.
+         */
+        address other = x86_direct(word_in_register(select, &right->rm));
+        x86_emit(select, X86_SET_FLAGS, IR_U64, 0, (X86_ALU_FROM_RM + 8 * X86_CMP) | LINK, &other)
+            ->uses[0] = value;
+        return;
+    }
+    result = select_result_or_temporary(select, result, IR_U64);
+    if (right->is_immediate) {
+        x86_in_place(select, IR_U64, result,
+                     x86_alu_immediate_opcode(IR_U64, right->rm.offset) | LINK, operation, value,
+                     right->rm.offset);
+        return;
+    }
+    bool commutes = operation <= X86_ADC && right->rm.base_kind == X86_DIRECT;
+    x86_binary(select, IR_U64, result, (X86_ALU_FROM_RM + 8 * operation) | LINK, value, &right->rm)
+        ->flags |= commutes ? RECORD_COMMUTES : 0;
+}
+
+static void emit_chain(selector *select, const ir_instruction *chain) {
+    ir_span words = ir_list(select->function, chain);
+    uint32_t count = words.count / 2;
+    bool adds = chain->opcode == IR_ADD_WORDS;
+    link_word ready[X86_CHAIN_WORDS][2];
+    ir_ref calm = start_of_calm(select);
+    chain_side sides[2] = {{.calm = calm}, {.calm = calm}};
     for (uint32_t i = 0; i < count; i++) {
-        const ir_instruction *load = match_operation(select, words[i], IR_LOAD);
-        calm = load && !calm ? start_of_calm(select) : calm;
-        if (!load || words[i] < calm || (load->c & IR_VOLATILE)) {
-            continue;
+        const ir_ref pair[] = {words.items[i], words.items[count + i]};
+        int32_t unused;
+        bool swaps = adds && select_at(select, pair[1])->opcode != IR_CONST &&
+                     (select_at(select, pair[0])->opcode == IR_CONST ||
+                      match_load(select, pair[0], calm, 1, &unused));
+        /* A negation has the same zero on the left of each link. */
+        bool repeats = !adds && i > 0 && pair[0] == words.items[i - 1];
+        ready[i][0] =
+            repeats ? ready[i - 1][0] : prepare_word(select, &sides[swaps], pair[swaps], false);
+        ready[i][1] = prepare_word(select, &sides[!swaps], pair[!swaps], true);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t operation = i == 0 ? (adds ? X86_ADD : X86_SUB) : adds ? X86_ADC : X86_SBB;
+        emit_link(select, operation,
+                  chain->opcode == IR_COMPARE_WORDS ? 0 : select_many_result(select, i),
+                  &ready[i][0], &ready[i][1]);
+    }
+}
+
+x86_condition x86_compare_words(selector *select, const ir_instruction *compare) {
+    emit_chain(select, compare);
+    return (compare->c >= CGEN_ULT ? X86_B : X86_L) ^ (compare->c & 1);
+}
+
+/* The product that `high` is the upper half of. `uses` counts the halves that this takes care of.
+ */
+static record *emit_product(selector *select, const ir_instruction *high, uint32_t uses,
+                            vreg low_result, vreg high_result) {
+    int32_t offset = 0;
+    ir_ref pointer = select_at(select, high->b)->opcode == IR_LOAD
+                         ? match_load(select, high->b, start_of_calm(select), uses, &offset)
+                         : 0;
+    vreg left = select_use(select, high->a);
+    vreg right = select_use(select, pointer ? pointer : high->b);
+    record *item = x86_on_accumulator(
+        select, high->type, high->opcode == IR_SMULH ? X86_IMUL_WIDE : X86_MUL, left, right,
+        low_result, high_result, pointer ? X86_THROUGH_OPERAND : X86_AS_IS);
+    item->offset = offset;
+    return item;
+}
+
+/* The low half comes with the high one, so a MUL just before gets it for nothing. */
+void x86_select_high_multiply(selector *select, const ir_instruction *instruction, vreg result) {
+    vreg low = match_low_product(select, instruction);
+    emit_product(select, instruction, 1 + (low != 0), low, result);
+}
+
+/* As one record, the sum's words stay out of the two registers that each product destroys. */
+static bool select_multiply_add(selector *select, const ir_ref *sum, const ir_ref *product,
+                                uint32_t count) {
+    const ir_instruction *low = match_operation(select, product[0], IR_MUL);
+    const ir_instruction *high = match_operation(select, product[1], IR_UMULH);
+    if (!low || !high || low->a != high->a || low->b != high->b ||
+        (count == 3 && !match_constant(select, product[2], 0))) {
+        return false;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        bool is_zero = match_constant(select, sum[i], 0);
+        if (!is_zero) {
+            select_operand(select, select_use(select, sum[i]), OPERAND_USE, PLACE_ANYWHERE);
         }
-        words_in_memory word = word_at(select, load->a, i);
-        if (!found.words || (word.base == found.base && word.offset == found.offset)) {
-            word.words |= found.words;
-            found = word;
-        }
+        select_operand(select,
+                       select_result_or_temporary(select, select_many_result(select, i), IR_U64),
+                       is_zero ? OPERAND_EARLY_RESULT : OPERAND_TIED_RESULT, PLACE_REGISTER);
     }
-    /* One load is as cheap by itself. */
-    return found.words & (found.words - 1) ? found : (words_in_memory){0};
-}
-
-static bool is_number(const selector *select, ir_ref value, uint64_t number) {
-    const ir_instruction *constant = select_at(select, value);
-    return constant->opcode == IR_CONST && ir_constant_bits(constant) == number;
-}
-
-/* How a chain takes the right-hand word `value`. Its record has room for one other immediate. */
-static uint32_t chain_source(const selector *select, ir_ref value, int32_t *immediate) {
-    int32_t constant;
-    if (!x86_immediate(select, value, &constant)) {
-        return X86_CHAIN_OPERAND;
-    }
-    if (constant == 0 || constant == -1) {
-        return constant == 0 ? X86_CHAIN_ZEROS : X86_CHAIN_ONES;
-    }
-    *immediate = *immediate == 0 ? constant : *immediate;
-    return *immediate == constant ? X86_CHAIN_IMMEDIATE : X86_CHAIN_OPERAND;
-}
-
-/* The longest chain has no register left for the base of its memory, unless a word lends one. */
-static uint32_t find_lender(const selector *select, const ir_ref *left, const ir_ref *right,
-                            uint32_t count, uint32_t in_memory) {
-    if (count < select->context->target.chain_words) {
-        return X86_CHAIN_OWN_BASE;
-    }
-    if (is_number(select, left[count - 1], 0) && is_number(select, right[count - 1], 0)) {
-        return X86_CHAIN_BASE_IN_LAST;
-    }
-    return (in_memory & 1) || select_many_result(select, 0) ? 0 : X86_CHAIN_BASE_IN_FIRST;
+    emit_product(select, high, 2, 0, 0)->form = X86_MULTIPLY_ADD;
+    return true;
 }
 
 void x86_select_carry_chain(selector *select, const ir_instruction *instruction, vreg result) {
     (void)result;
     ir_span words = ir_list(select->function, instruction);
     uint32_t count = words.count / 2;
-    bool adds = instruction->opcode == IR_ADD_WORDS;
     const ir_ref *left = words.items, *right = left + count;
-    words_in_memory memory = find_loads(select, right, count);
-    if (adds && !memory.words && (memory = find_loads(select, left, count)).words) {
-        left = right;
-        right = words.items;
+    if (instruction->opcode != IR_ADD_WORDS || count < 2 || count > 3 ||
+        !(select_multiply_add(select, left, right, count) ||
+          select_multiply_add(select, right, left, count))) {
+        emit_chain(select, instruction);
     }
-    uint32_t lender = memory.words ? find_lender(select, left, right, count, memory.words) : 0;
-    vreg base = lender ? select_use(select, memory.base) : 0;
-    uint32_t sources = 0;
-    int32_t immediate = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        bool is_loaded = lender && (memory.words >> i & 1);
-        bool swaps = adds && !is_loaded && select_at(select, left[i])->opcode == IR_CONST;
-        ir_ref other = swaps ? left[i] : right[i];
-        uint32_t source = is_loaded ? X86_CHAIN_MEMORY : chain_source(select, other, &immediate);
-        sources |= source << X86_CHAIN_SOURCE_BITS * i;
-        select_operand(select, select_use(select, swaps ? right[i] : left[i]), OPERAND_USE,
-                       PLACE_ANYWHERE);
-        select_operand(select,
-                       select_result_or_temporary(select, select_many_result(select, i), IR_U64),
-                       OPERAND_TIED_RESULT, PLACE_REGISTER);
-        if (source == X86_CHAIN_OPERAND) {
-            select_operand(select, select_use(select, other), OPERAND_USE, PLACE_ANYWHERE);
-        }
-    }
-    if (lender) {
-        select_operand(select, base, OPERAND_USE,
-                       lender == X86_CHAIN_OWN_BASE ? PLACE_REGISTER : PLACE_ANYWHERE);
-    }
-    record *item = select_listed(select, X86_CARRY_CHAIN, IR_U64, 0);
-    item->variant = adds ? X86_ADD : X86_SUB;
-    item->mode = (uint8_t)lender;
-    item->detail = (uint16_t)sources;
-    item->offset = memory.offset;
-    item->immediate = immediate;
-}
-
-/* No difference is kept, so each word passes through the result, and none needs a register. */
-void x86_select_compare_chain(selector *select, const ir_instruction *instruction, vreg result) {
-    ir_span words = ir_list(select->function, instruction);
-    uint32_t count = words.count / 2;
-    words_in_memory memory[2];
-    memory[0] = find_loads(select, words.items, count);
-    memory[1] = find_loads(select, words.items + count, count);
-    uint32_t kinds = 0;
-    for (uint32_t next = 0; next < words.count; next++) {
-        uint32_t side = next % 2;
-        uint32_t i = next / 2;
-        ir_ref word = words.items[side * count + i];
-        uint32_t kind = memory[side].words >> i & 1          ? X86_COMPARED_MEMORY
-                        : side && is_number(select, word, 0) ? X86_COMPARED_ZERO
-                                                             : X86_COMPARED_OPERAND;
-        kinds |= kind << 2 * next;
-        if (kind == X86_COMPARED_OPERAND) {
-            select_operand(select, select_use(select, word), OPERAND_USE, PLACE_ANYWHERE);
-        } else if (kind == X86_COMPARED_MEMORY && i == lowest_bit(memory[side].words)) {
-            select_operand(select, select_use(select, memory[side].base), OPERAND_USE,
-                           PLACE_REGISTER);
-        }
-    }
-    select_operand(select, result, OPERAND_EARLY_RESULT, PLACE_REGISTER);
-    record *item = select_listed(select, X86_COMPARE_CHAIN, IR_U1, 0);
-    item->variant = (uint8_t)((instruction->c >= CGEN_ULT ? X86_B : X86_L) ^ (instruction->c & 1));
-    item->target = kinds;
-    item->offset = memory[0].offset;
-    item->immediate = memory[1].offset;
-}
-
-/* The low half comes with the high one, so a MUL just before gets it for nothing. */
-void x86_select_high_multiply(selector *select, const ir_instruction *instruction, vreg result) {
-    ir_ref previous = select->current - 1;
-    const ir_instruction *product = select_at(select, previous);
-    bool has_low = previous >= select->block_first && product->opcode == IR_MUL &&
-                   product->a == instruction->a && product->b == instruction->b &&
-                   select->output.traits.items[previous];
-    select->output.traits.items[previous] |= has_low ? VREG_ALREADY_DEFINED : 0;
-    const ir_instruction *load = select_at(select, instruction->b);
-    bool reads_memory = load->opcode == IR_LOAD && !(load->c & IR_VOLATILE) &&
-                        select->function->use_counts[instruction->b] == 1 + has_low &&
-                        instruction->b >= start_of_calm(select);
-    words_in_memory memory = reads_memory ? word_at(select, load->a, 0) : (words_in_memory){0};
-    vreg left = select_use(select, instruction->a);
-    vreg right = select_use(select, reads_memory ? memory.base : instruction->b);
-    record *item = x86_on_accumulator(
-        select, instruction->type, instruction->opcode == IR_SMULH ? X86_IMUL_WIDE : X86_MUL, left,
-        right, has_low ? previous : 0, result, reads_memory ? X86_THROUGH_OPERAND : X86_AS_IS);
-    item->offset = memory.offset;
 }
 
 /* The word that `brought` is made of, if it is what the shift `kept` would push out of that word:
@@ -186,7 +205,7 @@ static ir_ref match_shifted_out(const selector *select, const ir_instruction *ke
         return 0;
     }
     const ir_instruction *first = match_operation(select, second->a, away);
-    return first && is_number(select, first->b, 1) ? first->a : 0;
+    return first && match_constant(select, first->b, 1) ? first->a : 0;
 }
 
 static bool select_double_shift(selector *select, ir_ref shifted, ir_ref brought, vreg result) {
