@@ -12,7 +12,8 @@ install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATAROO
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/cgen)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/cgen)
-install(EXPORT cgen NAMESPACE cgen:: FILE cgen-config.cmake DESTINATION ${package})
+install(EXPORT cgen NAMESPACE cgen:: FILE cgen-targets.cmake DESTINATION ${package})
+install(FILES cmake/cgen-config.cmake DESTINATION ${package})
 write_basic_package_version_file(cgen-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/cgen-config-version.cmake DESTINATION ${package})
 
@@ -24,7 +25,9 @@ install(FILES ${PROJECT_BINARY_DIR}/cgen.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/
 
 if(TARGET cgen_llvm)
     set_target_properties(cgen_llvm PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-    install(TARGETS cgen_llvm COMPONENT llvm)
+    install(TARGETS cgen_llvm EXPORT cgen_llvm COMPONENT llvm)
+    install(EXPORT cgen_llvm NAMESPACE cgen:: FILE cgen-llvm-targets.cmake DESTINATION ${package}
+            COMPONENT llvm)
     install(FILES include/cgen-llvm.h TYPE INCLUDE COMPONENT llvm)
     configure_file(cgen-llvm.pc.in cgen-llvm.pc @ONLY)
     install(FILES ${PROJECT_BINARY_DIR}/cgen-llvm.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig

@@ -35,6 +35,12 @@ uint32_t module_layout_section(module_layout *layout, uint32_t symbol);
 uint32_t module_layout_initializer_section(module_layout *layout, const ir_initializer *initializer,
                                            const char *comdat);
 
+/* The kind with which the named section of `symbol` starts, if that is the first in it. */
+cgen_section_kind module_layout_first_kind(const ir_symbol *symbol);
+/* Widens the `kind` of the section `name` so that it can hold `symbol`. False if nothing can. */
+bool module_layout_admit(const cgen_module *module, uint32_t symbol, const char *name,
+                         cgen_section_kind *kind, cgen_error *error);
+
 /* Once every function is placed: adds the data, aliases and constructors, and names the symbols. */
 bool module_layout_finish(module_layout *layout);
 

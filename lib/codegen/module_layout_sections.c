@@ -188,6 +188,20 @@ static const char *admit(cgen_section_kind *kind, const ir_symbol *symbol, uint3
     return NULL;
 }
 
+cgen_section_kind module_layout_first_kind(const ir_symbol *symbol) {
+    return kind_by_name(symbol->section, natural_kind(symbol));
+}
+
+bool module_layout_admit(const cgen_module *module, uint32_t symbol, const char *name,
+                         cgen_section_kind *kind, cgen_error *error) {
+    const char *fault =
+        admit(kind, &module->symbols.items[symbol], module->context->target.layout.pointer_size);
+    return !fault ||
+           error_set(error, CGEN_ERROR_STRUCTURE,
+                     "cgen_compile: \"%s\" cannot go in section \"%s\": %s",
+                     ir_symbol_describe(module, symbol).text, code_describe(name).text, fault);
+}
+
 static uint32_t section_by_name(module_layout *layout, const char *name, const char *comdat,
                                 cgen_section_kind kind) {
     kind = kind_by_name(name, kind);
@@ -208,16 +222,10 @@ static uint32_t named_section(module_layout *layout, uint32_t index, const char 
     if (section == CODE_NONE) {
         return CODE_NONE;
     }
-    cgen_code *result = &layout->code->result;
-    const char *fault =
-        admit(&result->sections.items[section].kind, symbol, result->target.format->pointer_size);
-    if (fault) {
-        error_set(layout->code->memory->error, CGEN_ERROR_STRUCTURE,
-                  "cgen_compile: \"%s\" cannot go in section \"%s\": %s",
-                  ir_symbol_describe(layout->module, index).text, code_describe(name).text, fault);
-        return CODE_NONE;
-    }
-    return section;
+    cgen_section_kind *so_far = &layout->code->result.sections.items[section].kind;
+    return module_layout_admit(layout->module, index, name, so_far, layout->code->memory->error)
+               ? section
+               : CODE_NONE;
 }
 
 uint32_t module_layout_section(module_layout *layout, uint32_t symbol) {

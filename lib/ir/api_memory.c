@@ -173,7 +173,13 @@ uint32_t api_access_flags(const api_call *call, ir_type_id type, uint64_t flags)
     access |= flags & CGEN_SINGLE_THREAD ? IR_SINGLE_THREAD : 0;
     access |= layout->value_type != type ? IR_SIGNED : 0;
     bool is_short = ir_is_integer_kind(layout) && (layout->bits + 7) / 8 != layout->size;
-    return access | (is_short && (flags & CGEN_EXACT_BYTES) ? IR_EXACT_BYTES : 0);
+    if (!is_short || !(flags & CGEN_EXACT_BYTES)) {
+        return access;
+    }
+    /* The optimizer takes a value to start where its container does, so it must leave these alone
+     * on a big-endian machine. */
+    return access | IR_EXACT_BYTES |
+           (call->builder->context->target.layout.is_big_endian ? IR_VOLATILE : 0);
 }
 
 /* Whether an access needs no pass and has no flag that matters but its alignment. If so, makes

@@ -1,6 +1,7 @@
 /* What back ends share: following aliases, and the checks that laying out machine code would make.
  */
 #include "targets/back_end.h"
+#include "codegen/module_layout.h"
 
 #include <stdlib.h>
 
@@ -44,6 +45,31 @@ static bool place_alias(const back_end_job *job, uint32_t alias, uint32_t *path)
     return true;
 }
 
+/* `firsts` leads from the name of a section to the first symbol in it. To an assembler, a section's
+ * name is a symbol too. */
+static bool place_in_section(const back_end_job *job, uint32_t symbol, string_table *firsts) {
+    const cgen_module *module = job->module;
+    const char *section = module->symbols.items[symbol].section;
+    uint32_t namesake = ir_find_symbol(module, section);
+    if (namesake && !back_end_is_local(&module->symbols.items[namesake])) {
+        return refuse(job, CGEN_ERROR_TARGET, namesake, "has the name of a section");
+    }
+    string_key key = string_key_of_text(section);
+    string_entry *first = string_table_find(firsts, key);
+    if (!first) {
+        first = string_table_add(&module->context->memory, firsts, key);
+        if (!first) {
+            return false;
+        }
+        first->value.index = symbol;
+        job->places[symbol].section_kind = module_layout_first_kind(&module->symbols.items[symbol]);
+    }
+    job->places[symbol].first_in_section = first->value.index;
+    return module_layout_admit(module, symbol, section,
+                               &job->places[first->value.index].section_kind,
+                               &module->context->error);
+}
+
 bool back_end_place_symbols(back_end_job *job) {
     uint32_t count = job->place_count = job->module->symbols.count;
     job->places = ARENA_ZEROED(&job->storage, back_end_place, count);
@@ -54,12 +80,15 @@ bool back_end_place_symbols(back_end_job *job) {
     for (uint32_t i = 1; i < count; i++) {
         job->places[i].base = job->module->symbols.items[i].state == IR_ALIAS ? 0 : i;
     }
-    for (uint32_t i = 1; i < count; i++) {
-        if (!place_alias(job, i, path)) {
-            return false;
-        }
+    string_table firsts = {0};
+    bool is_placed = true;
+    for (uint32_t i = 1; is_placed && i < count; i++) {
+        const ir_symbol *it = &job->module->symbols.items[i];
+        bool has_section = it->section && it->state == IR_DEFINED && !ir_is_import(it);
+        is_placed = has_section ? place_in_section(job, i, &firsts) : place_alias(job, i, path);
     }
-    return true;
+    string_table_free(&job->module->context->memory, &firsts);
+    return is_placed;
 }
 
 void back_end_note_function(const back_end_job *job, const ir_function *function) {

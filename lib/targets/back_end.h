@@ -22,6 +22,8 @@
 typedef struct back_end_place {
     uint64_t offset;
     uint32_t base;
+    uint32_t first_in_section;      /* of the symbols that share its named section, if it has one */
+    cgen_section_kind section_kind; /* kept by that first one */
     bool is_generated; /* a function that the back end was given, or one of its labels */
 } back_end_place;
 
@@ -54,7 +56,8 @@ struct cgen_back_end {
     void (*end)(back_end_job *job);
 };
 
-/* For the driver. The first refuses aliases that lead nowhere, and the last unbound labels. */
+/* For the driver. The first refuses aliases that lead nowhere and sections that cannot be, and the
+ * last unbound labels. */
 bool back_end_place_symbols(back_end_job *job);
 void back_end_note_function(const back_end_job *job, const ir_function *function);
 bool back_end_check_labels(const back_end_job *job);
@@ -90,8 +93,9 @@ void back_end_refuse(const back_end_job *job, uint32_t symbol, const char *fault
 const ir_data_reference *back_end_references(back_end_job *job, uint32_t data, uint32_t *count);
 
 enum {
-    /* Slots up to this size start as zeros. Other compilers turn them into values, and do not keep
-     * a value that was never written the same from one use to the next. */
+    /* Other compilers do not keep memory that was never written the same from one read to the next.
+     * So slots up to this size start as zeros, which costs nothing once they are values. Other
+     * stack memory is the output of an empty piece of assembly. */
     BACK_END_CLEARED_SLOT_SIZE = 64
 };
 

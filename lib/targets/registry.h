@@ -4,6 +4,24 @@
 
 #include "ir/target.h"
 
+struct text_writer;
+
+/* How the JIT takes the relocations in LLVM's objects, as ELF types. */
+typedef struct target_llvm_relocations {
+    uint8_t row_count;    /* of the format's own */
+    uint8_t same[3][2];   /* one that the format lacks, and one of its own that will do */
+    uint8_t block_start;  /* of local-dynamic code: finds the module's thread-local block */
+    uint8_t block_offset; /* and the four bytes that are added to that */
+} target_llvm_relocations;
+
+/* What LLVM calls a target. */
+typedef struct target_llvm {
+    const char *triple, *processor;
+    /* Writes each of LLVM's features after a comma. Gives its ABI, or "" for the triple's. */
+    const char *(*write_features)(struct text_writer *writer, uint64_t features);
+    const target_llvm_relocations *relocations; /* NULL if the JIT cannot load its objects */
+} target_llvm;
+
 typedef struct target_entry {
     const char *name;
     const char *const *feature_names; /* ends with NULL; bit i of a feature set is name i */
@@ -16,6 +34,7 @@ typedef struct target_entry {
     bool (*describe)(uint64_t features, ir_target *description, cgen_error *error);
     const struct machine *machine;    /* codegen/machine.h */
     const struct code_format *format; /* code/format.h */
+    const target_llvm *llvm;          /* NULL unless LLVM generates sound code for the target */
     uint8_t unwinding; /* a code_unwinding: what the target's system expects by default */
 } target_entry;
 

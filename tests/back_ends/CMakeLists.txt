@@ -3,6 +3,12 @@ if(c IN_LIST CGEN_ENABLED_TARGETS AND x86_64 IN_LIST CGEN_ENABLED_TARGETS AND CG
     cgen_add_test_program(back_ends main.c)
     target_link_libraries(back_ends PRIVATE cgen_rig)
     cgen_add_test(back_ends LABELS execution COMMAND back_ends)
+    set(run_cases ${CMAKE_CURRENT_SOURCE_DIR}/run-cases $<TARGET_FILE:cgen-llc>)
+    cgen_add_test(back_ends_programs LABELS execution
+                  COMMAND ${run_cases} llvm "gcc -O2" "clang-22 -O2 -std=c23")
+    cgen_add_test(back_ends_programs_soak SOAK LABELS execution
+                  COMMAND ${run_cases} "gcc -std=c11" "gcc -O3 -std=c2x" "clang-22 -std=c11"
+                          "clang-22 -Os -ffreestanding")
 
     # Rows that otherwise only soak: the bit casts and the known faults on s390x, and under UBSan.
     cgen_add_test(back_ends_big_endian LABELS execution

@@ -79,8 +79,9 @@ static void c_keeps_names_and_strings_as_text(void **state) {
     (void)state;
     static const char text[] = "\"; int oops; /* ?\?/\n\\ \xff\0"
                                "7%n$a";
-    static const char *const exported[] = {"int", "v1",   "u32",  "memset_", "size_t", "a.b$c",
-                                           "_x",  "cg_1", "NULL", "linux",   "va_arg"};
+    static const char *const exported[] = {"int",    "v1",          "u32",    "memset_", "size_t",
+                                           "a.b$c",  "_x",          "cg_top", "NULL",    "linux",
+                                           "va_arg", "unreachable", "rax",    "abort",   "weak"};
     fixture f = start("c");
     cgen_symbol local = linkage_constant(&f, text, 0, 7);
     for (size_t i = 0; i < COUNT_OF(exported); i++) {
@@ -89,12 +90,17 @@ static void c_keeps_names_and_strings_as_text(void **state) {
     cgen_define_data(f.module, cgen_declare_data(f.module, "text", CGEN_EXPORT), text, sizeof text);
     save(&f, "names.c");
     file_write("text", text, sizeof text);
-    command_quiet("clang-22 -Wall -Wextra -c names.c && gcc -std=c11 -Wall -Wextra -c names.c && "
-                  "objcopy -O binary -j .data names.o data && cmp -n %zu data text",
-                  sizeof text);
+    command_quiet(
+        "clang-22 -std=c23 -Wall -Wextra -c names.c && gcc -std=c11 -Wall -Wextra -c names.c && "
+        "objcopy -O binary -j .data names.o data && cmp -n %zu data text",
+        sizeof text);
+    char *names = command_output("echo $(nm -gj names.o) .");
     for (size_t i = 0; i < COUNT_OF(exported); i++) {
-        command_quiet("nm -gj names.o | grep -qxF '%s'", exported[i]);
+        const char *found = strstr(names, exported[i]);
+        assert_true(found && (found == names || found[-1] == ' ') &&
+                    found[strlen(exported[i])] == ' ');
     }
+    free(names);
 
     f = start("c");
     linkage_constant(&f, "a\n.byte 1", CGEN_EXPORT, 1);
@@ -102,6 +108,55 @@ static void c_keeps_names_and_strings_as_text(void **state) {
     f = start("c");
     cgen_set_section(f.module, linkage_constant(&f, NULL, 0, 1), "a,\"ax\" #");
     assert_refused(&f, CGEN_ERROR_TARGET, "cannot spell");
+}
+
+static void c_refuses_names_that_it_would_confuse(void **state) {
+    (void)state;
+    static const char *const names[] = {"cg_1_x", "cg_2", "cg_1.part.0", ".text",
+                                        ".L2",    ".",    "f.cold",      "f.localalias"};
+    for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
+        fixture f = start("c");
+        const char *name = names[i / 2];
+        linkage_caller(
+            &f, "f",
+            i % 2 ? linkage_declare(&f, name, 0) : linkage_constant(&f, name, CGEN_EXPORT, 1), 0);
+        assert_refused(&f, CGEN_ERROR_TARGET, "keeps for itself");
+    }
+}
+
+static void c_refuses_what_compilers_reject(void **state) {
+    (void)state;
+    fixture f = start("c");
+    linkage_word(&f, "word", CGEN_EXPORT | cgen_align(1 << 29), 1);
+    assert_refused(&f, CGEN_ERROR_TARGET, "cannot align");
+    f = start("c");
+    cgen_set_section(f.module, linkage_constant(&f, "f", CGEN_EXPORT, 1), "both");
+    cgen_set_section(f.module, linkage_word(&f, "word", CGEN_READ_ONLY, 1), "both");
+    assert_refused(&f, CGEN_ERROR_TARGET, "mix code and data");
+    f = start("c");
+    cgen_set_section(f.module, linkage_word(&f, "word", 0, 1), ".rodata.word");
+    assert_refused(&f, CGEN_ERROR_TARGET, "section is read-only");
+}
+
+static void both_refuse_sections_that_cannot_be(void **state) {
+    (void)state;
+    static const char *const targets[] = {"c", "llvm"};
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        fixture f = start(targets[i]);
+        cgen_set_section(f.module, linkage_caller(&f, "f", linkage_declare(&f, "both", 0), 0),
+                         "both");
+        assert_refused(&f, CGEN_ERROR_TARGET, "name of a section");
+        f = start(targets[i]);
+        cgen_set_section(f.module, linkage_word(&f, "word", 0, 1), ".bss.word");
+        assert_refused(&f, CGEN_ERROR_STRUCTURE, "only zeros");
+        f = start(targets[i]);
+        cgen_set_section(f.module, linkage_word(&f, "word", 0, 1), "both");
+        cgen_set_section(f.module, linkage_word(&f, "own", CGEN_THREAD_LOCAL, 1), "both");
+        assert_refused(&f, CGEN_ERROR_STRUCTURE, "section of its own");
+    }
+    fixture f = start("llvm");
+    cgen_set_section(f.module, linkage_word(&f, "word", CGEN_EXPORT, 1), "llvm.metadata");
+    assert_refused(&f, CGEN_ERROR_TARGET, "keeps for itself");
 }
 
 static void c_turns_locations_into_lines(void **state) {
@@ -309,6 +364,9 @@ int main(void) {
         cmocka_unit_test(c_asserts_its_layout),
         cmocka_unit_test(c_is_plain_where_it_can_be),
         cmocka_unit_test(c_keeps_names_and_strings_as_text),
+        cmocka_unit_test(c_refuses_names_that_it_would_confuse),
+        cmocka_unit_test(c_refuses_what_compilers_reject),
+        cmocka_unit_test(both_refuse_sections_that_cannot_be),
         cmocka_unit_test(c_turns_locations_into_lines),
         cmocka_unit_test(c_survives_the_optimizer_of_gcc),
         cmocka_unit_test(c_is_only_a_file),

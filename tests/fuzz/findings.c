@@ -76,11 +76,27 @@ static void a_branch_tests_memory_at_an_offset_from_a_symbol(void **state) {
     rig_free(&r);
 }
 
+/* Big-endian, the first three bytes of a container are not its low ones. */
+static void exact_bytes_are_not_the_stored_container(void **state) {
+    rig r = rig_new(*state);
+    cgen_type u24 = cgen_uint(r.context, 24);
+    cgen_builder *b = rig_begin(&r);
+    cgen_value output = cgen_address(b, r.output);
+    cgen_store(b, u24, output, cgen_const_int(b, u24, 0x112233), 0);
+    cgen_store(b, u24, cgen_ptr_offset(b, output, 4), cgen_load(b, u24, output, CGEN_EXACT_BYTES),
+               0);
+    rig_end(b);
+    const uint8_t *bytes = rig_run(&r, 8);
+    assert_int_equal(rig_read(&r, bytes + 4, 4), bytes[0] ? 0x112233 : 0x1122);
+    rig_free(&r);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_branch_enters_an_irreducible_loop),
         cmocka_unit_test(a_constant_switch_enters_an_irreducible_loop),
         cmocka_unit_test(a_branch_tests_memory_at_an_offset_from_a_symbol),
+        cmocka_unit_test(exact_bytes_are_not_the_stored_container),
     };
     return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
 }

@@ -96,6 +96,13 @@ static void api_example_builds_with_pkg_config(void **state) {
     assert_prints("LD_LIBRARY_PATH=" LIB " ./a.out", EXAMPLE_OUTPUT);
 }
 
+static void write_llvm_example(void) {
+    command_quiet("sed -e '1i #include <cgen-llvm.h>' -e 's/cgen_context_new(\"native\", NULL)/"
+                  "({ cgen_context_options o = {0}; cgen_llvm_register(\\&o);"
+                  " cgen_context_new(\"llvm\", \\&o); })/' " EXAMPLE " >llvm.c && "
+                  "grep -q cgen_llvm_register llvm.c");
+}
+
 static void llvm_library_is_used_through_pkg_config(void **state) {
     (void)state;
     if (!HAS_LLC) {
@@ -103,10 +110,7 @@ static void llvm_library_is_used_through_pkg_config(void **state) {
         return;
     }
     assert_prints("nm -Dj --defined-only " LIB "/libcgen-llvm.so", "cgen_llvm_register\n");
-    command_quiet("sed -e '1i #include <cgen-llvm.h>' -e 's/cgen_context_new(\"native\", NULL)/"
-                  "({ cgen_context_options o = {0}; cgen_llvm_register(\\&o);"
-                  " cgen_context_new(\"llvm\", \\&o); })/' " EXAMPLE " >llvm.c && "
-                  "grep -q cgen_llvm_register llvm.c");
+    write_llvm_example();
     command_quiet("'" CC "' llvm.c $(" PKG_CONFIG " --cflags --libs cgen-llvm)");
     assert_prints("LD_LIBRARY_PATH=" LIB " ./a.out", EXAMPLE_OUTPUT);
 }
@@ -121,12 +125,17 @@ static void static_library_leaves_its_internal_names_to_the_user(void **state) {
     assert_prints("./a.out", EXAMPLE_OUTPUT);
 }
 
-static void cmake_package_gives_both_libraries(void **state) {
+static void cmake_package_gives_every_library(void **state) {
     (void)state;
+    write_llvm_example();
     free(command_output("'" CMAKE "' -S consumer -B build -DCMAKE_C_COMPILER='" CC "'"
-                        " -DCMAKE_PREFIX_PATH=\"$PWD/prefix\" && '" CMAKE "' --build build"));
+                        " -DCMAKE_PREFIX_PATH=\"$PWD/prefix\" %s && '" CMAKE "' --build build",
+                        HAS_LLC ? "-DLLVM_EXAMPLE=\"$PWD/llvm.c\"" : ""));
     assert_prints("build/with_cgen", EXAMPLE_OUTPUT);
     assert_prints("build/with_cgen_static", EXAMPLE_OUTPUT);
+    if (HAS_LLC) {
+        assert_prints("build/with_cgen_llvm", EXAMPLE_OUTPUT);
+    }
 }
 
 static void api_example_links_into_a_static_program(void **state) {
@@ -181,7 +190,7 @@ int main(void) {
         cmocka_unit_test(api_example_builds_with_pkg_config),
         cmocka_unit_test(llvm_library_is_used_through_pkg_config),
         cmocka_unit_test(static_library_leaves_its_internal_names_to_the_user),
-        cmocka_unit_test(cmake_package_gives_both_libraries),
+        cmocka_unit_test(cmake_package_gives_every_library),
         cmocka_unit_test(api_example_links_into_a_static_program),
         cmocka_unit_test(every_way_to_install_gives_the_same_files),
         cmocka_unit_test(debian_package_works_with_libc_alone),

@@ -72,7 +72,8 @@ static void test_in_a_shared_library(void **state) {
 /* The sample's data is little-endian, and adds an odd number to a function, which llvm refuses for
  * Thumb code. */
 static bool has_runtime(const rig_row *row) {
-    return row->link && !strstr(row->target, "big-endian") && !strstr(row->target, "llvm,+arm");
+    return row->link && !strstr(row->target, "big-endian") && !strstr(row->target, "llvm,+arm") &&
+           !strstr(row->target, "llvm,+cortex");
 }
 
 static bool has_libraries(const rig_row *row) {

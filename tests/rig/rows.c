@@ -118,6 +118,9 @@ static const rig_peers riscv64_peers = {.gcc = "riscv64-linux-gnu-gcc",
                                         .misplaces_float_after_bit_int = true,
                                         .widest_lowered_member = 16};
 
+#define RISCV64_PROGRAM                                                                            \
+    LINUX_PROGRAM("riscv64-linux-gnu-gcc", "qemu-riscv64 -L /usr/riscv64-linux-gnu ")
+
 /* A row for QEMU's RV32 machine, with only the extensions in `letters`. */
 #define RISCV32_ROW(letters, abi, library)                                                         \
     .run = rig_run_program,                                                                        \
@@ -162,8 +165,8 @@ static const rig_peers cortex_m4_peers = {
 #define ARM_LINUX_ROW(cpu)                                                                         \
     LINUX_PROGRAM("arm-linux-gnueabihf-gcc -z noexecstack",                                        \
                   "qemu-arm -cpu " cpu " -L /usr/arm-linux-gnueabihf ")
-#define CORTEX_M_ROW(core)                                                                         \
-    .name = "cortex-" core, .target = "cortex-" core, .run = rig_run_program,                      \
+#define CORTEX_M_ROW(prefix, back_end, core)                                                       \
+    .name = prefix "cortex-" core, .target = back_end "cortex-" core, .run = rig_run_program,      \
     .prepare = "$RIG/program/cortex-m-link " core " -O1 -c $RIG/program/cortex_m.c",               \
     .link = "$RIG/program/cortex-m-link " core " cortex_m.o module*.o -lm -o program",             \
     .launch = "$RIG/program/cortex-m-run " core " program", .trap_status = 128 + SIGILL,           \
@@ -281,13 +284,13 @@ static const rig_row rows[] = {
      .peers = &arm_linux_peers,
      .is_for_soak = true,
      .thinning = 48},
-    {CORTEX_M_ROW("m3"), .peers = &cortex_m3_peers, .can_race = true},
-    {CORTEX_M_ROW("m4"), .peers = &cortex_m4_peers},
+    {CORTEX_M_ROW("", "", "m3"), .peers = &cortex_m3_peers, .can_race = true},
+    {CORTEX_M_ROW("", "", "m4"), .peers = &cortex_m4_peers},
 #endif
 #ifdef CGEN_TARGET_RISCV
     {.name = "riscv64-linux",
      .target = "riscv64-linux",
-     LINUX_PROGRAM("riscv64-linux-gnu-gcc", "qemu-riscv64 -L /usr/riscv64-linux-gnu "),
+     RISCV64_PROGRAM,
      .peers = &riscv64_peers,
      .can_race = true,
      .thinning = 48},
@@ -383,8 +386,20 @@ static const rig_row rows[] = {
      .is_handed_over = true,
      .thinning = 96,
      .is_for_soak = true},
+    {CORTEX_M_ROW("llvm-", "llvm,+", "m3"), .peers = &cortex_m3_peers, .can_race = true,
+     .is_handed_over = true, .is_for_soak = true},
+    {CORTEX_M_ROW("llvm-", "llvm,+", "m4"), .peers = &cortex_m4_peers, .is_handed_over = true,
+     .is_for_soak = true},
 #endif
 #if defined LLVM_LIBRARY && defined CGEN_TARGET_RISCV
+    {.name = "llvm-riscv64",
+     .target = "llvm,+riscv64-linux",
+     RISCV64_PROGRAM,
+     .peers = &riscv64_peers,
+     .can_race = true,
+     .is_handed_over = true,
+     .thinning = 96,
+     .is_for_soak = true},
     {.name = "llvm-riscv32",
      .target = "llvm,+riscv32-none,+f,+d",
      RISCV32_ROW("imafdc", "ilp32d", "imafdc"),

@@ -203,6 +203,11 @@ static const machine a64_machine = {
     .function_alignment = {4, 4},
 };
 
+static const char *write_llvm_features(text_writer *writer, uint64_t features) {
+    text_write(writer, features & A64_LSE ? ",+neon,+lse" : ",+neon");
+    return "";
+}
+
 const target_entry aarch64_linux = {
     .name = "aarch64-linux",
     .feature_names = feature_names,
@@ -211,5 +216,6 @@ const target_entry aarch64_linux = {
     .describe = describe,
     .machine = &a64_machine,
     .format = &a64_elf_format,
+    .llvm = &(const target_llvm){"aarch64-unknown-linux-gnu", "generic", write_llvm_features, NULL},
     .unwinding = CODE_UNWINDS_BY_DWARF,
 };

@@ -217,6 +217,17 @@ static const machine arm_machine = {
     .function_alignment = {2, 2},
 };
 
+/* The name of a microcontroller's core says what it has. */
+static const char *write_llvm_features(text_writer *writer, uint64_t features) {
+    text_write(writer, features & ARM_LONG_CALLS ? ",+long-calls" : "");
+    if (!(features & ARM_MICROCONTROLLER)) {
+        text_write(writer, ",+vfp3d16,-d32,-neon");
+        text_write(writer, features & ARM_DIVIDE ? ",+hwdiv" : "");
+        text_write(writer, features & ARM_FUSED ? ",+vfp4d16" : "");
+    }
+    return "";
+}
+
 const target_entry arm_linux = {
     .name = "arm-linux",
     .feature_names = linux_features,
@@ -226,6 +237,8 @@ const target_entry arm_linux = {
     .describe = describe,
     .machine = &arm_machine,
     .format = &arm_elf_format,
+    .llvm = &(const target_llvm){"thumbv7-unknown-linux-gnueabihf", "generic", write_llvm_features,
+                                 NULL},
     .unwinding = CODE_UNWINDS_BY_INDEX,
 };
 
@@ -237,6 +250,8 @@ const target_entry arm_cortex_m3 = {
     .describe = describe,
     .machine = &arm_machine,
     .format = &arm_elf_format,
+    .llvm =
+        &(const target_llvm){"thumbv7m-unknown-none-eabi", "cortex-m3", write_llvm_features, NULL},
 };
 
 const target_entry arm_cortex_m4 = {
@@ -247,4 +262,6 @@ const target_entry arm_cortex_m4 = {
     .describe = describe,
     .machine = &arm_machine,
     .format = &arm_elf_format,
+    .llvm = &(const target_llvm){"thumbv7em-unknown-none-eabihf", "cortex-m4", write_llvm_features,
+                                 NULL},
 };

@@ -3,8 +3,8 @@
  * - Inside a function a pointer is an unsigned integer, and a u1 is a u8 that holds 0 or 1. Memory
  *   is reached through memcpy. So arithmetic wraps, and no access has a type.
  * - The address of a label is the number of its symbol, and a computed goto is a switch.
- * - The file's own names are a letter and digits, start with `cg_`, or have no small letter. A
- * symbol whose name could clash with these, or with C's, gets it through an assembler label. */
+ * - No symbol goes by its own name, to which the compiler might give a meaning: see names.c.
+ * - The file's own names are a letter and digits, start with `cg_`, or have no small letter. */
 #ifndef TARGETS_C_C_H
 #define TARGETS_C_C_H
 
@@ -15,11 +15,21 @@ typedef VECTOR(char) c_text;
 
 typedef struct c_symbol {
     ir_type_id signature; /* of its first call, if it was declared without one */
-    bool is_used;
+    bool is_used;         /* so it is declared */
+    bool is_referenced;   /* from outside its own code */
     bool returns_twice;
     bool is_named_in_assembly;
     bool stays_writable; /* though the module calls it read-only */
 } c_symbol;
+
+/* What makes a compiler warn, and has no other spelling. */
+enum c_oddity {
+    C_RETURNS_TWICE = 1 << 0,
+    C_EARLY_CONSTRUCTOR = 1 << 1,
+    C_NO_PROTOTYPE = 1 << 2,
+    C_OWN_NAME = 1 << 3,
+    C_AGGREGATES = 1 << 4
+};
 
 typedef struct c_writer {
     back_end_job *job;
@@ -29,6 +39,8 @@ typedef struct c_writer {
     c_text declarations, definitions, patches;
     VECTOR(c_symbol) symbols;
     VECTOR(bool) used_types;
+    uint32_t oddities;
+    bool defines_block_helper; /* such as memcpy, which then cannot serve for loads and stores */
 
     const ir_function *function;
     const ir_instruction *instruction;
@@ -39,6 +51,7 @@ extern const cgen_back_end c_back_end;
 
 /* Writes `format`. These take an argument:
  *   %u uint32_t   %U uint64_t   %s text   %v value   %n symbol's name   %p symbol's address
+ *   %f function, to be called   %a alignment
  *   %t type of a value   %T type as a function declares it
  * These speak of the current instruction:
  *   $a $b $c operands   $A $B the first two as signed   $x $y the same, at least as wide as an int
@@ -53,10 +66,20 @@ static inline const ir_symbol *c_symbol_at(const c_writer *out, uint32_t symbol)
 
 /* What is noted of `symbol`. The pointer lasts until the next call. */
 c_symbol *c_notes(c_writer *out, uint32_t symbol);
+
+/* names.c */
+
 /* Whether `symbol` is the exported `main`, whose prototype C dictates. */
 bool c_is_main(const c_writer *out, uint32_t symbol);
-/* Whether `symbol` goes by its own name in the file. */
-bool c_keeps_name(const c_writer *out, uint32_t symbol);
+bool c_is_static(const c_writer *out, uint32_t symbol);
+/* How many of the first bytes of `name` can be part of an identifier. */
+size_t c_identifier_length(const char *name);
+/* Gives `text`, the name or the section of `symbol`, if an assembler can take it. Else refuses. */
+const char *c_checked_text(const c_writer *out, uint32_t symbol, const char *text);
+/* Ends the declarator of a `symbol` that the linker sees. */
+void c_write_label(c_writer *out, uint32_t symbol);
+/* For compilers without assembler labels. */
+void c_write_plain_names(c_writer *out);
 
 /* calls.c */
 

@@ -71,8 +71,13 @@ static const ir_type *type_of(const c_writer *out, ir_type_id type) {
     return ir_type_of(out->context, type);
 }
 
-/* A struct keeps C from promoting a variadic float, and carries a stated alignment. */
-static ir_type_id passed_type(const c_writer *out, ir_member param, bool is_extra) {
+/* Whether C would promote a variadic argument of `type` to an int. */
+static bool is_promoted(const ir_type *type) {
+    return (ir_is_integer_kind(type) || ir_is_packed_kind(type)) && type->size < 4;
+}
+
+/* A struct keeps C from promoting a float, and carries a stated alignment. */
+static ir_type_id wrapped_type(const c_writer *out, ir_member param, bool is_extra) {
     const ir_type *type = type_of(out, param.type);
     uint32_t alignment = max_u32(ir_stated_alignment(param.offset), type->alignment);
     if (alignment == type->alignment && !(is_extra && param.type == IR_F32)) {
@@ -88,6 +93,20 @@ static ir_type_id passed_type(const c_writer *out, ir_member param, bool is_extr
 
 static bool is_passed(const c_writer *out, ir_member param) {
     return type_of(out, param.type)->size || param.offset & CGEN_BY_ADDRESS;
+}
+
+/* va_start names the last fixed parameter, which must be of a type that C does not promote. */
+static bool is_unpromotable(const c_writer *out, const ir_type *signature, uint32_t index) {
+    for (uint32_t next = index + 1; next < signature->fixed_count; next++) {
+        if (is_passed(out, signature->members[next])) {
+            return false;
+        }
+    }
+    return (signature->flags & CGEN_VARIADIC) != 0;
+}
+
+static ir_type_id passed_type(const c_writer *out, const ir_type *signature, uint32_t index) {
+    return wrapped_type(out, signature->members[index], is_unpromotable(out, signature, index));
 }
 
 static bool takes_result_address(const ir_type *signature) {
@@ -113,12 +132,18 @@ void c_print_prototype(c_writer *out, ir_type_id id, uint32_t symbol) {
     const char *separator = "";
     for (uint32_t i = 0; i < signature->fixed_count; i++) {
         if (is_passed(out, signature->members[i])) {
-            c_print(out, "%s%T a%u", separator, passed_type(out, signature->members[i], false), i);
+            ir_type_id passed = passed_type(out, signature, i);
+            bool is_int = is_promoted(type_of(out, passed)) && is_unpromotable(out, signature, i);
+            c_print(out, "%s", separator);
+            c_print(out, is_int ? "int" : "%T", passed);
+            c_print(out, " a%u", i);
             separator = ", ";
         }
     }
     bool is_variadic = (signature->flags & CGEN_VARIADIC) != 0;
-    c_print(out, "%s)", *separator ? (is_variadic ? ", ..." : "") : (is_variadic ? "" : "void"));
+    c_print(out, "%s)",
+            *separator ? (is_variadic ? ", ..." : "") : (is_variadic ? "CG_ANY" : "void"));
+    out->oddities |= is_variadic && !*separator ? C_NO_PROTOTYPE : 0;
 }
 
 static const ir_abi *own_abi(const c_writer *out) {
@@ -128,7 +153,10 @@ static const ir_abi *own_abi(const c_writer *out) {
 void c_write_entry(c_writer *out) {
     const ir_type *signature = type_of(out, out->function->signature);
     if (result_type(out, signature) != IR_VOID) {
-        c_print(out, " %T r0;\n", result_type(out, signature));
+        c_print(out, " %T r0; (void)sizeof r0;\n", result_type(out, signature));
+    }
+    for (uint32_t i = 0; i < signature->fixed_count; i++) {
+        c_print(out, is_passed(out, signature->members[i]) ? " (void)sizeof a%u;\n" : "", i);
     }
 }
 
@@ -141,8 +169,8 @@ static void take_part(c_writer *out, ir_ref variable, const ir_part *part, ir_ty
         c_print(out, " %v = (%t)%s%u%s;", variable, part->type, letter, number,
                 part->type == IR_U1 ? " & 1" : "");
     } else {
-        c_print(out, " memcpy(&%v, (u8 *)&%s%u + %u, %u);", variable, letter, number, part->offset,
-                part->size);
+        c_print(out, " CG_LIBC(memcpy)(&%v, (u8 *)&%s%u + %u, %u);", variable, letter, number,
+                part->offset, part->size);
     }
 }
 
@@ -150,12 +178,12 @@ static void take_part(c_writer *out, ir_ref variable, const ir_part *part, ir_ty
 static void give_part(c_writer *out, ir_ref value, const ir_part *part, ir_type_id passed,
                       const char *letter, uint32_t number) {
     if (part->kind != IR_PART_VALUE) {
-        c_print(out, " memcpy(&%s%u, (void *)%v, %u);", letter, number, value, part->size);
+        c_print(out, " CG_LIBC(memcpy)(&%s%u, (void *)%v, %u);", letter, number, value, part->size);
     } else if (is_scalar(out, part, passed)) {
         c_print(out, " %s%u = (%T)%v;", letter, number, passed, value);
     } else {
-        c_print(out, " memcpy((u8 *)&%s%u + %u, &(%t){%v}, %u);", letter, number, part->offset,
-                part->type, value, part->size);
+        c_print(out, " CG_LIBC(memcpy)((u8 *)&%s%u + %u, &(%t){%v}, %u);", letter, number,
+                part->offset, part->type, value, part->size);
     }
 }
 
@@ -169,8 +197,8 @@ void c_write_param(c_writer *out) {
         take_part(out, current(out), part, IR_VOID, "r", 0);
         return;
     }
-    ir_member param = type_of(out, out->function->signature)->members[part->param];
-    take_part(out, current(out), part, passed_type(out, param, false), "a", part->param);
+    ir_type_id passed = passed_type(out, type_of(out, out->function->signature), part->param);
+    take_part(out, current(out), part, passed, "a", part->param);
 }
 
 void c_write_return(c_writer *out) {
@@ -184,16 +212,16 @@ void c_write_return(c_writer *out) {
                                                           : " return;");
 }
 
-/* C promotes a narrow integer to an int. */
 static void write_fetch(c_writer *out, ir_span arguments) {
     ir_type_id id = out->function->instructions[arguments.items[1]].a;
     const ir_type *type = type_of(out, id);
-    ir_type_id passed = passed_type(out, (ir_member){.type = id}, true);
-    bool is_promoted = (ir_is_integer_kind(type) || ir_is_packed_kind(type)) && type->size < 4;
+    ir_type_id passed = wrapped_type(out, (ir_member){.type = id}, true);
     c_print(out, " { %T x0 = ", passed);
-    c_print(out, is_promoted ? "(%T)va_arg(*(va_list *)$a, int);" : "va_arg(*(va_list *)$a, %T);",
+    c_print(out,
+            is_promoted(type_of(out, passed)) ? "(%T)va_arg(*(va_list *)$a, int);"
+                                              : "va_arg(*(va_list *)$a, %T);",
             passed);
-    c_print(out, " memcpy((void *)%v, &x0, %U); }", arguments.items[0], type->size);
+    c_print(out, " CG_LIBC(memcpy)((void *)%v, &x0, %U); }", arguments.items[0], type->size);
 }
 
 static bool has_same_prototype(const ir_type *declared, const ir_type *called) {
@@ -219,7 +247,12 @@ static uint32_t direct_callee(c_writer *out) {
     c_symbol *notes = c_notes(out, callee->a);
     notes->returns_twice |= (ir_call_flags(out->instruction) & IR_CALL_RETURNS_TWICE) != 0;
     notes->signature = declared ? declared : notes->signature ? notes->signature : called;
-    return has_same_prototype(type_of(out, notes->signature), type_of(out, called)) ? callee->a : 0;
+    /* Some compilers take a definition with empty parentheses to have no parameters. */
+    const ir_type *call = type_of(out, called);
+    if (call->count && !call->fixed_count && !ir_is_import(c_symbol_at(out, callee->a))) {
+        return 0;
+    }
+    return has_same_prototype(type_of(out, notes->signature), call) ? callee->a : 0;
 }
 
 /* A scalar argument is cast in the call. Any other is put together in `xi` before it. */
@@ -228,8 +261,7 @@ static void write_arguments(c_writer *out, const ir_type *signature, bool is_in_
     const ir_abi *abi = signature->abi;
     for (uint32_t i = ir_has_hidden_result(abi), first = i; i < values.count; i++) {
         const ir_part *part = &abi->params[i];
-        ir_type_id passed = passed_type(out, signature->members[part->param],
-                                        part->param >= signature->fixed_count);
+        ir_type_id passed = passed_type(out, signature, part->param);
         bool starts = i == first || part[-1].param != part->param;
         const char *separator = i == first ? "" : ", ";
         if (is_scalar(out, part, passed)) {
@@ -246,9 +278,12 @@ static void write_arguments(c_writer *out, const ir_type *signature, bool is_in_
 static void write_results(c_writer *out, const ir_type *signature) {
     const ir_instruction *call = out->instruction;
     if (ir_has_hidden_result(signature->abi)) {
-        c_print(out, " memcpy((void *)%v, &r1, sizeof r1);", ir_list(out->function, call).items[0]);
+        c_print(out, " CG_LIBC(memcpy)((void *)%v, &r1, sizeof r1);",
+                ir_list(out->function, call).items[0]);
     } else if (call->type != IR_VOID) {
         take_part(out, current(out), signature->abi->results, signature->element, "r", 1);
+    } else if (call[1].opcode != IR_RESULT && result_type(out, signature) != IR_VOID) {
+        c_print(out, " (void)r1;");
     }
     for (uint32_t i = 1; call[i].opcode == IR_RESULT; i++) {
         take_part(out, current(out) + i, &signature->abi->results[call[i].b], signature->element,
@@ -285,7 +320,7 @@ void c_write_call(c_writer *out) {
         c_print(out, " %T r1 =", result_type(out, signature));
     }
     if (callee) {
-        c_print(out, " %n(", callee);
+        c_print(out, " %f(", callee);
     } else {
         c_print(out, " ((");
         c_print_prototype(out, id, 0);

@@ -72,35 +72,55 @@ static void write_assignment(c_writer *out, const char *prefix, const char *expr
     c_print(out, out->instruction->type == IR_U1 && !*prefix ? ") & 1;" : ");");
 }
 
+/* Compilers warn of a division by a constant that is sure to fail, even if it never runs. */
+static void write_division(c_writer *out) {
+    const ir_instruction *it = out->instruction, *divisor = instruction_at(out, it->b);
+    uint64_t bits = divisor->opcode == IR_CONST ? ir_constant_bits(divisor) : 1;
+    bool negates = (it->opcode == IR_SDIV || it->opcode == IR_SREM) &&
+                   bits == low_mask((uint32_t)ir_type_of(out->context, it->type)->bits);
+    c_print(out, bits ? "" : " CG_TRAP();");
+    write_assignment(out, "",
+                     bits && !negates        ? expressions[it->opcode]
+                     : it->opcode == IR_SDIV ? "-$x"
+                                             : "$x * 0");
+}
+
 static void write_bitcast(c_writer *out) {
     ir_type_id type = out->instruction->type, from = instruction_at(out, out->instruction->a)->type;
     c_print(out, type >= IR_F16 ? " $r = (cg_%t){$a}.f;" : " $r = (cg_%t){.f = $a}.i;",
             max_u32(type, from));
 }
 
-/* Opens a block in which `q0` points at the volatile or atomic `type` at operand a. */
+/* Around setjmp, C keeps only volatile objects up to date. */
+static bool is_volatile(const c_writer *out) {
+    uint32_t flags = out->instruction->c;
+    return flags & IR_VOLATILE ||
+           (out->function->flags & IR_HAS_RETURNS_TWICE && !ir_access_ordering(flags));
+}
+
+/* Opens a block in which `q0` points at the `type` at operand a. */
 static void open_typed_access(c_writer *out, ir_type_id type) {
     uint32_t flags = out->instruction->c;
     c_print(out, " { typedef %t __attribute__((may_alias, aligned(%u))) q1; %sq1 *q0 = (void *)$a;",
             type,
             min_u32(ir_access_alignment(flags), (uint32_t)ir_type_of(out->context, type)->size),
-            flags & IR_VOLATILE || !ir_access_ordering(flags) ? "volatile " : "");
+            is_volatile(out) ? "volatile " : "");
 }
 
-/* Around setjmp, C keeps only volatile objects up to date. An f80 has six bytes of padding. */
+/* An f80 has six bytes of padding. */
 static void write_access(c_writer *out) {
     const ir_instruction *access = out->instruction;
     bool is_load = access->opcode == IR_LOAD;
     ir_type_id type = is_load ? access->type : instruction_at(out, access->b)->type;
     uint64_t size = type == IR_F80 ? 10 : ir_type_of(out->context, type)->size;
     const char *sign = type == IR_U1 && access->c & IR_SIGNED ? "(u8)-" : "";
-    if (access->c & IR_VOLATILE || out->function->flags & IR_HAS_RETURNS_TWICE) {
+    if (is_volatile(out) || out->defines_block_helper) {
         open_typed_access(out, type);
         c_print(out, is_load ? " $r = *q0; }" : " *q0 = %s$b; }", sign);
     } else if (is_load) {
-        c_print(out, " memcpy(&$r, (void *)$a, sizeof $r);");
+        c_print(out, " CG_LIBC(memcpy)(&$r, (void *)$a, sizeof $r);");
     } else {
-        c_print(out, " { %t x0 = %s$b; memcpy((void *)$a, &x0, %U); }", type, sign, size);
+        c_print(out, " { %t x0 = %s$b; CG_LIBC(memcpy)((void *)$a, &x0, %U); }", type, sign, size);
     }
     c_print(out, is_load && type == IR_U1 ? " $r &= 1;" : "");
 }
@@ -112,7 +132,7 @@ static void write_block_operation(c_writer *out) {
     bool is_fill = it->opcode == IR_MEMSET;
     c_print(out, it->opcode == IR_MEMCPY ? " if (%v != 0 && $a != %v) " : " if (%v != 0) ",
             operands[1], operands[0]);
-    c_print(out, it->c & IR_VOLATILE ? "(void *(*volatile)(void *, %s, size_t)){" : "(",
+    c_print(out, it->c & IR_VOLATILE ? "(void *(*volatile)(void *, %s, size_t)){" : "CG_LIBC(",
             is_fill ? "int" : "const void *");
     c_print(out, "%s%s((void *)$a, %s%v, %v);", ir_opcode_name(it->opcode),
             it->c & IR_VOLATILE ? "}" : ")", is_fill ? "" : "(void *)", operands[0], operands[1]);
@@ -174,7 +194,8 @@ static void write_double_exchange(c_writer *out) {
 static void write_alloca(c_writer *out) {
     c_print(out,
             " { $w x0 = $a + %u; if (cg_end - cg_top < x0) { x0 += cg_growth * (cg_end - cg_base);"
-            " cg_top = cg_base = ($w)__builtin_alloca(x0); cg_end = cg_base + x0; }"
+            " cg_top = cg_base = ($w)__builtin_alloca(x0); cg_end = cg_base + x0;"
+            " CG_SETTLE(*(u8 (*)[x0])cg_base); }"
             " $r = (cg_top + %u) & -($w)%u; cg_top = $r + $a; }",
             out->instruction->b, out->instruction->b - 1, out->instruction->b);
 }
@@ -227,6 +248,12 @@ static void write_statement(c_writer *out, uint32_t block) {
     case IR_COMPARE:
     case IR_FCOMPARE:
         write_assignment(out, it->c & 1 ? "!" : " ", comparisons[it->c / 2]);
+        break;
+    case IR_SDIV:
+    case IR_UDIV:
+    case IR_SREM:
+    case IR_UREM:
+        write_division(out);
         break;
     case IR_BITCAST:
         write_bitcast(out);
@@ -343,28 +370,61 @@ static void write_location(c_writer *out, ir_ref ref) {
     c_print(out, "\n");
 }
 
-static void write_variables(c_writer *out) {
+/* Clearing a slot may call memset. */
+static void write_slot(c_writer *out, ir_ref ref) {
+    const ir_instruction *slot = out->instruction;
+    c_print(out, " _Alignas(%a) u8 s%u[%u]", slot->b, ref, max_u32(slot->a, 1));
+    bool is_cleared = slot->a <= BACK_END_CLEARED_SLOT_SIZE && !out->defines_block_helper;
+    c_print(out, is_cleared ? " = {0};" : "; CG_SETTLE(s%u);", ref);
+    c_print(out, " $w $r = ($w)s%u;", ref);
+}
+
+/* Through the switch of computed gotos, a compiler sees paths on which values are not set. */
+static void write_variable(c_writer *out, ir_ref ref, bool has_goto) {
+    const ir_instruction *it = out->instruction;
+    const char *start = has_goto ? " = 0" : "";
+    if (it->opcode == IR_SLOT) {
+        write_slot(out, ref);
+    } else if (it->opcode == IR_VARIABLE) {
+        c_print(out, " %s$t $r = 0;",
+                out->function->flags & IR_HAS_RETURNS_TWICE ? "volatile " : "");
+    } else {
+        c_print(out, it->opcode == IR_PHI ? " $t $r%s, p%u%s;" : " $t $r%s;", start, ref, start);
+    }
+    /* To set a variable, or to name a further result of a call, counts as a use but is no read. */
+    bool may_be_unread =
+        !out->function->use_counts[ref] || it->opcode == IR_VARIABLE || it[1].opcode == IR_RESULT;
+    c_print(out, may_be_unread ? " (void)sizeof $r;\n" : "\n");
+}
+
+static void write_variables(c_writer *out, bool has_goto) {
     const ir_function *function = out->function;
     bool allocates = false, restores = false;
     for (ir_ref ref = 1; ref < function->instruction_count; ref++) {
         const ir_instruction *it = out->instruction = instruction_at(out, ref);
         allocates |= it->opcode >= IR_ALLOCA && it->opcode <= IR_STACK_RESTORE;
         restores |= it->opcode == IR_STACK_RESTORE;
-        if (it->opcode == IR_SLOT) {
-            c_print(out, " _Alignas(%u) u8 s%u[%u]%s; $w $r = ($w)s%u;\n", it->b, ref,
-                    max_u32(it->a, 1), it->a <= BACK_END_CLEARED_SLOT_SIZE ? " = {0}" : "", ref);
-        } else if (it->opcode == IR_VARIABLE) {
-            c_print(out, " %s$t $r = 0;\n",
-                    function->flags & IR_HAS_RETURNS_TWICE ? "volatile " : "");
-        } else if (it->type != IR_VOID && it->opcode != IR_SYMBOL &&
-                   !ir_has_effect(it->opcode, IR_CONSTANT)) {
-            c_print(out, it->opcode == IR_PHI ? " $t $r, p%u;\n" : " $t $r;\n", ref);
+        if (it->type != IR_VOID && it->opcode != IR_SYMBOL &&
+            !ir_has_effect(it->opcode, IR_CONSTANT)) {
+            write_variable(out, ref, has_goto);
         }
     }
     if (allocates) {
-        c_print(out, " $w cg_base = 0, cg_top = 0, cg_end = 0, cg_growth = %u;\n", 2U * restores);
+        c_print(out,
+                " $w cg_base = 0, cg_top = 0, cg_end = 0, cg_growth = %u;\n"
+                " (void)(cg_base + cg_top + cg_end + cg_growth);\n",
+                2U * restores);
     }
-    c_print(out, function->label_count ? " $w g1;\n" : "");
+    c_print(out, has_goto ? " $w g1;\n" : "");
+}
+
+static bool has_terminator(const c_writer *out, ir_opcode opcode) {
+    for (uint32_t block = 0; block < out->function->block_count; block++) {
+        if (instruction_at(out, ir_terminator(out->function, block))->opcode == opcode) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void c_write_function(c_writer *out, const ir_function *function) {
@@ -375,14 +435,13 @@ void c_write_function(c_writer *out, const ir_function *function) {
         return;
     }
     out->function = function;
-    c_print(out, back_end_is_local(c_symbol_at(out, function->symbol)) ||
-                         c_is_main(out, function->symbol)
-                     ? "\nstatic "
-                     : "\n");
+    out->oddities |= function->flags & IR_HAS_RETURNS_TWICE ? C_RETURNS_TWICE : 0;
+    bool has_goto = has_terminator(out, IR_GOTO);
+    c_print(out, "\nCG_FUNCTION %s", c_is_static(out, function->symbol) ? "static " : "");
     c_print_prototype(out, function->signature, function->symbol);
     c_print(out, " {\n");
     c_write_entry(out);
-    write_variables(out);
+    write_variables(out, has_goto);
     for (ir_ref ref = 1; ref < ir_leaf_count(function); ref++) {
         out->instruction = instruction_at(out, ref);
         if (out->instruction->opcode == IR_PARAM) {
@@ -403,10 +462,11 @@ void c_write_function(c_writer *out, const ir_function *function) {
             c_print(out, "\n");
         }
     }
-    if (function->label_count) {
+    if (has_goto) {
         write_dispatch(out);
     }
-    c_print(out, "}\n");
+    /* GCC warns of a function that has a result and no return statement. */
+    c_print(out, has_terminator(out, IR_RETURN) ? "}\n" : " CG_UNREACHABLE();\n}\n");
     out->instruction = NULL;
     arena_restore(&out->context->scratch, mark);
 }

@@ -2,11 +2,13 @@
  * identifier that was checked, or as an escaped string. */
 #include "targets/c/c.h"
 
+#include <cgen/arithmetic.h>
 #include <stdarg.h>
 
 enum {
     LONGEST_NAME_HINT = 48,
-    STRING_BYTES_PER_LINE = 64
+    STRING_BYTES_PER_LINE = 64,
+    LARGEST_ALIGNMENT = 1 << 28 /* of GCC */
 };
 
 static void put_bytes(c_writer *out, const char *bytes, size_t size) {
@@ -54,64 +56,35 @@ c_symbol *c_notes(c_writer *out, uint32_t symbol) {
     return &out->symbols.items[symbol < out->symbols.count ? symbol : 0];
 }
 
-#define DIGITS "0123456789"
-#define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
-#define NAME_CHARACTERS SMALL_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
-
-/* Keywords, GCC's macros in its own dialects, and what the file declares itself. */
-static bool is_taken(const char *name, size_t length) {
-    static const char words[] =
-        " alignas alignof asm auto bool break case char const constexpr continue default do double"
-        " else enum extern false float for goto if inline int linux long main memcpy memmove memset"
-        " mips nullptr offsetof powerpc register restrict return short signed sizeof sparc static"
-        " static_assert struct sun switch thread_local true typedef typeof typeof_unqual union unix"
-        " unsigned void volatile while ";
-    for (const char *at = strstr(words, name); at; at = strstr(at + 1, name)) {
-        if (at[-1] == ' ' && at[length] == ' ') {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool c_is_main(const c_writer *out, uint32_t symbol) {
-    const ir_symbol *it = c_symbol_at(out, symbol);
-    if (!it->name || strcmp(it->name, "main") != 0 || !it->function || ir_is_import(it) ||
-        (it->flags & CODE_VISIBLE_FLAGS) != CGEN_EXPORT) {
-        return false;
-    }
-    const ir_type *signature = ir_type_of(out->context, it->signature);
-    bool fits = signature->count <= 3 && !(signature->flags & CGEN_VARIADIC) &&
-                ir_type_of(out->context, signature->element)->value_type <= IR_U32;
-    for (uint64_t i = 0; fits && i < signature->count; i++) {
-        fits = ir_type_of(out->context, signature->members[i].type)->value_type ==
-               (i ? IR_POINTER : IR_U32);
-    }
-    return fits;
-}
-
-bool c_keeps_name(const c_writer *out, uint32_t symbol) {
-    const ir_symbol *it = c_symbol_at(out, symbol);
-    const char *name = it->name;
-    size_t length = it->name_length;
-    return name && !back_end_is_local(it) && strspn(name, NAME_CHARACTERS) == length &&
-           strpbrk(name, SMALL_LETTERS) && !strchr("_" DIGITS, name[0]) &&
-           (length == 1 ||
-            (strspn(name + 1, DIGITS) < length - 1 && strcmp(name + length - 2, "_t") != 0)) &&
-           strncmp(name, "cg_", 3) != 0 && strncmp(name, "va_", 3) != 0 && !is_taken(name, length);
-}
-
 static void put_name(c_writer *out, uint32_t symbol) {
     const char *name = c_symbol_at(out, symbol)->name;
     c_notes(out, symbol)->is_used = true;
-    if (c_keeps_name(out, symbol)) {
-        put(out, name);
-        return;
-    }
     put_number(out, "cg_", symbol);
     if (name) {
         put(out, "_");
-        put_bytes(out, name, min_u32((uint32_t)strspn(name, NAME_CHARACTERS), LONGEST_NAME_HINT));
+        put_bytes(out, name, min_u32((uint32_t)c_identifier_length(name), LONGEST_NAME_HINT));
+    }
+}
+
+/* An import that returns twice has to be called directly. The helpers that passes add do mean what
+ * their names say. */
+static void put_reference(c_writer *out, uint32_t symbol, bool is_called) {
+    const ir_symbol *it = c_symbol_at(out, symbol);
+    c_symbol *notes = c_notes(out, symbol);
+    notes->is_referenced |= !out->instruction || symbol != out->function->symbol;
+    if (it->kind != IR_SYMBOL_FUNCTION || !ir_is_import(it) || !it->name ||
+        it->flags & CGEN_RETURNS_TWICE || notes->returns_twice) {
+        put(out, is_called ? "" : "&");
+        put_name(out, symbol);
+    } else if (is_called && symbol >= out->job->place_count && it->name[0] != '_') {
+        notes->is_used = true;
+        put(out, "CG_LIBC(");
+        put(out, it->name);
+        put(out, ")");
+    } else {
+        put(out, "CG_IMPORT(");
+        put_name(out, symbol);
+        put(out, ")");
     }
 }
 
@@ -134,6 +107,7 @@ static void put_declared_type(c_writer *out, ir_type_id id) {
         while (out->used_types.count <= id &&
                VECTOR_PUSH(&out->context->memory, &out->used_types, false)) {
         }
+        out->oddities |= C_AGGREGATES;
         if (id < out->used_types.count) {
             out->used_types.items[id] = true;
         }
@@ -151,8 +125,8 @@ static void put_address(c_writer *out, uint32_t symbol, uint64_t addend) {
     if (it->kind == IR_SYMBOL_LABEL) {
         put_number(out, ")", symbol);
     } else {
-        put(out, ")&");
-        put_name(out, place.base);
+        put(out, ")");
+        put_reference(out, place.base, false);
     }
     if (addend) {
         put_number(out, " + ", addend);
@@ -175,8 +149,27 @@ static void put_constant(c_writer *out, const ir_instruction *constant) {
     }
 }
 
+/* Whether a compiler that knew operand `value` might warn that a test always goes one way, or of a
+ * size in code that never runs. */
+static bool is_telling(const ir_instruction *user, const ir_instruction *value) {
+    bool is_constant = ir_has_effect(value->opcode, IR_CONSTANT);
+    if (user->opcode == IR_COMPARE && user->c <= CGEN_NE && is_constant) {
+        return false;
+    }
+    bool tests = user->opcode == IR_COMPARE || (user->opcode >= IR_MIN && user->opcode <= IR_UMAX);
+    return (user->opcode >= IR_MEMCPY && user->opcode <= IR_MEMSET) ||
+           (tests && (is_constant || value->opcode == IR_SYMBOL || user->a == user->b));
+}
+
+/* A compound literal is no constant, and equals no other expression. */
 static void put_value(c_writer *out, ir_ref ref) {
     const ir_instruction *value = &out->function->instructions[ref];
+    bool is_wrapped = is_telling(out->instruction, value);
+    if (is_wrapped) {
+        put(out, "(");
+        put_type(out, value->type);
+        put(out, "){");
+    }
     if (ir_has_effect(value->opcode, IR_CONSTANT)) {
         put_constant(out, value);
     } else if (value->opcode == IR_SYMBOL) {
@@ -184,6 +177,7 @@ static void put_value(c_writer *out, ir_ref ref) {
     } else {
         put_number(out, "v", ref);
     }
+    put(out, is_wrapped ? "}" : "");
 }
 
 static uint32_t width_of(const c_writer *out, ir_ref ref) {
@@ -232,6 +226,17 @@ static void put_numbered(c_writer *out, char letter, uint32_t number) {
         break;
     case 'p':
         put_address(out, number, 0);
+        break;
+    case 'f':
+        put_reference(out, number, true);
+        break;
+    case 'a':
+        if (number > LARGEST_ALIGNMENT) {
+            error_set(&out->context->error, CGEN_ERROR_TARGET,
+                      "cgen_compile: C compilers cannot align to %u bytes; the most is 2^28",
+                      number);
+        }
+        put_number(out, "", number);
         break;
     case 't':
         put_type(out, number);

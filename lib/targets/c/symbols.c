@@ -4,32 +4,40 @@
 
 #include <stdlib.h>
 
-/* GCC hands these names to the assembler as they are, so they cannot be escaped. */
-static const char *checked_text(const c_writer *out, uint32_t symbol, const char *text) {
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_.0123456789$";
-    if (text[strspn(text, allowed)] || strchr("0123456789$", text[0]) || strcmp(text, ".") == 0) {
-        back_end_refuse(
-            out->job, symbol,
-            "has a name or section that C cannot spell: use letters, digits, _, . and $");
-        return "";
-    }
-    return text;
+enum {
+    LAST_RESERVED_PRIORITY = 100
+};
+
+static bool is_in_read_only_section(const ir_symbol *it) {
+    return code_has_stem(it->section, ".rodata") || code_has_stem(it->section, ".text");
 }
 
-static bool is_static(const c_writer *out, uint32_t symbol) {
-    return back_end_is_local(c_symbol_at(out, symbol)) || c_is_main(out, symbol);
+/* Compilers refuse a section that has both constants and variables. */
+static bool is_constant(c_writer *out, uint32_t symbol) {
+    const ir_symbol *it = c_symbol_at(out, symbol);
+    return it->flags & CGEN_READ_ONLY && !c_notes(out, symbol)->stays_writable &&
+           (!it->section || is_in_read_only_section(it));
+}
+
+static void check_section(c_writer *out, uint32_t symbol) {
+    const ir_symbol *it = c_symbol_at(out, symbol);
+    if (it->kind != c_symbol_at(out, back_end_place_of(out->job, symbol).first_in_section)->kind) {
+        back_end_refuse(out->job, symbol, "would mix code and data in a section, which C cannot");
+    } else if (it->kind == IR_SYMBOL_DATA && is_in_read_only_section(it) &&
+               !is_constant(out, symbol)) {
+        back_end_refuse(out->job, symbol, "is writable in C, but its section is read-only");
+    }
 }
 
 /* Ends the declaration of `symbol`. A comdat group is left to the linker as weak symbols. */
 static void write_attributes(c_writer *out, uint32_t symbol) {
     const ir_symbol *it = c_symbol_at(out, symbol);
     c_symbol notes = *c_notes(out, symbol);
-    bool is_visible = !is_static(out, symbol),
+    bool is_visible = !c_is_static(out, symbol),
          is_defined = it->state == IR_DEFINED && !ir_is_import(it);
     back_end_check_use(out->job, symbol);
-    if (is_visible && it->name && !c_keeps_name(out, symbol)) {
-        c_print(out, " __asm__(\"%s\")", checked_text(out, symbol, it->name));
+    if (is_visible && it->name) {
+        c_write_label(out, symbol);
     }
     const struct {
         bool is_wanted;
@@ -43,11 +51,13 @@ static void write_attributes(c_writer *out, uint32_t symbol) {
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {
         c_print(out, attributes[i].is_wanted ? " __attribute__((%s))" : "", attributes[i].text);
     }
+    c_print(out, is_visible || notes.is_referenced ? "" : " CG_UNUSED");
     if (it->section && is_defined) {
-        c_print(out, " __attribute__((section(\"%s\")))", checked_text(out, symbol, it->section));
+        check_section(out, symbol);
+        c_print(out, " __attribute__((section(\"%s\")))", c_checked_text(out, symbol, it->section));
     }
     if (it->kind == IR_SYMBOL_FUNCTION && it->alignment && is_defined) {
-        c_print(out, " __attribute__((aligned(%u)))", it->alignment);
+        c_print(out, " __attribute__((aligned(%a)))", it->alignment);
     }
     c_print(out, ";\n");
 }
@@ -55,8 +65,8 @@ static void write_attributes(c_writer *out, uint32_t symbol) {
 static void declare_function(c_writer *out, uint32_t symbol) {
     const ir_symbol *it = c_symbol_at(out, symbol);
     ir_type_id signature = it->signature ? it->signature : c_notes(out, symbol)->signature;
-    c_print(out, is_static(out, symbol) ? "static " : "");
-    c_print(out, it->flags & CGEN_NO_RETURN ? "_Noreturn " : "");
+    c_print(out, c_is_static(out, symbol) ? "static " : "");
+    c_print(out, it->flags & CGEN_NO_RETURN && ir_is_import(it) ? "_Noreturn " : "");
     if (signature) {
         c_print_prototype(out, signature, symbol);
     } else {
@@ -65,17 +75,14 @@ static void declare_function(c_writer *out, uint32_t symbol) {
     write_attributes(out, symbol);
 }
 
-/* Compilers refuse a section that has both constants and variables. */
 static void write_data_head(c_writer *out, uint32_t symbol, bool is_definition) {
     const ir_symbol *it = c_symbol_at(out, symbol);
-    bool is_constant = it->flags & CGEN_READ_ONLY && !c_notes(out, symbol)->stays_writable &&
-                       (!it->section || code_has_stem(it->section, ".rodata"));
-    c_print(out, is_static(out, symbol) ? "static " : is_definition ? "" : "extern ");
+    c_print(out, c_is_static(out, symbol) ? "static " : is_definition ? "" : "extern ");
     c_print(out, it->flags & CGEN_THREAD_LOCAL ? "_Thread_local " : "");
     if (it->state == IR_DEFINED) {
         uint32_t least = it->references ? out->context->target.layout.pointer_size : 1;
-        c_print(out, "_Alignas(%u) %sstruct d%u %n", max_u32(it->alignment, least),
-                is_constant ? "const " : "", symbol, symbol);
+        c_print(out, "_Alignas(%a) %sstruct d%u %n", max_u32(it->alignment, least),
+                is_constant(out, symbol) ? "const " : "", symbol, symbol);
     } else {
         c_print(out, "u8 %n[]", symbol);
     }
@@ -121,6 +128,7 @@ static void write_field(c_writer *out, uint32_t symbol, const ir_data_reference 
         write_patch(out, symbol, field);
     } else {
         bool is_negative = (int64_t)addend < 0;
+        c_notes(out, place.base)->is_referenced |= place.base != symbol;
         c_print(out, addend ? "\n    (u8 *)&%n %s %Uu," : "\n    (u8 *)&%n,", place.base,
                 is_negative ? "-" : "+", is_negative ? -addend : addend);
     }
@@ -151,7 +159,9 @@ static void write_data(c_writer *out, uint32_t symbol) {
             write_bytes(out, data, at, end < data->size ? end : data->size);
         }
         out->text = &out->declarations;
-        c_print(out, end > at ? " u8 m%U[%U];" : "", at, end - at);
+        bool lacks_zero = end > at && end <= data->size && data->bytes && data->bytes[end - 1];
+        c_print(out, end > at ? " u8 m%U[%U]%s;" : "", at, end - at,
+                lacks_zero ? " CG_UNTERMINATED" : "");
         if (i < count) {
             bool is_integer = fields[i].base || is_number(out, &fields[i]);
             c_print(out, is_integer ? " u%u" : " u8 *", 8 * fields[i].size);
@@ -171,15 +181,16 @@ static void write_data(c_writer *out, uint32_t symbol) {
 static void write_alias(c_writer *out, uint32_t symbol) {
     const ir_symbol *it = c_symbol_at(out, symbol);
     back_end_place place = back_end_place_of(out->job, symbol);
-    const char *name = checked_text(out, symbol, it->name);
+    const char *name = c_checked_text(out, symbol, it->name);
     c_notes(out, place.base)->is_named_in_assembly = true;
-    c_print(out, "__asm__(\".%s %s\\n", it->flags & CGEN_WEAK ? "weak" : "globl", name);
-    c_print(out, it->flags & CGEN_HIDDEN ? ".hidden %s\\n" : "", name);
-    c_print(out, ".set %s, ", name);
-    if (is_static(out, place.base)) {
+    c_print(out, "__asm__(\".%s \" CG_PREFIX \"%s\\n", it->flags & CGEN_WEAK ? "weak" : "globl",
+            name);
+    c_print(out, it->flags & CGEN_HIDDEN ? ".hidden \" CG_PREFIX \"%s\\n" : "", name);
+    c_print(out, ".set \" CG_PREFIX \"%s, \" CG_PREFIX \"", name);
+    if (c_is_static(out, place.base)) {
         c_print(out, "%n", place.base);
     } else {
-        c_print(out, "%s", checked_text(out, place.base, c_symbol_at(out, place.base)->name));
+        c_print(out, "%s", c_checked_text(out, place.base, c_symbol_at(out, place.base)->name));
     }
     c_print(out, " + %U\");\n", place.offset);
 }
@@ -187,7 +198,7 @@ static void write_alias(c_writer *out, uint32_t symbol) {
 static void write_main(c_writer *out, uint32_t symbol) {
     static const char *const arguments[] = {"", "a0", "a0, a1", "a0, a1, a2"};
     const ir_type *signature = ir_type_of(out->context, c_symbol_at(out, symbol)->signature);
-    c_print(out, "int main(int a0, char **a1%s) { %s%n(%s); }\n",
+    c_print(out, "int main(int a0, char **a1%s) { (void)a0; (void)a1; %s%f(%s); }\n",
             signature->count > 2 ? ", char **a2" : "", signature->element ? "return (int)" : "",
             symbol, arguments[signature->count]);
 }
@@ -217,13 +228,15 @@ static void write_initializers(c_writer *out) {
     }
     qsort(all, count, sizeof *all, compare_initializers);
     bool is_open = out->patches.count != 0;
+    out->oddities |=
+        is_open || all[0].it.priority <= LAST_RESERVED_PRIORITY ? C_EARLY_CONSTRUCTOR : 0;
     if (is_open && VECTOR_PUSH(&out->context->memory, &out->patches, '\0')) {
-        c_print(out, "__attribute__((constructor(0))) static void cg_patch(void) {\n%s",
+        c_print(out, "__attribute__((constructor(0))) static void cg_0_patch(void) {\n%s",
                 out->patches.items);
     }
     for (uint32_t i = 0; i < count; i++) {
         if (!is_open || all[i].order >> 32 != (i ? all[i - 1].order >> 32 : 0)) {
-            c_print(out, "%s__attribute__((%sstructor(%u))) static void cg_run%u(void) {\n",
+            c_print(out, "%s__attribute__((%sstructor(%u))) static void cg_0_run%u(void) {\n",
                     is_open ? "}\n" : "", all[i].it.is_destructor ? "de" : "con",
                     all[i].it.priority, i);
         }

@@ -77,43 +77,103 @@ static void begin(back_end_job *job) {
     *out = (c_writer){.job = job, .context = job->module->context, .module = job->module};
     out->text = &out->definitions;
     (void)VECTOR_PUSH(&out->context->memory, &out->symbols, (c_symbol){0});
+    for (ir_opcode opcode = IR_MEMCPY; opcode <= IR_MEMSET; opcode++) {
+        uint32_t helper = ir_find_symbol(out->module, ir_opcode_name(opcode));
+        out->defines_block_helper |=
+            helper && !ir_is_import(c_symbol_at(out, helper)) && !c_is_static(out, helper);
+    }
 }
 
 static void add_function(back_end_job *job, const ir_function *function) {
     c_write_function(job->state, function);
 }
 
-/* The first two let each compiler pass over the names that only the other knows. The rest are about
- * the module's own program, or about C library functions that it declares with its own types. */
+/* The warnings that every file turns off are about faults of the module's own program. The first
+ * two let an older compiler pass over the names that it lacks. */
 static void write_pragmas(c_writer *out) {
-    static const char names[] =
-        "pragmas\0unknown-warning-option\0address\0aggressive-loop-optimizations\0"
-        "alloc-size-larger-than=\0array-bounds\0attribute-alias\0bool-compare\0"
-        "builtin-declaration-mismatch\0builtin-requires-header\0clobbered\0dangling-pointer\0"
-        "deprecated-non-prototype\0div-by-zero\0format\0format-overflow\0format-truncation\0"
-        "free-nonheap-object\0incompatible-library-redeclaration\0"
-        "incomplete-setjmp-declaration\0infinite-recursion\0invalid-noreturn\0"
-        "maybe-uninitialized\0mismatched-dealloc\0missing-attributes\0nonnull\0"
-        "null-dereference\0overflow\0prio-ctor-dtor\0psabi\0restrict\0return-local-addr\0"
-        "return-type\0self-assign\0stringop-overflow\0stringop-overread\0stringop-truncation\0"
-        "tautological-compare\0type-limits\0uninitialized\0unneeded-internal-declaration\0"
-        "unterminated-string-initialization\0unused-but-set-parameter\0"
-        "unused-but-set-variable\0unused-const-variable\0unused-function\0unused-label\0"
-        "unused-parameter\0unused-variable\0use-after-free\0varargs\0";
-    c_print(out, "#ifdef __GNUC__\n");
-    for (const char *name = names; *name; name += strlen(name) + 1) {
-        c_print(out, "#pragma GCC diagnostic ignored \"-W%s\"\n", name);
+    enum {
+        GCC = 1 << 8,
+        CLANG = 1 << 9
+    };
+    static const struct {
+        char name[30];
+        uint16_t needs;
+    } warnings[] = {{"pragmas", GCC},
+                    {"unknown-warning-option", CLANG | C_NO_PROTOTYPE},
+                    {"aggressive-loop-optimizations", GCC},
+                    {"array-bounds", GCC},
+                    {"dangling-pointer", GCC},
+                    {"infinite-recursion", GCC | CLANG},
+                    {"nonnull", GCC | CLANG},
+                    {"restrict", GCC},
+                    {"return-local-addr", GCC},
+                    {"stringop-overflow", GCC},
+                    {"stringop-overread", GCC},
+                    {"builtin-declaration-mismatch", GCC | C_OWN_NAME},
+                    {"clobbered", GCC | C_RETURNS_TWICE},
+                    {"deprecated-non-prototype", GCC | CLANG | C_NO_PROTOTYPE},
+                    {"prio-ctor-dtor", GCC | C_EARLY_CONSTRUCTOR},
+                    {"psabi", GCC | CLANG | C_AGGREGATES}};
+    for (uint32_t compiler = CLANG; compiler >= GCC; compiler /= 2) {
+        c_print(out, compiler == CLANG ? "#ifdef __clang__\n" : "#elif defined __GNUC__\n");
+        for (size_t i = 0; i < COUNT_OF(warnings); i++) {
+            if (warnings[i].needs & compiler && !(warnings[i].needs & (GCC - 1) & ~out->oddities)) {
+                c_print(out, "#pragma GCC diagnostic ignored \"-W%s\"\n", warnings[i].name);
+            }
+        }
     }
+    c_print(out, "#endif\n");
 }
 
-static const char prelude[] =
+/* These keep a compiler from giving names a meaning, and from turning a loop into a call of the C
+ * library. Clang sees through a label, and so reaches imports through a volatile pointer; their
+ * types need only agree with the definitions in the ABI. */
+static const char dialects[] =
+    "#ifdef __clang__\n"
+    "#define CG_FUNCTION __attribute__((no_builtin, no_sanitize(\"function\")))\n"
+    "#define CG_IMPORT(f) ((__typeof__(&f) volatile){f})\n"
+    "#else\n"
+    "#ifdef __GNUC__\n"
+    "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\")\n"
+    "#endif\n"
+    "#define CG_FUNCTION\n"
+    "#define CG_IMPORT(f) f\n"
+    "#endif\n"
+    "#ifdef __GNUC__\n"
+    "#define CG_QUOTE(text) #text\n"
+    "#define CG_TEXT(macro) CG_QUOTE(macro)\n"
+    "#define CG_PREFIX CG_TEXT(__USER_LABEL_PREFIX__)\n"
+    "#define CG_NAME(name) __asm__(CG_PREFIX name)\n"
+    "#define CG_LIBC(name) __builtin_##name\n"
+    "#define CG_UNUSED __attribute__((unused))\n"
+    "#define CG_SETTLE(object) __asm__(\"\" : \"=m\"(object))\n"
     "#define CG_TRAP() __builtin_trap()\n"
     "#define CG_UNREACHABLE() __builtin_unreachable()\n"
     "#else\n"
     "_Noreturn void abort(void);\n"
+    "#define CG_PREFIX\n"
+    "#define CG_NAME(name)\n"
+    "#define CG_LIBC(name) name\n"
+    "#define CG_UNUSED\n"
+    "#define CG_SETTLE(object)\n"
     "#define CG_TRAP() abort()\n"
     "#define CG_UNREACHABLE() abort()\n"
     "#endif\n"
+    "#if __GNUC__ >= 15 || __clang_major__ >= 21\n"
+    "#define CG_UNTERMINATED __attribute__((nonstring))\n"
+    "#else\n"
+    "#define CG_UNTERMINATED\n"
+    "#endif\n";
+
+/* Before C23, empty parentheses stand for any arguments. */
+static const char any_arguments[] =
+    "#if __STDC_VERSION__ > 201710L && (__GNUC__ >= 13 || __STDC_VERSION__ >= 202311L)\n"
+    "#define CG_ANY ...\n"
+    "#else\n"
+    "#define CG_ANY\n"
+    "#endif\n";
+
+static const char prelude[] =
     "#if defined __FP_FAST_FMAF && !defined __clang__ && !defined __STRICT_ANSI__\n"
     "#pragma GCC optimize(\"fp-contract=off\")\n"
     "#endif\n"
@@ -166,8 +226,9 @@ static void finish(back_end_job *job) {
     out->text = &file;
     c_print(out, "/* Generated by cgen for the target %s. */\n", out->context->target_name);
     write_pragmas(out);
-    c_print(out, "%s", prelude);
+    c_print(out, "%s%s%s", dialects, out->oddities & C_NO_PROTOTYPE ? any_arguments : "", prelude);
     write_layout(out);
+    c_write_plain_names(out);
     c_write_types(out);
     append(out, &out->declarations);
     append(out, &out->definitions);

@@ -8,7 +8,7 @@ enum {
 };
 
 static void write_words(c_writer *out, ir_type_id id, const ir_type *type) {
-    c_print(out, "typedef struct { _Alignas(%u) u8 m[%U]; } t%u;\n", type->alignment,
+    c_print(out, "typedef struct { _Alignas(%a) u8 m[%U]; } t%u;\n", type->alignment,
             type->size ? type->size : 1, id);
 }
 
@@ -46,7 +46,7 @@ static void write_fields(c_writer *out, ir_type_id id, const ir_type *type) {
         if (is_packed) {
             c_print(out, " __attribute__((packed))");
         } else {
-            c_print(out, " _Alignas(%u)", layout->alignment);
+            c_print(out, " _Alignas(%a)", layout->alignment);
         }
         c_print(out, " %T m%u;", field.type, i);
         end = field.offset + layout->size > end ? field.offset + layout->size : end;
@@ -61,22 +61,23 @@ static void write_fields(c_writer *out, ir_type_id id, const ir_type *type) {
         natural = max_u32(natural, layout->size ? layout->alignment : 1);
     }
     if (type->has_explicit_layout || natural != type->alignment) {
-        c_print(out, " __attribute__((aligned(%u)))", type->alignment);
+        c_print(out, " __attribute__((aligned(%a)))", type->alignment);
     }
     c_print(out, " t%u;\n", id);
 }
 
+/* A machine that cgen does not know may align vectors in another way. */
 static void write_vector(c_writer *out, ir_type_id id, const ir_type *type) {
     const ir_type *lane = ir_type_of(out->context, type->element);
     bool has_lane = type->element == IR_F32 || type->element == IR_F64 ||
                     (ir_is_integer_kind(lane) && lane->size <= sizeof(uint64_t));
     bool has_halves = type->element == IR_F16;
-    c_print(out, has_halves ? "#ifdef __FLT16_MAX__\n" : "");
-    c_print(out, "typedef %T t%u __attribute__((vector_size(%U)));\n",
-            has_lane || has_halves ? type->element : IR_U8, id, type->size);
+    static const char format[] =
+        "%stypedef %T t%u __attribute__((vector_size(%U), aligned(%a)));\n%s";
+    c_print(out, format, has_halves ? "#ifdef __FLT16_MAX__\n" : "",
+            has_lane || has_halves ? type->element : IR_U8, id, type->size, type->alignment, "");
     if (has_halves) {
-        c_print(out, "#else\ntypedef u16 t%u __attribute__((vector_size(%U)));\n#endif\n", id,
-                type->size);
+        c_print(out, format, "#else\n", IR_U16, id, type->size, type->alignment, "#endif\n");
     }
 }
 
@@ -85,7 +86,7 @@ static void write_type(c_writer *out, ir_type_id id) {
     if (type->size && (type->kind == CGEN_KIND_STRUCT || type->kind == CGEN_KIND_UNION)) {
         write_fields(out, id, type);
     } else if (type->size && type->kind == CGEN_KIND_ARRAY) {
-        c_print(out, "typedef struct { _Alignas(%u) %T m[%U]; } t%u;\n", type->alignment,
+        c_print(out, "typedef struct { _Alignas(%a) %T m[%U]; } t%u;\n", type->alignment,
                 type->element, type->count, id);
     } else if (type->kind == CGEN_KIND_VECTOR && type->size <= LARGEST_VECTOR) {
         write_vector(out, id, type);

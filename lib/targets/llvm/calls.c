@@ -8,6 +8,13 @@ LLVMAttributeRef llvm_attribute(const llvm_writer *out, const char *name, uint64
                                    value);
 }
 
+void llvm_add_option(const llvm_writer *out, LLVMValueRef function, const char *name,
+                     const char *value) {
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            LLVMCreateStringAttribute(out->llvm, name, (unsigned)strlen(name),
+                                                      value, (unsigned)strlen(value)));
+}
+
 static bool is_float(ir_type_id type) {
     return type >= IR_F16;
 }
@@ -46,13 +53,14 @@ void llvm_find_banks(llvm_writer *out) {
 typedef struct placer {
     llvm_writer *out;
     llvm_prototype *made;
+    llvm_slots *slots;
     uint32_t integers, floats, word;
     uint64_t stack;
     bool has_overshot;
 } placer;
 
 static void add_slot(const placer *state, LLVMTypeRef type, const ir_part *part) {
-    (void)VECTOR_PUSH(&state->out->context->memory, &state->made->slots, (llvm_slot){type, part});
+    (void)VECTOR_PUSH(&state->out->context->memory, state->slots, (llvm_slot){type, part});
 }
 
 static void add_part(const placer *state, const ir_part *part) {
@@ -161,17 +169,33 @@ static uint32_t returned_count(const ir_abi *abi) {
     return abi->result_count && abi->results[0].kind == IR_PART_RESULT ? 0 : abi->result_count;
 }
 
+/* Paired floats leave gaps among results. Elsewhere LLVM may have only two registers for scalar
+ * floats, so a later one goes as the low part of a vector. */
+static void list_results(llvm_writer *out, llvm_prototype *made) {
+    const ir_abi *abi = made->signature->abi;
+    placer state = {.out = out, .made = made, .slots = &made->results};
+    for (uint32_t i = 0; i < returned_count(abi); i++) {
+        const ir_part *part = &abi->results[i];
+        uint32_t rank = is_float(part->type) ? rank_in(&out->floats, part) : out->floats.count;
+        if (rank < out->floats.count && out->pairs_floats) {
+            add_next_float(&state, abi->results, &abi->results[abi->result_count]);
+        } else if (rank < out->floats.count && rank >= 2) {
+            add_slot(&state, LLVMVectorType(llvm_integer(out, 64), 2), part);
+        } else {
+            add_part(&state, part);
+        }
+    }
+}
+
 static LLVMTypeRef function_type(const llvm_writer *out, const llvm_prototype *made,
                                  uint32_t fixed_count) {
-    const ir_abi *abi = made->signature->abi;
-    uint32_t count = returned_count(abi);
+    uint32_t count = made->results.count;
     LLVMTypeRef *types = ARENA_ARRAY(&out->job->storage, LLVMTypeRef, count + fixed_count);
     if (!types || ir_failed(out->context)) {
         return NULL;
     }
     for (uint32_t i = 0; i < count + fixed_count; i++) {
-        types[i] =
-            i < count ? llvm_type(out, abi->results[i].type) : made->slots.items[i - count].type;
+        types[i] = i < count ? made->results.items[i].type : made->slots.items[i - count].type;
     }
     LLVMTypeRef result = count == 0   ? llvm_type(out, IR_VOID)
                          : count == 1 ? types[0]
@@ -183,7 +207,10 @@ static LLVMTypeRef function_type(const llvm_writer *out, const llvm_prototype *m
 static void list_slots(llvm_writer *out, llvm_prototype *made, ir_type_id id) {
     const ir_type *signature = made->signature;
     const ir_abi *abi = signature->abi;
-    placer state = {.out = out, .made = made, .word = out->context->target.layout.pointer_size};
+    placer state = {.out = out,
+                    .made = made,
+                    .slots = &made->slots,
+                    .word = out->context->target.layout.pointer_size};
     uint32_t first_extra = ir_first_part(abi, signature->fixed_count);
     add_parts(&state, 0, first_extra);
     if (signature->flags & CGEN_VARIADIC && first_extra == abi->param_count) {
@@ -199,6 +226,7 @@ static void list_slots(llvm_writer *out, llvm_prototype *made, ir_type_id id) {
                   "cgen_compile: LLVM cannot place the arguments of %s as the ABI does",
                   ir_type_describe(out->context, id).text);
     }
+    list_results(out, made);
     made->type = function_type(out, made, fixed_count);
 }
 
@@ -224,8 +252,8 @@ static void mark(LLVMValueRef owner, LLVMAttributeIndex index, LLVMAttributeRef 
                                                                                   attribute);
 }
 
-static void mark_bytes(const llvm_writer *out, LLVMValueRef owner, LLVMAttributeIndex index,
-                       const char *name, uint64_t size) {
+void llvm_mark_bytes(const llvm_writer *out, LLVMValueRef owner, LLVMAttributeIndex index,
+                     const char *name, uint64_t size) {
     unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
     mark(owner, index,
          LLVMCreateTypeAttribute(out->llvm, kind, LLVMArrayType2(llvm_integer(out, 8), size)));
@@ -252,9 +280,9 @@ void llvm_mark_parameters(const llvm_writer *out, const llvm_prototype *prototyp
         }
         if (part->kind == IR_PART_RESULT ||
             signature->members[part->param].offset & CGEN_RESULT_ADDRESS) {
-            mark_bytes(out, owner, i + 1, "sret", 0);
+            llvm_mark_bytes(out, owner, i + 1, "sret", 0);
         } else if (part->kind == IR_PART_COPY) {
-            mark_bytes(out, owner, i + 1, "byval", max_u32(part->size, 1));
+            llvm_mark_bytes(out, owner, i + 1, "byval", max_u32(part->size, 1));
             mark(owner, i + 1, llvm_attribute(out, "align", copy_alignment(abi, part)));
         } else if (!is_function) {
             mark_extension(out, owner, i + 1, part);
@@ -288,7 +316,7 @@ static void make_tail_call(llvm_writer *out, const ir_instruction *call, LLVMVal
     bool has_address = ir_has_hidden_result(abi) ||
                        (signature->count && signature->members[0].offset & CGEN_RESULT_ADDRESS);
     if (ir_call_signature(call) != out->function->signature || signature->flags & CGEN_VARIADIC ||
-        abi->stack_size || has_address || abi->result_count > 1 || !out->probes_stack) {
+        abi->stack_size || has_address || abi->result_count > 1 || !llvm_is_64_bit(out)) {
         back_end_refuse(out->job, out->function->symbol,
                         "cannot make its tail call: LLVM needs a 64-bit machine, and equal "
                         "signatures that use only registers");
@@ -297,6 +325,33 @@ static void make_tail_call(llvm_writer *out, const ir_instruction *call, LLVMVal
     if (abi->result_count == 1) {
         mark_extension(out, made, LLVMAttributeReturnIndex, abi->results);
     }
+}
+
+/* Between a result's part and its slot, whose low bits are the same. */
+static LLVMValueRef recast(const llvm_writer *out, LLVMValueRef value, LLVMTypeRef type) {
+    if (LLVMTypeOf(value) == type) {
+        return value;
+    }
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(out->module);
+    LLVMTypeRef from = llvm_integer(out, LLVMSizeOfTypeInBits(layout, LLVMTypeOf(value)));
+    LLVMTypeRef to = llvm_integer(out, LLVMSizeOfTypeInBits(layout, type));
+    value = LLVMBuildIntCast2(out->builder, LLVMBuildBitCast(out->builder, value, from, ""), to,
+                              false, "");
+    return LLVMBuildBitCast(out->builder, value, type, "");
+}
+
+/* Result `index` of the ABI, from all that a call gave. */
+static LLVMValueRef result_of(const llvm_writer *out, const llvm_prototype *prototype,
+                              LLVMValueRef call, uint32_t index) {
+    const ir_part *part = &prototype->signature->abi->results[index];
+    uint32_t at = 0;
+    while (prototype->results.items[at].part != part) {
+        at++;
+    }
+    return prototype->results.count == 1
+               ? call
+               : recast(out, LLVMBuildExtractValue(out->builder, call, at, ""),
+                        llvm_type(out, part->type));
 }
 
 void llvm_write_call(llvm_writer *out, ir_ref ref) {
@@ -329,23 +384,30 @@ void llvm_write_call(llvm_writer *out, ir_ref ref) {
     out->values[ref] = made;
     for (ref++; out->function->instructions[ref].opcode == IR_RESULT; ref++) {
         uint32_t index = out->function->instructions[ref].b;
-        out->values[ref] = returned_count(abi) == 0 ? arguments[0]
-                           : abi->result_count == 1
-                               ? made
-                               : LLVMBuildExtractValue(out->builder, made, index, "");
+        out->values[ref] =
+            returned_count(abi) ? result_of(out, prototype, made, index) : arguments[0];
     }
 }
 
 void llvm_write_return(llvm_writer *out, const ir_instruction *instruction) {
-    uint32_t count = returned_count(llvm_layout(out, out->function->signature)->abi);
+    const llvm_prototype *prototype = llvm_prototype_of(out, out->function->signature);
     const ir_ref *values = ir_list(out->function, instruction).items;
-    if (count <= 1) {
-        LLVMBuildRet(out->builder, count ? llvm_value(out, values[0]) : NULL);
+    if (prototype->results.count == 0) {
+        LLVMBuildRetVoid(out->builder);
         return;
     }
-    LLVMValueRef all = LLVMConstNull(LLVMGetReturnType(LLVMGlobalGetValueType(out->made)));
-    for (uint32_t i = 0; i < count; i++) {
-        all = LLVMBuildInsertValue(out->builder, all, llvm_value(out, values[i]), i, "");
+    if (prototype->results.count == 1) {
+        LLVMBuildRet(out->builder, llvm_value(out, values[0]));
+        return;
+    }
+    LLVMValueRef all = LLVMConstNull(LLVMGetReturnType(prototype->type));
+    for (uint32_t i = 0; i < prototype->results.count; i++) {
+        const ir_part *part = prototype->results.items[i].part;
+        if (part) {
+            LLVMValueRef value = llvm_value(out, values[part - prototype->signature->abi->results]);
+            value = recast(out, value, prototype->results.items[i].type);
+            all = LLVMBuildInsertValue(out->builder, all, value, i, "");
+        }
     }
     LLVMBuildRet(out->builder, all);
 }

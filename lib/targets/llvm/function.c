@@ -15,21 +15,12 @@ static LLVMBasicBlockRef new_block(const llvm_writer *out) {
     return LLVMAppendBasicBlockInContext(out->llvm, out->made, "");
 }
 
-static void add_option(const llvm_writer *out, const char *name, const char *value) {
-    LLVMAddAttributeAtIndex(out->made, LLVMAttributeFunctionIndex,
-                            LLVMCreateStringAttribute(out->llvm, name, (unsigned)strlen(name),
-                                                      value, (unsigned)strlen(value)));
-}
-
-/* A definition is not the C library's function of that name. */
 static void describe_definition(const llvm_writer *out) {
     enum {
         ASYNCHRONOUS_TABLES = 2
     };
     const target_entry *entry = out->context->registry_entry;
     uint64_t flags = out->job->options->flags;
-    LLVMAddAttributeAtIndex(out->made, LLVMAttributeFunctionIndex,
-                            llvm_attribute(out, "nobuiltin", 0));
     bool unwinds = entry->unwinding && !(flags & CGEN_COMPILE_NO_UNWIND_TABLES);
     LLVMAddAttributeAtIndex(out->made, LLVMAttributeFunctionIndex,
                             unwinds ? llvm_attribute(out, "uwtable", ASYNCHRONOUS_TABLES)
@@ -38,12 +29,12 @@ static void describe_definition(const llvm_writer *out) {
         LLVMSetAlignment(out->made, max_u32(LLVMGetAlignment(out->made), CODE_UNWOUND_ALIGNMENT));
     }
     if (flags & CGEN_COMPILE_FRAME_POINTERS) {
-        add_option(out, "frame-pointer", "non-leaf");
+        llvm_add_option(out, out->made, "frame-pointer", "non-leaf");
     }
-    if (out->probes_stack) {
-        add_option(out, "probe-stack", "inline-asm");
+    if (llvm_is_64_bit(out)) {
+        llvm_add_option(out, out->made, "probe-stack", "inline-asm");
     }
-    add_option(out, "tune-cpu", "generic");
+    llvm_add_option(out, out->made, "tune-cpu", "generic");
 }
 
 static void take_parameters(const llvm_writer *out, const llvm_prototype *prototype) {
@@ -61,6 +52,14 @@ static void take_parameters(const llvm_writer *out, const llvm_prototype *protot
     }
 }
 
+/* This form never calls memset, which may be the very function. */
+static void clear(const llvm_writer *out, LLVMValueRef slot, uint32_t size) {
+    LLVMValueRef arguments[] = {slot, llvm_number(out, 8, 0), llvm_number(out, 32, size),
+                                llvm_number(out, 1, false)};
+    llvm_intrinsic(out, "llvm.memset.inline", LLVMTypeOf(slot), llvm_integer(out, 32), arguments,
+                   COUNT_OF(arguments));
+}
+
 static void write_leaf(llvm_writer *out, ir_ref ref) {
     const ir_instruction *it = &out->function->instructions[ref];
     const ir_type *type = llvm_layout(out, it->type);
@@ -75,8 +74,9 @@ static void write_leaf(llvm_writer *out, ir_ref ref) {
     } else if (it->opcode == IR_SLOT) {
         out->values[ref] = llvm_new_slot(out, it->a, it->b);
         if (out->job->options->level && it->a <= BACK_END_CLEARED_SLOT_SIZE) {
-            LLVMBuildMemSet(out->builder, out->values[ref], llvm_number(out, 8, 0),
-                            llvm_number(out, 32, it->a), it->b);
+            clear(out, out->values[ref], it->a);
+        } else {
+            llvm_settle(out, out->values[ref]);
         }
     }
 }

@@ -2,6 +2,7 @@
  *
  * - Integers keep their widths as values, but are loaded and stored as their containers.
  * - Only a broken precondition or promise makes poison.
+ * - No name means a function of the C library, but in the calls that LLVM makes for an operation.
  * - Calls pass the parts that the machine's convention names, each as one scalar. */
 #ifndef TARGETS_LLVM_LLVM_H
 #define TARGETS_LLVM_LLVM_H
@@ -9,6 +10,7 @@
 #include "targets/back_end.h"
 
 #include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 
 /* It keeps a local symbol apart from the helpers that LLVM calls by name. */
@@ -26,16 +28,18 @@ typedef struct llvm_bank {
     uint32_t count;
 } llvm_bank;
 
-/* A parameter of LLVM's. One without a part takes up a register or a word of stack. */
+/* A parameter or a result of LLVM's. One without a part takes up a register or a word of stack. */
 typedef struct llvm_slot {
     LLVMTypeRef type;
     const ir_part *part;
 } llvm_slot;
 
+typedef VECTOR(llvm_slot) llvm_slots;
+
 typedef struct llvm_prototype {
     LLVMTypeRef type;
     const ir_type *signature;
-    VECTOR(llvm_slot) slots;
+    llvm_slots slots, results;
 } llvm_prototype;
 
 typedef struct llvm_writer {
@@ -50,7 +54,6 @@ typedef struct llvm_writer {
     VECTOR(llvm_prototype *) prototypes; /* by signature */
     llvm_bank integers, floats;
     bool pairs_floats; /* an f64 takes two of `floats` */
-    bool probes_stack;
     LLVMValueRef tags[LLVM_TYPE_TAGS][LLVM_MEMBER_TAGS];
 
     const ir_function *function;
@@ -63,6 +66,11 @@ static inline const ir_type *llvm_layout(const llvm_writer *out, ir_type_id type
     return ir_type_of(out->context, type);
 }
 
+/* Only for these does LLVM probe the stack, and make every simple tail call. */
+static inline bool llvm_is_64_bit(const llvm_writer *out) {
+    return out->context->target.layout.pointer_size == 8;
+}
+
 static inline LLVMTypeRef llvm_integer(const llvm_writer *out, uint64_t bits) {
     return LLVMIntTypeInContext(out->llvm, (unsigned)bits);
 }
@@ -70,13 +78,6 @@ static inline LLVMTypeRef llvm_integer(const llvm_writer *out, uint64_t bits) {
 static inline LLVMValueRef llvm_number(const llvm_writer *out, uint64_t bits, uint64_t number) {
     return LLVMConstInt(llvm_integer(out, bits), number & low_mask(min_u32(bits, 64)), false);
 }
-
-/* machines.c */
-
-/* False if LLVM cannot stand for the machine. */
-bool llvm_knows_machine(const target_entry *entry);
-/* Makes `machine`, and gives the module its triple and layout. */
-void llvm_choose_machine(llvm_writer *out);
 
 /* object.c: lists the sections of the job's file, if the JIT can load them. */
 void llvm_read_object(back_end_job *job);
@@ -92,6 +93,12 @@ void llvm_define_symbols(llvm_writer *out);
 /* calls.c */
 
 LLVMAttributeRef llvm_attribute(const llvm_writer *out, const char *name, uint64_t value);
+/* Gives `function` an attribute that is named by a string. */
+void llvm_add_option(const llvm_writer *out, LLVMValueRef function, const char *name,
+                     const char *value);
+/* Gives a parameter of a function or a call an attribute whose type is `size` bytes. */
+void llvm_mark_bytes(const llvm_writer *out, LLVMValueRef owner, LLVMAttributeIndex index,
+                     const char *name, uint64_t size);
 void llvm_find_banks(llvm_writer *out);
 /* NULL with an error. */
 const llvm_prototype *llvm_prototype_of(llvm_writer *out, ir_type_id signature);
@@ -115,6 +122,8 @@ LLVMValueRef llvm_compute(llvm_writer *out, const ir_instruction *it);
 
 /* Memory in the frame. */
 LLVMValueRef llvm_new_slot(const llvm_writer *out, uint64_t size, uint32_t alignment);
+/* Makes the bytes of new stack memory unknown rather than undefined. */
+void llvm_settle(const llvm_writer *out, LLVMValueRef memory);
 /* Does the memory operation `ref`. False if it is none. */
 bool llvm_access(llvm_writer *out, ir_ref ref);
 

@@ -8,6 +8,32 @@ LLVMValueRef llvm_new_slot(const llvm_writer *out, uint64_t size, uint32_t align
     return slot;
 }
 
+/* The empty assembly writes only there and keeps no copy of the address, so LLVM can still forward
+ * and drop stores. */
+void llvm_settle(const llvm_writer *out, LLVMValueRef memory) {
+    enum {
+        WRITES_ARGUMENTS = 2, /* the upper of the two bits for that kind of place */
+        CAPTURES_NOTHING = 0
+    };
+    static const char constraint[] = "=*m";
+    if (!out->job->options->level) {
+        return;
+    }
+    LLVMTypeRef pointer = LLVMTypeOf(memory);
+    LLVMTypeRef type = LLVMFunctionType(llvm_type(out, IR_VOID), &pointer, 1, false);
+    LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, constraint, sizeof constraint - 1, false,
+                                            false, LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call = LLVMBuildCall2(out->builder, type, nothing, &memory, 1, "");
+    llvm_mark_bytes(out, call, 1, "elementtype", 1);
+    LLVMAddCallSiteAttribute(call, 1, llvm_attribute(out, "captures", CAPTURES_NOTHING));
+    const LLVMAttributeRef effects[] = {llvm_attribute(out, "memory", WRITES_ARGUMENTS),
+                                        llvm_attribute(out, "nounwind", 0),
+                                        llvm_attribute(out, "willreturn", 0)};
+    for (size_t i = 0; i < COUNT_OF(effects); i++) {
+        LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, effects[i]);
+    }
+}
+
 static LLVMValueRef advance(const llvm_writer *out, LLVMValueRef address, LLVMValueRef index,
                             uint64_t scale) {
     LLVMTypeRef byte = llvm_integer(out, 8);
@@ -203,6 +229,7 @@ bool llvm_access(llvm_writer *out, ir_ref ref) {
     case IR_ALLOCA:
         *result = LLVMBuildArrayAlloca(out->builder, llvm_integer(out, 8), a, "");
         LLVMSetAlignment(*result, it->b);
+        llvm_settle(out, *result);
         return true;
     case IR_STACK_SAVE:
         *result = llvm_intrinsic(out, "llvm.stacksave", pointer, NULL, NULL, 0);

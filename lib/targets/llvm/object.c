@@ -1,8 +1,7 @@
-/* Reads LLVM's object back into sections, symbols and relocations, for the JIT. It does so only on
- * x86-64, and trusts the object's structure. Symbols keep their numbers. */
+/* Reads LLVM's object back into sections, symbols and relocations, for the JIT. It reads ELF64
+ * with addends, and trusts the object's structure. Symbols keep their numbers. */
 #include "support/little_endian.h"
 #include "targets/llvm/llvm.h"
-#include "targets/x86_64/x86_64.h"
 
 #include <elf.h>
 
@@ -15,6 +14,7 @@ typedef struct placed {
 typedef struct reader {
     back_end_job *job;
     code_builder *code;
+    const target_llvm_relocations *foreign;
     const char *file;
     const Elf64_Shdr *headers;
     placed *sections;
@@ -31,12 +31,12 @@ static cgen_section_kind kind_of(const Elf64_Shdr *header, const char *name) {
         return header->sh_type == SHT_INIT_ARRAY ? CGEN_SECTION_CONSTRUCTORS
                                                  : CGEN_SECTION_DESTRUCTORS;
     }
-    return header->sh_type == SHT_NOBITS          ? CGEN_SECTION_ZERO
-           : header->sh_type == SHT_X86_64_UNWIND ? CGEN_SECTION_UNWIND
-           : header->sh_flags & SHF_EXECINSTR     ? CGEN_SECTION_CODE
-           : code_has_stem(name, ".data.rel.ro")  ? CGEN_SECTION_RELOCATED
-           : header->sh_flags & SHF_WRITE         ? CGEN_SECTION_DATA
-                                                  : CGEN_SECTION_READ_ONLY;
+    return header->sh_type == SHT_NOBITS         ? CGEN_SECTION_ZERO
+           : strcmp(name, ".eh_frame") == 0      ? CGEN_SECTION_UNWIND
+           : header->sh_flags & SHF_EXECINSTR    ? CGEN_SECTION_CODE
+           : code_has_stem(name, ".data.rel.ro") ? CGEN_SECTION_RELOCATED
+           : header->sh_flags & SHF_WRITE        ? CGEN_SECTION_DATA
+                                                 : CGEN_SECTION_READ_ONLY;
 }
 
 static bool read_section(reader *in, const Elf64_Shdr *header, const char *name, placed *place) {
@@ -118,11 +118,11 @@ static void read_symbols(const reader *in, const Elf64_Shdr *table) {
 
 /* The row of the machine's table that does the same. */
 static uint32_t relocation_row(const reader *in, uint32_t type) {
-    type = type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX ? R_X86_64_REX_GOTPCRELX
-           : type == R_X86_64_TLSLD                                ? R_X86_64_TLSGD
-                                                                   : type;
+    for (size_t i = 0; i < COUNT_OF(in->foreign->same); i++) {
+        type = type == in->foreign->same[i][0] ? in->foreign->same[i][1] : type;
+    }
     const code_format *format = in->code->result.target.format;
-    for (uint32_t row = 0; row < X86_RELOCATION_COUNT; row++) {
+    for (uint32_t row = 0; row < in->foreign->row_count; row++) {
         if (format->relocations[row].elf_type == type) {
             return row;
         }
@@ -138,11 +138,11 @@ static void read_relocations(const reader *in, const Elf64_Shdr *table) {
     for (size_t i = 0; place.section != CODE_NONE && i < table->sh_size / sizeof *all; i++) {
         const code_section *section = &in->code->result.sections.items[place.section];
         uint32_t type = ELF64_R_TYPE(all[i].r_info);
-        uint32_t symbol = type == R_X86_64_TLSLD ? 0 : ELF64_R_SYM(all[i].r_info);
+        uint32_t symbol = type == in->foreign->block_start ? 0 : ELF64_R_SYM(all[i].r_info);
         const code_draft_symbol *target = &in->code->symbols.items[symbol];
         uint64_t offset = place.offset + all[i].r_offset;
         uint64_t within = target->offset + (uint64_t)all[i].r_addend;
-        if (type == R_X86_64_DTPOFF32) {
+        if (type == in->foreign->block_offset) {
             store_little_endian(section->bytes + offset, within, 4);
         } else if (section->kind == CGEN_SECTION_UNWIND) {
             code_add_section_relocation(in->code, place.section, offset, relocation_row(in, type),
@@ -159,10 +159,11 @@ void llvm_read_object(back_end_job *job) {
     const target_entry *entry = context->registry_entry;
     reader in = {.job = job,
                  .code = &job->code,
+                 .foreign = entry->llvm->relocations,
                  .file = job->code.result.file.items,
                  .thread_section = CODE_NONE};
     const Elf64_Ehdr *head = (const void *)in.file;
-    if (!entry->detect_host || entry->format->elf_machine != EM_X86_64 || head->e_shnum == 0) {
+    if (!entry->detect_host || !in.foreign || head->e_shnum == 0) {
         return;
     }
     job->code.result.target =

@@ -50,7 +50,9 @@ static void set_linkage(const llvm_writer *out, uint32_t symbol, LLVMValueRef gl
         return;
     }
     LLVMSetAlignment(global, it->alignment);
-    if (it->section) {
+    if (it->section && strncmp(it->section, "llvm.", 5) == 0) {
+        back_end_refuse(out->job, symbol, "is in a section that LLVM keeps for itself");
+    } else if (it->section) {
         LLVMSetSection(global, it->section);
     }
     if (it->comdat) {
@@ -88,13 +90,18 @@ static void add_hints(const llvm_writer *out, uint32_t flags, LLVMValueRef funct
     }
 }
 
-/* A function that takes or gives values in memory is not pure to LLVM. */
+/* "nobuiltin" says that this is not the C library's function of that name, and "no-builtins" that
+ * none of its code may become a call of one. A function that takes or gives values in memory is not
+ * pure to LLVM. */
 static LLVMValueRef new_function(llvm_writer *out, const ir_symbol *it, LLVMTypeRef type) {
     const llvm_prototype *prototype = it->signature ? llvm_prototype_of(out, it->signature) : NULL;
     type = prototype ? prototype->type
            : type    ? type
                      : LLVMFunctionType(llvm_type(out, IR_VOID), NULL, 0, false);
     LLVMValueRef function = LLVMAddFunction(out->module, "", type);
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            llvm_attribute(out, "nobuiltin", 0));
+    llvm_add_option(out, function, "no-builtins", "");
     if (prototype) {
         const ir_abi *abi = prototype->signature->abi;
         bool uses_memory = !abi->is_direct || abi->stack_size || !prototype->signature->element;

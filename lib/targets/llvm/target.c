@@ -1,4 +1,5 @@
 /* What the target `llvm` takes, and the life of its LLVM module. */
+#include "support/text.h"
 #include "targets/llvm/llvm.h"
 
 #include <cgen-llvm.h>
@@ -31,10 +32,10 @@ static bool keeps_integers(const cgen_context *context, const ir_function *funct
 
 /* Floats and atomics stay as the machine has them, so that helpers are called in the same way. */
 static bool describe(target_choice choice, ir_target *target, cgen_error *error) {
-    if (!llvm_knows_machine(choice.entry)) {
+    if (!choice.entry->llvm) {
         return error_set(error, CGEN_ERROR_TARGET,
                          "llvm needs a machine that both cgen and LLVM 22 generate sound code for, "
-                         "as in llvm,+x86_64-linux");
+                         "as in llvm,+native");
     }
     const ir_class_set scalars = IR_CLASS_BIT(IR_CLASS_OTHER_INTEGER) - 1;
     const ir_class_set exchanged = IR_CLASS_BIT(IR_F16) - 1;
@@ -82,6 +83,37 @@ static void start_llvm(void) {
     LLVMInitializeAllAsmPrinters();
 }
 
+/* Makes `machine`, and gives the module its triple and layout. */
+static void choose_machine(llvm_writer *out) {
+    const target_llvm *names = out->context->registry_entry->llvm;
+    LLVMTargetRef target;
+    char *message = NULL;
+    if (LLVMGetTargetFromTriple(names->triple, &target, &message)) {
+        report(out, CGEN_ERROR_TARGET, message);
+        LLVMDisposeMessage(message);
+        return;
+    }
+    char features[256];
+    text_writer writer = text_into(features, sizeof features);
+    LLVMTargetMachineOptionsRef options = LLVMCreateTargetMachineOptions();
+    LLVMTargetMachineOptionsSetABI(options, names->write_features(&writer, out->context->features));
+    text_terminate(&writer);
+    LLVMTargetMachineOptionsSetCPU(options, names->processor);
+    LLVMTargetMachineOptionsSetFeatures(options, features + (features[0] == ','));
+    LLVMTargetMachineOptionsSetCodeGenOptLevel(
+        options, out->job->options->level ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone);
+    LLVMTargetMachineOptionsSetRelocMode(options, strstr(names->triple, "-none-") ? LLVMRelocStatic
+                                                                                  : LLVMRelocPIC);
+    out->machine = LLVMCreateTargetMachineWithOptions(target, names->triple, options);
+    LLVMDisposeTargetMachineOptions(options);
+    LLVMSetTargetMachineGlobalISel(out->machine, false);
+
+    LLVMSetTarget(out->module, names->triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(out->machine);
+    LLVMSetModuleDataLayout(out->module, layout);
+    LLVMDisposeTargetData(layout);
+}
+
 static void begin(back_end_job *job) {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_llvm);
@@ -95,7 +127,7 @@ static void begin(back_end_job *job) {
     out->module = LLVMModuleCreateWithNameInContext("cgen", out->llvm);
     out->builder = LLVMCreateBuilderInContext(out->llvm);
     out->entry_builder = LLVMCreateBuilderInContext(out->llvm);
-    llvm_choose_machine(out);
+    choose_machine(out);
     llvm_find_banks(out);
 }
 
@@ -171,7 +203,10 @@ static void end(back_end_job *job) {
     const llvm_writer *out = job->state;
     const heap *memory = &out->context->memory;
     for (uint32_t i = 0; i < out->prototypes.count; i++) {
-        heap_free(memory, out->prototypes.items[i] ? out->prototypes.items[i]->slots.items : NULL);
+        if (out->prototypes.items[i]) {
+            heap_free(memory, out->prototypes.items[i]->slots.items);
+            heap_free(memory, out->prototypes.items[i]->results.items);
+        }
     }
     heap_free(memory, (void *)out->prototypes.items);
     heap_free(memory, (void *)out->symbols.items);

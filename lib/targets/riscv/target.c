@@ -216,6 +216,19 @@ const machine riscv_machine = {
     .function_alignment = {4, 4},
 };
 
+static const char *write_llvm_features(text_writer *writer, uint64_t features) {
+    static const char abis[2][3][7] = {{"ilp32", "ilp32f", "ilp32d"}, {"lp64", "lp64f", "lp64d"}};
+    text_write(writer, features & RISCV_M ? ",+m" : "");
+    text_write(writer, features & RISCV_A ? ",+a" : "");
+    text_write(writer, riscv_float_size(features) >= 4 ? ",+f" : "");
+    text_write(writer, riscv_float_size(features) == 8 ? ",+d" : "");
+    text_write(writer, features & RISCV_C ? ",+c" : "");
+    return abis[riscv_word_size(features) / 8][riscv_abi_float_size(features) / 4];
+}
+
+static const target_llvm llvm_32 = {"riscv32-unknown-none-elf", "generic-rv32", write_llvm_features,
+                                    NULL};
+
 const target_entry riscv64_linux = {
     .name = "riscv64-linux",
     .feature_names = features_64,
@@ -225,6 +238,8 @@ const target_entry riscv64_linux = {
     .describe = describe,
     .machine = &riscv_machine,
     .format = &riscv_elf64_format,
+    .llvm = &(const target_llvm){"riscv64-unknown-linux-gnu", "generic-rv64", write_llvm_features,
+                                 NULL},
     .unwinding = CODE_UNWINDS_BY_DWARF,
 };
 
@@ -236,6 +251,7 @@ const target_entry riscv32_none = {
     .describe = describe,
     .machine = &riscv_machine,
     .format = &riscv_elf32_format,
+    .llvm = &llvm_32,
 };
 
 const target_entry riscv_esp32c3 = {
@@ -246,4 +262,5 @@ const target_entry riscv_esp32c3 = {
     .describe = describe,
     .machine = &riscv_machine,
     .format = &riscv_elf32_format,
+    .llvm = &llvm_32,
 };

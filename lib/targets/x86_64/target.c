@@ -5,6 +5,7 @@
 #include "targets/x86_64/select.h"
 #include "targets/x86_64/vector.h"
 
+#include <elf.h>
 #include <string.h>
 
 #if defined(__x86_64__) && defined(__linux__)
@@ -223,6 +224,21 @@ const machine x86_machine = {
     .function_alignment = {16, 16},
 };
 
+static const char *write_llvm_features(text_writer *writer, uint64_t features) {
+    for (; features; features &= features - 1) {
+        text_format(writer, ",+%s", feature_names[lowest_bit(features)]);
+    }
+    return "";
+}
+
+static const target_llvm_relocations llvm_relocations = {
+    .row_count = X86_RELOCATION_COUNT,
+    .same = {{R_X86_64_GOTPCREL, R_X86_64_REX_GOTPCRELX},
+             {R_X86_64_GOTPCRELX, R_X86_64_REX_GOTPCRELX},
+             {R_X86_64_TLSLD, R_X86_64_TLSGD}},
+    .block_start = R_X86_64_TLSLD,
+    .block_offset = R_X86_64_DTPOFF32};
+
 const target_entry x86_64_linux = {
     .name = "x86_64-linux",
     .feature_names = feature_names,
@@ -231,5 +247,7 @@ const target_entry x86_64_linux = {
     .describe = describe,
     .machine = &x86_machine,
     .format = &x86_elf_format,
+    .llvm = &(const target_llvm){"x86_64-unknown-linux-gnu", "x86-64", write_llvm_features,
+                                 &llvm_relocations},
     .unwinding = CODE_UNWINDS_BY_DWARF,
 };

@@ -1,0 +1,11 @@
+# For find_package(cgen). The component llvm is installed apart, so it may be missing.
+include(${CMAKE_CURRENT_LIST_DIR}/cgen-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/cgen-llvm-targets.cmake OPTIONAL)
+foreach(cgen_component IN LISTS cgen_FIND_COMPONENTS)
+    if(TARGET cgen::cgen_${cgen_component})
+        set(cgen_${cgen_component}_FOUND TRUE)
+    elseif(cgen_FIND_REQUIRED_${cgen_component})
+        set(cgen_FOUND FALSE)
+        set(cgen_NOT_FOUND_MESSAGE "cgen was installed without the component ${cgen_component}")
+    endif()
+endforeach()
