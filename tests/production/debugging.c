@@ -147,7 +147,9 @@ static const char *prepare(const rig_row *row, char *arguments, size_t size) {
     command_quiet("rm -f gdb.socket; QEMU_GDB=gdb.socket timeout 120 %s >output 2>&1 </dev/null & "
                   "while [ ! -S gdb.socket ] && kill -0 $!; do sleep 0.01; done",
                   row->launch);
-    return "set auto-solib-add off\ntarget remote gdb.socket\ntbreak rig_main\ncontinue\n";
+    /* Each read through the stub is a round trip, so gdb takes code from the file. */
+    return "set auto-solib-add off\nset trust-readonly-sections on\n"
+           "target remote gdb.socket\ntbreak rig_main\ncontinue\n";
 }
 
 static void debug(const rig_row *row, const char *commands, const char *more_commands,
