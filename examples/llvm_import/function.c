@@ -8,6 +8,9 @@
  * A block that is only ever fallen into continues the cgen block before it. Unoptimized IR is full
  * of these, and telling so costs less than making a block and a jump.
  *
+ * A branch on a constant becomes a jump, since C programs count on dead calls needing no symbol. In
+ * `values`, such a branch has the successor that it no longer goes to.
+ *
  * The entry block is terminated last, so that it can take the instructions of constant expressions
  * that phis use. */
 #include "importer.h"
@@ -36,6 +39,7 @@ typedef struct block_end {
     LLVMOpcode opcode;
     LLVMBasicBlockRef only_successor; /* if it is a plain jump */
     LLVMBasicBlockRef following;      /* in LLVM's order */
+    cgen_value condition;             /* of a branch */
 } block_end;
 
 /* The block that an edge goes to. */
@@ -74,11 +78,11 @@ static cgen_block *reach_successors(importer *in, LLVMValueRef terminator, unsig
     return targets;
 }
 
-static void import_branch(importer *in, LLVMValueRef branch) {
+static void import_branch(importer *in, LLVMValueRef branch, cgen_value condition) {
     cgen_block if_true = reach(in, LLVMGetSuccessor(branch, 0));
     cgen_block if_false = reach(in, LLVMGetSuccessor(branch, 1));
     uint64_t odds = in->hints.are_wanted ? branch_hints(in, branch) : 0;
-    cgen_branch(in->builder, value_of(in, LLVMGetCondition(branch)), if_true, if_false, odds);
+    cgen_branch(in->builder, condition, if_true, if_false, odds);
 }
 
 /* Successor 0 is the default. */
@@ -111,7 +115,7 @@ static ALWAYS_INLINE void import_terminator(importer *in, const block_end *end) 
     }
     switch (end->opcode) {
     case LLVMBr:
-        import_branch(in, end->terminator);
+        import_branch(in, end->terminator, end->condition);
         break;
     case LLVMSwitch:
         import_switch(in, end->terminator);
@@ -137,6 +141,27 @@ static ALWAYS_INLINE void import_terminator(importer *in, const block_end *end) 
     }
 }
 
+/* Gives the only successor of `branch`, or NULL if that depends on `condition`. */
+static inline LLVMBasicBlockRef decide_branch(importer *in, LLVMValueRef branch,
+                                              cgen_value condition) {
+    uint64_t is_true = 0;
+    if (!cgen_value_is_constant(in->builder, condition, &is_true)) {
+        return NULL;
+    }
+    LLVMBasicBlockRef taken = LLVMGetSuccessor(branch, !is_true);
+    LLVMBasicBlockRef cut = LLVMGetSuccessor(branch, is_true != 0);
+    if (cut != taken) {
+        map_add(in, &in->values, branch)->pointer = cut;
+        in->has_cut_edges = true;
+    }
+    return taken;
+}
+
+static bool is_cut(const importer *in, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
+    const map_entry *entry = map_probe(&in->values, LLVMGetLastInstruction(from));
+    return map_holds(&in->values, entry) && entry->pointer == to;
+}
+
 /* Imports all of `source` but its edges. */
 static ALWAYS_INLINE block_end import_body(importer *in, LLVMBasicBlockRef source) {
     LLVMValueRef first = LLVMGetFirstInstruction(source);
@@ -148,9 +173,13 @@ static ALWAYS_INLINE block_end import_body(importer *in, LLVMBasicBlockRef sourc
     } else if (!last) {
         refuse(in, "an empty block");
     }
-    block_end end = {last, LLVMGetInstructionOpcode(last), NULL, LLVMGetNextBasicBlock(source)};
-    if (end.opcode == LLVMBr) {
-        end.only_successor = LLVMIsConditional(last) ? NULL : LLVMGetSuccessor(last, 0);
+    block_end end = {
+        last, LLVMGetInstructionOpcode(last), NULL, LLVMGetNextBasicBlock(source), {0}};
+    if (end.opcode == LLVMBr && LLVMIsConditional(last)) {
+        end.condition = value_of(in, LLVMGetCondition(last));
+        end.only_successor = decide_branch(in, last, end.condition);
+    } else if (end.opcode == LLVMBr) {
+        end.only_successor = LLVMGetSuccessor(last, 0);
     } else if (end.opcode == LLVMInvoke) {
         require_no_unwinding(in);
         define_value(in, last, import_call(in, last));
@@ -242,8 +271,10 @@ static void add_phi_inputs(importer *in) {
     for (; in->phis; in->phis = in->phis->next) {
         LLVMValueRef phi = in->phis->source;
         for (unsigned i = 0, count = LLVMCountIncoming(phi); i < count; i++) {
-            cgen_block from = block_of(in, LLVMGetIncomingBlock(phi, i));
-            if (from.id) {
+            LLVMBasicBlockRef source = LLVMGetIncomingBlock(phi, i);
+            cgen_block from = block_of(in, source);
+            if (from.id &&
+                !(in->has_cut_edges && is_cut(in, source, LLVMGetInstructionParent(phi)))) {
                 cgen_phi_input(in->builder, in->phis->phi, from,
                                phi_operand(in, LLVMGetIncomingValue(phi, i)));
             }
@@ -268,8 +299,11 @@ static block_end open_entry_block(importer *in, LLVMBasicBlockRef source, cgen_b
     in->is_in_entry_block = true;
     block_end end = import_run(in, source, entry);
     in->is_in_entry_block = false;
-    reach_successors(in, end.terminator,
-                     end.only_successor ? 1 : LLVMGetNumSuccessors(end.terminator));
+    if (end.only_successor) {
+        reach(in, end.only_successor);
+    } else {
+        reach_successors(in, end.terminator, LLVMGetNumSuccessors(end.terminator));
+    }
     return end;
 }
 
@@ -281,6 +315,7 @@ void import_function(importer *in, LLVMValueRef function) {
     }
     global_info *info = global_of(in, function);
     in->is_described = describe_function(in, function, info->symbol);
+    in->has_cut_edges = false;
     in->builder = cgen_function_begin(in->module, info->symbol);
     for (unsigned i = 0, count = LLVMCountParams(function); i < count; i++) {
         define_value(in, LLVMGetParam(function, i), cgen_param(in->builder, i));

@@ -73,7 +73,7 @@ static void declare_function(importer *in, global_info *info, LLVMValueRef funct
     LLVMTypeRef type = LLVMGlobalGetValueType(function);
     info->plain_call_type = LLVMIsFunctionVarArg(type) ? NULL : type;
     flags |= info->call_flags | alignment_flags(in, LLVMGetAlignment(function));
-    flags |= in->hints.are_wanted ? function_hints(in, function) : 0;
+    flags |= function_hints(in, function, flags);
     info->symbol = cgen_declare_function(in->module, name, function_signature(in, function), flags);
     if (in->hints.are_wanted) {
         import_parameter_hints(in, function, info->symbol);

@@ -6,7 +6,8 @@
 enum {
     MAX_NODE_OPERANDS = 1024,
     MAX_TYPE_DEPTH = 32,
-    LOPSIDED_WEIGHT = 100
+    LOPSIDED_WEIGHT = 100,
+    INLINING_HINTS = 3 /* the first rows below */
 };
 
 static const struct {
@@ -34,16 +35,22 @@ static uint64_t purity_of(const importer *in, LLVMValueRef function) {
     return effects == 0 ? CGEN_NO_MEMORY : effects & UINT64_C(0xAAAAAAAA) ? 0 : CGEN_PURE;
 }
 
-uint64_t function_hints(const importer *in, LLVMValueRef function) {
-    uint64_t flags = purity_of(in, function);
-    for (size_t i = 0; i < COUNT_OF(plain_hints); i++) {
+/* The fast tier wants only the hints on inlining, and none for what is exported. */
+uint64_t function_hints(const importer *in, LLVMValueRef function, uint64_t visibility) {
+    size_t count = in->hints.are_wanted       ? COUNT_OF(plain_hints)
+                   : visibility & CGEN_EXPORT ? 0
+                                              : INLINING_HINTS;
+    uint64_t flags = 0;
+    for (size_t i = 0; i < count; i++) {
         if (attribute_of(in, function, LLVMAttributeFunctionIndex, plain_hints[i].role)) {
             flags |= plain_hints[i].flag;
         }
     }
-    return attribute_of(in, function, LLVMAttributeReturnIndex, ATTRIBUTE_NO_ALIAS)
-               ? flags | CGEN_FRESH_RESULT
-               : flags;
+    if (in->hints.are_wanted &&
+        attribute_of(in, function, LLVMAttributeReturnIndex, ATTRIBUTE_NO_ALIAS)) {
+        flags |= CGEN_FRESH_RESULT;
+    }
+    return in->hints.are_wanted ? flags | purity_of(in, function) : flags;
 }
 
 void import_parameter_hints(const importer *in, LLVMValueRef function, cgen_symbol symbol) {

@@ -121,6 +121,7 @@ typedef struct importer {
     LLVMValueRef made_return; /* the `ret` after the latest `musttail` call */
     bool has_one_predecessor; /* the current block continues another */
     bool cannot_unwind;       /* known to be so */
+    bool has_cut_edges;       /* the current function has: see function.c */
     struct pending_block *late_blocks;
     struct pending_phi *phis;
 
@@ -229,7 +230,8 @@ cgen_value import_va_arg(importer *in, LLVMValueRef instruction);
 /* hints.c: flags for the builder, to be asked for only if `hints.are_wanted`. */
 
 void start_hints(importer *in);
-uint64_t function_hints(const importer *in, LLVMValueRef function);
+/* This one at any level. `visibility` has the function's other flags. */
+uint64_t function_hints(const importer *in, LLVMValueRef function, uint64_t visibility);
 void import_parameter_hints(const importer *in, LLVMValueRef function, cgen_symbol symbol);
 /* A quicker function for calls of the C library's `function`, or an invalid handle. */
 cgen_symbol make_stand_in(importer *in, LLVMValueRef function, cgen_symbol symbol);

@@ -56,7 +56,7 @@ static cgen_value import_binary(importer *in, LLVMValueRef value, LLVMOpcode opc
                                 uint64_t flags) {
     cgen_value left = operand(in, value, 0);
     cgen_value right = operand(in, value, 1);
-    flags |= in->hints.are_wanted ? arithmetic_hints(value, opcode) : 0;
+    flags |= in->hints.are_wanted || opcode == LLVMSDiv ? arithmetic_hints(value, opcode) : 0;
     return cgen_binary(in->builder, operations[opcode], left, right, flags);
 }
 

@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-    HEAP_STEP = 256 << 20
+    HEAP_STEP = 256 << 20,
+    HUGE_PAGE = 2 << 20
 };
 
 typedef struct memory_use {
@@ -28,6 +29,7 @@ static struct {
     cgen_jit *jit;
     bool has_debug_information;
     memory_use memory;
+    void *skipped_heap;
 } job;
 
 void die(const char *format, ...) {
@@ -168,10 +170,13 @@ static int run(const command_line *options) {
 static void use_huge_pages(void) {
     mallopt(M_TOP_PAD, HEAP_STEP);
     mallopt(M_MMAP_THRESHOLD, HEAP_STEP / 8);
-    char *start = sbrk(0);
-    void *volatile first = malloc(HEAP_STEP / 16); /* makes the heap take its first step */
-    free(first);
-    madvise(start, (size_t)((char *)sbrk(0) - start), MADV_HUGEPAGE);
+    char *volatile first = malloc(HEAP_STEP / 16); /* makes the heap take its first step */
+    if (first) {
+        /* What lies before the first huge page stays taken, and untouched. */
+        size_t skipped = HUGE_PAGE - (uintptr_t)first % HUGE_PAGE;
+        madvise(first + skipped, (size_t)((char *)sbrk(0) - first) - skipped, MADV_HUGEPAGE);
+        job.skipped_heap = realloc(first, skipped);
+    }
 }
 
 int main(int argc, char **argv) {

@@ -36,6 +36,10 @@ CGEN_API cgen_symbol cgen_builder_function(const cgen_builder *builder);
 CGEN_API cgen_value cgen_param(cgen_builder *builder, size_t index);
 /** The type of `value`. Integers and integer lanes are reported as unsigned. */
 CGEN_API cgen_type cgen_value_type(cgen_builder *builder, cgen_value value);
+/** Whether `value` is a scalar constant of up to 64 bits, as it was made or as the builder folded
+ * it. If so, and `bits` is not NULL, this stores its bits there, zero-extended. How much is folded
+ * may grow between releases. */
+CGEN_API bool cgen_value_is_constant(cgen_builder *builder, cgen_value value, uint64_t *bits);
 /** Gives the instructions that follow a source position. Line 0 means none. */
 CGEN_API void cgen_set_location(cgen_builder *builder, cgen_file file, uint32_t line,
                                 uint32_t column);

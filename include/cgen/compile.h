@@ -30,9 +30,9 @@ typedef void (*cgen_pass_callback)(void *user, const cgen_pass_run *run);
 
 /** Options for cgen_compile(). */
 typedef struct cgen_compile_options {
-    size_t size;    /**< `sizeof(cgen_compile_options)`. */
-    uint64_t flags; /**< The compile flags above. */
-    uint64_t level; /**< 0, the fast tier, or 2, which also runs the optional passes. */
+    size_t size;                   /**< `sizeof(cgen_compile_options)`. */
+    uint64_t flags;                /**< The compile flags above. */
+    uint64_t level;                /**< 0, the fast tier, or 2, which also runs the optimizer. */
     cgen_pass_callback after_pass; /**< May be NULL. */
     void *user;                    /**< Passed to `after_pass`. */
     /** How many threads may compile, the caller's included; 0 means 1, and at most 64 are used. The

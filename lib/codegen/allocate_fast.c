@@ -45,8 +45,8 @@ static inline void allocate_record(placement *state, const record *item) {
     } else if (item->form == FORM_MOVE && lives_in_slot(&state->intervals[item->result])) {
         placement_store_directly(state, item);
     } else {
-        record placed;
-        place_result(state, &placed, place_uses(state, item, &placed));
+        placing it = place_uses(state, item);
+        place_result(state, &it);
     }
 }
 

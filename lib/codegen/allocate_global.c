@@ -102,13 +102,12 @@ static void allocate_record(allocator *work, record *item) {
         advance(work, item->result, 2 * state->position + 1);
         placement_store_directly(state, item);
     } else {
-        record placed;
-        register_set read = place_uses(state, item, &placed);
+        placing it = place_uses(state, item);
         if (item->result) {
             advance(work, item->result, 2 * state->position + 1);
             avoid_homes(work, item->result);
         }
-        place_result(state, &placed, read);
+        place_result(state, &it);
     }
 }
 

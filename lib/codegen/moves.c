@@ -15,7 +15,7 @@ record *parallel_move_drain(parallel_move *moves, record *out) {
         moves->pending &= ~ready;
         for (; ready; ready &= ready - 1) {
             uint32_t to = lowest_bit(ready);
-            *out++ = move_record(moves->types[to], to, moves->sources[to]);
+            write_move(out++, moves->types[to], to, moves->sources[to]);
         }
     }
     return out;
@@ -34,8 +34,8 @@ ir_type_id parallel_move_held_type(const parallel_move *moves, uint32_t held) {
     return moves->types[reader_of(moves, held)];
 }
 
-record parallel_move_break(parallel_move *moves, uint32_t held, location spare) {
+void parallel_move_break(parallel_move *moves, uint32_t held, location spare, record *out) {
     uint32_t reader = reader_of(moves, held);
     moves->sources[reader] = spare;
-    return move_record(moves->types[reader], spare, held);
+    write_move(out, moves->types[reader], spare, held);
 }

@@ -4,8 +4,8 @@
 
 #include "codegen/machine.h"
 
-static inline record move_record(ir_type_id type, location to, location from) {
-    return (record){.form = FORM_MOVE, .type = (uint8_t)type, .result = to, .uses = {from}};
+static inline void write_move(record *out, ir_type_id type, location to, location from) {
+    *out = (record){.form = FORM_MOVE, .type = (uint8_t)type, .result = to, .uses = {from}};
 }
 
 /* Moves into distinct registers, which all read their sources before any writes. */
@@ -24,8 +24,8 @@ static inline void parallel_move_add(parallel_move *moves, ir_type_id type, uint
 
 /* Writes the moves that no cycle holds up at `out`, and gives their end. */
 record *parallel_move_drain(parallel_move *moves, record *out);
-/* Opens a cycle by saving the pending destination `held` in `spare`. Gives that move. */
-record parallel_move_break(parallel_move *moves, uint32_t held, location spare);
+/* Opens a cycle by saving the pending destination `held` in `spare`. Writes that move. */
+void parallel_move_break(parallel_move *moves, uint32_t held, location spare, record *out);
 /* The type of what the pending destination `held` now holds for another move. */
 ir_type_id parallel_move_held_type(const parallel_move *moves, uint32_t held);
 

@@ -163,7 +163,7 @@ void placement_move_all(placement *state, parallel_move *moves, register_set loc
         location spare =
             vacant ? lowest_bit(vacant)
                    : spill_slots_take(state->slots, type, state->position, state->position);
-        *state->out++ = parallel_move_break(moves, held, spare);
+        parallel_move_break(moves, held, spare, state->out++);
         state->out = parallel_move_drain(moves, state->out);
     }
 }

@@ -97,7 +97,7 @@ static inline bool lives_in_slot(const interval *life) {
 }
 
 static inline void placement_move(placement *state, vreg value, location to, location from) {
-    *state->out++ = move_record(placement_type(state, value), to, from);
+    write_move(state->out++, placement_type(state, value), to, from);
 }
 
 static inline location placement_slot(placement *state, vreg value) {
@@ -195,102 +195,113 @@ static ALWAYS_INLINE location place_use(placement *state, const record *item, ui
     return life->current;
 }
 
-/* The first step for a plain record: copies it to `placed` with its uses' locations, and frees the
- * registers of those that die. Gives the registers that it reads. */
-static ALWAYS_INLINE register_set place_uses(placement *state, const record *item, record *placed) {
+/* A plain record on its way. Its locations stay apart until it is appended: copying a record just
+ * after writing its fields would stall the processor. */
+typedef struct placing {
+    const record *item;
+    location first, second, third, fourth; /* of the uses */
+    register_set read;
+} placing;
+
+/* The first step for a plain record: finds its uses, and frees the registers of those that die. */
+static ALWAYS_INLINE placing place_uses(placement *state, const record *item) {
     interval *intervals = state->intervals;
-    register_set read = 0;
-    *placed = *item;
+    placing it = {.item = item};
     if (item->uses[1]) {
-        placed->uses[1] = place_use(state, item, 1, item->flags & RECORD_USE_IN_SLOT, &read);
+        it.second = place_use(state, item, 1, item->flags & RECORD_USE_IN_SLOT, &it.read);
     }
     if (item->uses[0]) {
-        placed->uses[0] = place_use(state, item, 0, item->flags & RECORD_TIED, &read);
+        it.first = place_use(state, item, 0, item->flags & RECORD_TIED, &it.read);
     }
     if (item->uses[2] | item->uses[3]) {
-        placed->uses[2] = item->uses[2] ? place_use(state, item, 2, false, &read) : 0;
-        placed->uses[3] = item->uses[3] ? place_use(state, item, 3, false, &read) : 0;
+        it.third = item->uses[2] ? place_use(state, item, 2, false, &it.read) : 0;
+        it.fourth = item->uses[3] ? place_use(state, item, 3, false, &it.read) : 0;
         vacate_if_done(state, &intervals[item->uses[2]]);
         vacate_if_done(state, &intervals[item->uses[3]]);
     }
     vacate_if_done(state, &intervals[item->uses[0]]);
     vacate_if_done(state, &intervals[item->uses[1]]);
-    return read;
+    return it;
 }
 
-/* The registers that the result of `placed` must not be in. */
-static inline register_set forbidden_for_result(const record *placed, register_set read) {
-    if (placed->flags & RECORD_EARLY) {
-        return read;
+/* The registers that the result must not be in. */
+static ALWAYS_INLINE register_set forbidden_for_result(const placing *it) {
+    if (it->item->flags & RECORD_EARLY) {
+        return it->read;
     }
-    return placed->flags & RECORD_TIED ? read & ~bit_if_register(placed->uses[0]) : 0;
+    return it->item->flags & RECORD_TIED ? it->read & ~bit_if_register(it->first) : 0;
 }
 
-static inline void swap_uses(record *placed) {
-    location first = placed->uses[0];
-    placed->uses[0] = placed->uses[1];
-    placed->uses[1] = first;
+static ALWAYS_INLINE void swap_uses(placing *it) {
+    location first = it->first;
+    it->first = it->second;
+    it->second = first;
 }
 
 static inline bool is_vacant(const placement *state, location where) {
     return !is_slot(where) && !(state->occupied & register_bit(where));
 }
 
-static inline bool can_swap(const record *placed) {
-    return (placed->flags & RECORD_COMMUTES) &&
-           (!is_slot(placed->uses[0]) || (placed->flags & RECORD_USE_IN_SLOT));
+static ALWAYS_INLINE bool can_swap(const placing *it) {
+    return (it->item->flags & RECORD_COMMUTES) &&
+           (!is_slot(it->first) || (it->item->flags & RECORD_USE_IN_SLOT));
 }
 
-static inline void append_placed(placement *state, const record *placed) {
-    *state->out = *placed;
-    state->out += placed->form != FORM_MOVE || placed->result != placed->uses[0];
+/* A move onto itself is dropped. */
+static ALWAYS_INLINE void append_placed(placement *state, const placing *it, location result) {
+    record *out = state->out;
+    state->out += (it->item->form != FORM_MOVE) | (result != it->first);
+    *out = *it->item;
+    out->result = result;
+    out->uses[0] = it->first;
+    out->uses[1] = it->second;
+    out->uses[2] = it->third;
+    out->uses[3] = it->fourth;
 }
 
-static inline void define_at_home(placement *state, record *placed, vreg value, register_set read) {
+static ALWAYS_INLINE void define_at_home(placement *state, placing *it, vreg value) {
     uint32_t home = state->intervals[value].home;
-    clear_home(state, home, read);
-    if (placed->uses[1] == home && can_swap(placed)) {
-        swap_uses(placed);
+    clear_home(state, home, it->read);
+    if (it->second == home && can_swap(it)) {
+        swap_uses(it);
     }
-    bool is_indirect = forbidden_for_result(placed, read) & register_bit(home);
-    placed->result = is_indirect ? take_register(state, value, read) : home;
-    append_placed(state, placed);
+    bool is_indirect = forbidden_for_result(it) & register_bit(home);
+    location result = is_indirect ? take_register(state, value, it->read) : home;
+    append_placed(state, it, result);
     if (is_indirect) {
-        placement_move(state, value, home, placed->result);
+        placement_move(state, value, home, result);
     }
     settle(state, value, home);
     pin_if_occupied(state, home);
 }
 
 /* The second step: chooses where the result goes, and appends the record. */
-static ALWAYS_INLINE void place_result(placement *state, record *placed, register_set read) {
-    vreg value = placed->result;
+static ALWAYS_INLINE void place_result(placement *state, placing *it) {
+    vreg value = it->item->result;
+    uint32_t flags = it->item->flags;
     interval *life = &state->intervals[value];
     if (!value) {
-        *state->out++ = *placed;
+        append_placed(state, it, 0);
         return;
     }
     if (life->flags & INTERVAL_IN_REGISTER) {
         placement_vacate(state, life);
     }
     if (life->flags & INTERVAL_HAS_HOME) {
-        define_at_home(state, placed, value, read);
+        define_at_home(state, it, value);
         return;
     }
-    if ((placed->flags & RECORD_RESULT_IN_SLOT) && lives_in_slot(life)) {
-        placed->result = placement_slot(state, value);
-        *state->out++ = *placed;
+    if ((flags & RECORD_RESULT_IN_SLOT) && lives_in_slot(life)) {
+        append_placed(state, it, placement_slot(state, value));
         return;
     }
-    if (can_swap(placed) && !is_vacant(state, placed->uses[0]) &&
-        is_vacant(state, placed->uses[1])) {
-        swap_uses(placed);
+    if (can_swap(it) && !is_vacant(state, it->first) && is_vacant(state, it->second)) {
+        swap_uses(it);
     }
-    bool stays = (placed->flags & RECORD_TIED) && is_vacant(state, placed->uses[0]);
-    placed->result =
-        stays ? placed->uses[0] : take_register(state, value, forbidden_for_result(placed, read));
-    append_placed(state, placed);
-    settle(state, value, placed->result);
+    bool stays = (flags & RECORD_TIED) && is_vacant(state, it->first);
+    location result = stays ? it->first : take_register(state, value, forbidden_for_result(it));
+    append_placed(state, it, result);
+    settle(state, value, result);
 }
 
 #endif

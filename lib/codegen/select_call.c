@@ -200,17 +200,6 @@ static ALWAYS_INLINE call_site site_of(const selector *select, const ir_instruct
     return site;
 }
 
-/* The address of such a parameter is in the frame, yet is no slot. */
-static bool takes_by_address(const selector *select) {
-    const ir_type *own = ir_type_of(select->context, select->function->signature);
-    for (uint64_t i = 0; i < own->count; i++) {
-        if (own->members[i].offset & CGEN_BY_ADDRESS) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static const char *tail_call_fault(const selector *select, ir_ref call, const call_site *site) {
     const ir_abi *own = select->abi;
     const char *fault = ir_tail_call_fault(own, site->abi);
@@ -227,8 +216,10 @@ static const char *tail_call_fault(const selector *select, ir_ref call, const ca
     if (!ir_is_in_tail_position(select->context, select->function, call)) {
         return "the function does not return its result at once";
     }
+    /* A parameter by address is in the frame, yet is no slot. */
     if (!(ir_call_flags(select_at(select, call)) & IR_CALL_TAIL) &&
-        (select->output.frame.keeps_slots || takes_by_address(select))) {
+        (select->output.frame.keeps_slots ||
+         ir_takes_by_address(select->context, select->function->signature))) {
         return "the frame is still needed";
     }
     return select->machine->tail_call_fault ? select->machine->tail_call_fault(select, site)

@@ -62,8 +62,14 @@ static inline bool select_is_extended(const selector *select, const ir_instructi
     if (opcode == IR_AND && instruction->type < IR_U32 && select->machine->binary) {
         return select_constant(select, instruction->b, &mask) && mask >= 0;
     }
-    return !is_signed && select->machine->zero_extends_u32 && instruction->type == IR_U32 &&
-           opcode >= IR_ADD && opcode <= IR_BIT_REVERSE;
+    if (!select->machine->zero_extends_u32 || instruction->type != IR_U32 || opcode < IR_ADD ||
+        opcode > IR_BIT_REVERSE) {
+        return false;
+    }
+    /* A result that cannot be negative is extended both ways. */
+    return !is_signed || ((opcode == IR_AND || opcode == IR_LSHR) &&
+                          select_constant(select, instruction->b, &mask) && mask > 0 &&
+                          (opcode == IR_AND || mask < 32));
 }
 
 static inline bool select_needs_no_code(const selector *select, const ir_instruction *conversion) {

@@ -130,16 +130,36 @@ cgen_value cgen_param(cgen_builder *builder, size_t index) {
     return (cgen_value){0};
 }
 
-cgen_type cgen_value_type(cgen_builder *builder, cgen_value value) {
-    ir_ref found;
-    if (api_is_open(builder) && api_find_value(builder->open, value, &found)) {
-        return ir_type_handle(builder->open->context, ir_value_type(builder->open, found));
-    }
+static NEVER_INLINE void refuse_value(cgen_builder *builder, cgen_value value, const char *name) {
     api_call call;
-    if (api_start(&call, builder, __func__)) {
+    if (api_start(&call, builder, name)) {
         api_value(&call, value);
     }
-    return (cgen_type){0};
+}
+
+/* NULL after an error. It is allowed in a block that has its terminator. */
+static inline const ir_instruction *inspect(cgen_builder *builder, cgen_value value,
+                                            const char *name) {
+    ir_ref found;
+    if (api_is_open(builder) && api_find_value(builder->open, value, &found)) {
+        return ir_at(builder->open, found);
+    }
+    refuse_value(builder, value, name);
+    return NULL;
+}
+
+cgen_type cgen_value_type(cgen_builder *builder, cgen_value value) {
+    const ir_instruction *it = inspect(builder, value, __func__);
+    return it ? ir_type_handle(builder->open->context, it->type) : (cgen_type){0};
+}
+
+bool cgen_value_is_constant(cgen_builder *builder, cgen_value value, uint64_t *bits) {
+    const ir_instruction *it = inspect(builder, value, __func__);
+    bool is_constant = it && it->opcode == IR_CONST;
+    if (is_constant && bits) {
+        *bits = ir_constant_bits(it);
+    }
+    return is_constant;
 }
 
 void cgen_set_location(cgen_builder *builder, cgen_file file, uint32_t line, uint32_t column) {

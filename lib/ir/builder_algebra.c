@@ -121,6 +121,17 @@ static ir_ref simplify_scaling(ir_builder *builder, const ir_instruction *it) {
                    IR_UNCHECKED | (keeps_promises ? it->c : 0));
 }
 
+/* So is the difference of two pointers, divided by the size of most elements. */
+static ir_ref simplify_exact_division(ir_builder *builder, const ir_instruction *it) {
+    constant_traits right = traits_of(builder, it->b);
+    if (!(it->c & IR_NO_REMAINDER) || !right.is_power_of_two ||
+        right.logarithm + 1 >= width_of(builder, it->type)) {
+        return 0;
+    }
+    return ir_emit(builder, IR_ASHR, it->type, it->a, ir_const(builder, it->type, right.logarithm),
+                   IR_UNCHECKED);
+}
+
 static ir_ref simplify_not(ir_builder *builder, ir_instruction *it) {
     const ir_instruction *source = ir_at(builder, it->a);
     if (source->opcode == IR_NOT) {
@@ -215,6 +226,8 @@ static ir_ref apply_identities(ir_builder *builder, ir_instruction *it) {
     case IR_UDIV:
     case IR_UREM:
         return simplify_scaling(builder, it);
+    case IR_SDIV:
+        return simplify_exact_division(builder, it);
     case IR_NOT:
         return simplify_not(builder, it);
     case IR_COMPARE:

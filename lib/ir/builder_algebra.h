@@ -28,6 +28,7 @@ static ALWAYS_INLINE bool ir_binary_may_simplify(ir_opcode opcode, const ir_inst
     uint32_t low = right->a;
     switch (opcode) {
     case IR_MUL:
+    case IR_SDIV:
     case IR_UDIV:
     case IR_UREM:
         return (low & (low - 1)) == 0;

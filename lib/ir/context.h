@@ -41,6 +41,16 @@ static inline const ir_type *ir_type_of(const cgen_context *context, ir_type_id 
     return context->types.items[type];
 }
 
+/* Whether `signature` has a CGEN_BY_ADDRESS parameter. */
+static inline bool ir_takes_by_address(const cgen_context *context, ir_type_id signature) {
+    const ir_type *type = ir_type_of(context, signature);
+    uint64_t attributes = 0;
+    for (uint64_t i = 0; i < type->count; i++) {
+        attributes |= type->members[i].offset;
+    }
+    return (attributes & CGEN_BY_ADDRESS) != 0;
+}
+
 static inline bool ir_failed(const cgen_context *context) {
     return context->error.code != CGEN_OK;
 }

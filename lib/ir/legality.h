@@ -90,4 +90,13 @@ static ALWAYS_INLINE bool ir_is_plainly_legal(const cgen_context *context,
     return ir_type_is_in(instruction->type, classes);
 }
 
+/* The integer type that one plain access with `flags` can move `size` bytes as, or void. */
+static inline ir_type_id ir_integer_for_block(const cgen_context *context, uint64_t size,
+                                              uint32_t flags) {
+    const ir_target *target = &context->target;
+    bool fits = is_power_of_two(size) && size <= target->layout.pointer_size &&
+                (size <= ir_access_alignment(flags) || target->has_unaligned_access);
+    return fits && !(flags & IR_VOLATILE) ? IR_U8 + lowest_bit(size) : IR_VOID;
+}
+
 #endif

@@ -76,6 +76,11 @@ static inline bool ir_has_effect(ir_opcode opcode, uint32_t effects) {
     return (ir_operations[opcode].effects & effects) != 0;
 }
 
+/* Whether the operation uses its function's frame other than through a slot. */
+static inline bool ir_is_pinned_to_frame(ir_opcode opcode) {
+    return (opcode >= IR_ALLOCA && opcode <= IR_RETURN_ADDRESS) || opcode == IR_VA_START;
+}
+
 /* The FLAGS field. For a memory access it also holds the alignment, ordering and rmw operation. */
 enum ir_flag {
     IR_UNCHECKED = 1 << 0,
@@ -154,6 +159,12 @@ static inline uint32_t ir_call_signature(const ir_instruction *call) {
 
 static inline uint32_t ir_call_flags(const ir_instruction *call) {
     return call->c & 0xFF;
+}
+
+/* The symbol that `call` names, or 0. */
+static inline uint32_t ir_callee(const ir_instruction *instructions, const ir_instruction *call) {
+    const ir_instruction *callee = &instructions[call->a];
+    return callee->opcode == IR_SYMBOL && callee->b == 0 ? callee->a : 0;
 }
 
 static inline uint64_t ir_constant_bits(const ir_instruction *constant) {

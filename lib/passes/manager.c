@@ -3,6 +3,7 @@
 
 #include "ir/print.h"
 #include "ir/verify.h"
+#include "passes/inline_tiny.h"
 
 #include <string.h>
 #include <time.h>
@@ -30,6 +31,7 @@ static const pass_row pipeline[PASS_ROW_COUNT] = {
     [PASS_SIBLING_CALLS] = {.name = "sibling-calls"},
     [PASS_PLACE] = {.name = "place"},
     [PASS_REMOVE_UNUSED] = {.name = "remove-unused"},
+    [PASS_INLINE_TINY] = {.name = "inline-tiny", .run = pass_inline_tiny},
     [PASS_LEGALIZE] = {"legalize", pass_legalize, IR_NEEDS_LEGALIZE},
     [PASS_LOWER_INT] = {"lower-int", pass_lower_int, IR_NEEDS_LOWER_INT},
     [PASS_CODEGEN] = {.name = "codegen"},
@@ -61,7 +63,7 @@ static bool is_on(const pass_settings *settings, uint32_t row, uint64_t level) {
     if (settings && settings->switched >> row & 1) {
         return (settings->switched_on >> row & 1) != 0;
     }
-    return level != 0 || row >= PASS_LEGALIZE;
+    return row == PASS_INLINE_TINY ? level == 0 : level != 0 || row >= PASS_LEGALIZE;
 }
 
 static bool is_checking(const pass_manager *manager) {
@@ -109,8 +111,10 @@ void pass_manager_release(pass_manager *manager, uint32_t symbol) {
 
 bool pass_manager_optimize(pass_manager *manager) {
     cgen_module *module = manager->module;
-    if (!(manager->enabled & low_mask(PASS_LEGALIZE))) {
-        return true;
+    if (!(manager->enabled & low_mask(PASS_INLINE_TINY))) {
+        /* A debugger should find every call, and another back end does its own inlining. */
+        return !pass_is_on(manager, PASS_INLINE_TINY) || module->debug ||
+               module->context->back_end || inline_tiny_survey(manager);
     }
     for (uint32_t i = 1; is_checking(manager) && i < module->symbols.count; i++) {
         const ir_function *function = module->symbols.items[i].function;
@@ -128,6 +132,7 @@ void pass_manager_end(pass_manager *manager) {
         pass_manager_release(manager, i);
     }
     heap_free(&manager->module->context->memory, (void *)manager->bodies);
+    heap_free(&manager->module->context->memory, manager->wants_inlining);
     keep_latest(manager, NULL);
 }
 
@@ -169,14 +174,20 @@ bool pass_show(pass_manager *manager, pass_row_index row, const ir_function *fun
     return !ir_failed(manager->module->context);
 }
 
+static bool is_due(const pass_manager *manager, pass_row_index row, const ir_function *function) {
+    return row == PASS_INLINE_TINY
+               ? manager->wants_inlining && inline_tiny_is_due(manager, function)
+               : (function->flags & pipeline[row].wake_flags) != 0;
+}
+
 const ir_function *pass_manager_run_slow(pass_manager *manager, const ir_function *function) {
     cgen_module *module = manager->module;
     const ir_target *target = &module->context->target;
     if (is_checking(manager) && !ir_verify(module, function)) {
         return NULL;
     }
-    for (pass_row_index row = PASS_LEGALIZE; row < PASS_CODEGEN; row++) {
-        if (!(function->flags & pipeline[row].wake_flags)) {
+    for (pass_row_index row = PASS_INLINE_TINY; row < PASS_CODEGEN; row++) {
+        if (!is_due(manager, row, function)) {
             continue;
         }
         if (row == PASS_LOWER_INT && target->keeps_integers &&

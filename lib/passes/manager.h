@@ -9,7 +9,8 @@
 
 #include <cgen/compile.h>
 
-/* The rows of the pipeline. Those up to PASS_LEGALIZE are the optimizer's, and optional. */
+/* The rows of the pipeline. Those before PASS_LEGALIZE are optional, and those before
+ * PASS_INLINE_TINY are the optimizer's. */
 typedef enum pass_row_index {
     PASS_INLINE,
     PASS_PROMOTE,
@@ -25,6 +26,7 @@ typedef enum pass_row_index {
     PASS_SIBLING_CALLS,
     PASS_PLACE,
     PASS_REMOVE_UNUSED,
+    PASS_INLINE_TINY,
     PASS_LEGALIZE,
     PASS_LOWER_INT,
     PASS_CODEGEN,
@@ -44,7 +46,8 @@ typedef struct pass_manager {
     /* By symbol, below `first_added_symbol`: what the optimizer made, or NULL for a function that
      * nothing needs. NULL itself if the optimizer did not run. */
     const ir_function **bodies;
-    ir_function *latest; /* what the last pass made, or NULL */
+    bool *wants_inlining; /* by symbol, for inline-tiny; NULL if that has nothing to do */
+    ir_function *latest;  /* what the last pass made, or NULL */
 } pass_manager;
 
 /* A pass gives a new function from ir_finish(), or NULL with an error. */
@@ -80,7 +83,8 @@ const ir_function *pass_manager_run_slow(pass_manager *manager, const ir_functio
  * and functions to the module. */
 static inline const ir_function *pass_manager_run(pass_manager *manager,
                                                   const ir_function *function) {
-    if (LIKELY(!(function->flags & manager->wake_flags) && !manager->sees_everything)) {
+    if (LIKELY(!(function->flags & manager->wake_flags) && !manager->sees_everything &&
+               !manager->wants_inlining)) {
         return function;
     }
     return pass_manager_run_slow(manager, function);

@@ -65,6 +65,18 @@ bool rewriter_start(rewriter *sweep, pass_manager *manager, const ir_function *s
 /* Runs the sweep and releases everything. Gives the new function, or NULL with an error. */
 ir_function *rewriter_finish(rewriter *sweep, const rewriter_hooks *hooks);
 
+/* A sweep that copies from `source` into the builder of `outer`, through rewriter_copy() alone. The
+ * two arrays have an entry for each value of `source`. It needs no finishing. */
+static inline rewriter rewriter_nested(const rewriter *outer, const ir_function *source,
+                                       ir_ref *values, uint8_t *states) {
+    return (rewriter){.manager = outer->manager,
+                      .context = outer->context,
+                      .builder = outer->builder,
+                      .source = source,
+                      .values = values,
+                      .states = states};
+}
+
 static inline const ir_instruction *rewriter_old(const rewriter *sweep, ir_ref old) {
     return &sweep->source->instructions[old];
 }

@@ -286,6 +286,33 @@ static void recurse(generator *g) {
     cgen_set_block(g->b, after);
 }
 
+/* A function that passes its arguments on to `own`, on either of two paths. */
+static cgen_symbol make_forwarder(generator *g, const routine *own, uint64_t flags) {
+    cgen_symbol symbol = cgen_declare_function(g->world->module, NULL, own->signature, flags);
+    cgen_builder *b = g->b = cgen_function_begin(g->world->module, symbol);
+    cgen_value arguments[MAX_PARAMETERS];
+    for (uint32_t i = 0; i < own->count; i++) {
+        arguments[i] = cgen_param(b, i);
+    }
+    cgen_block ways[] = {cgen_block_new(b), cgen_block_new(b)}, after = cgen_block_new(b);
+    cgen_value trace = cgen_load(b, cgen_bool(g->context), cgen_address(b, g->world->trace), 0);
+    cgen_branch(b, trace, ways[0], ways[1], 0);
+    cgen_set_block(b, after);
+    bool has_result = kind_of(g, own->result) != CGEN_KIND_VOID;
+    cgen_value phi = has_result ? cgen_phi(b, own->result) : (cgen_value){0};
+    finish_with(g, phi);
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        cgen_set_block(b, ways[i]);
+        cgen_value result = cgen_call(b, own->symbol, arguments, own->count, 0);
+        if (has_result) {
+            cgen_phi_input(b, phi, ways[i], result);
+        }
+        cgen_jump(b, after);
+    }
+    cgen_function_end(b);
+    return symbol;
+}
+
 static void make_helper(generator *g) {
     static const uint64_t advice[] = {0,
                                       0,
@@ -323,6 +350,11 @@ static void make_helper(generator *g) {
     part_end(g, again);
     make_return(g, 0);
     cgen_function_end(g->b);
+    /* These are small enough for the fast tier to inline. */
+    if (own->key % 8 == 0 && own->fixed_count == own->count && own->reach != REACH_NOTHING) {
+        own->symbol = make_forwarder(g, own, CGEN_ALWAYS_INLINE);
+        own->symbol = make_forwarder(g, own, own->key & 8 ? CGEN_PREFER_INLINE : 0);
+    }
     g->helper_count++;
 }
 

@@ -9,6 +9,7 @@ int main(int argc, char **argv) {
     unsigned long factor = argc > 1 ? strtoul(argv[1], NULL, 10) : 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_are_optimized),
+        cmocka_unit_test(tiny_functions_are_inlined),
         cmocka_unit_test(values_are_simplified),
         cmocka_unit_test_prestate(divisions_by_constants_are_exact, &factor),
         cmocka_unit_test(memory_is_optimized),

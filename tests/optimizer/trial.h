@@ -99,6 +99,7 @@ void mix(const trial *t, cgen_variable into, cgen_value value);
 
 /* The tests. The state of each is how many times its usual number of random cases to run. */
 void calls_are_optimized(void **state);
+void tiny_functions_are_inlined(void **state);
 void hints_are_checked(void **state);
 void values_are_simplified(void **state);
 void divisions_by_constants_are_exact(void **state);

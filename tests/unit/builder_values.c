@@ -421,6 +421,36 @@ static void folded_tests_leave_one_use(void **state) {
     assert_int_equal(t->function->use_counts[1], 1);
 }
 
+static void folded_values_can_be_read(void **state) {
+    bench *t = *state;
+    cgen_type u8 = uint_of(t, 8);
+    begin(t, u8, u8);
+    uint64_t bits = 0;
+    cgen_value sum = cgen_add(t->b, cgen_const_int(t->b, u8, -3), cgen_const_int(t->b, u8, 1), 0);
+    assert_true(cgen_value_is_constant(t->b, sum, &bits));
+    assert_int_equal(bits, 0xFE);
+    assert_true(cgen_value_is_constant(t->b, sum, NULL));
+    assert_false(cgen_value_is_constant(t->b, t->x, &bits));
+    assert_false(cgen_value_is_constant(t->b, cgen_const_int(t->b, uint_of(t, 65), 1), &bits));
+    assert_no_error(t->context);
+    assert_false(cgen_value_is_constant(t->b, (cgen_value){0}, &bits));
+    assert_non_null(strstr(cgen_context_error(t->context)->message, "cgen_value_is_constant"));
+    cgen_context_clear_error(t->context);
+    cgen_function_abandon(t->b);
+}
+
+/* The most negative divisor has one bit too, but is no shift. */
+static void exact_divisions_by_a_bit_keep_their_sign(void **state) {
+    bench *t = *state;
+    cgen_type u8 = uint_of(t, 8);
+    for (int divisor = 1; divisor <= 128; divisor *= 2) {
+        begin(t, u8, u8);
+        end(t, cgen_binary(t->b, CGEN_OP_SDIV, t->x, cgen_const_int(t->b, u8, divisor),
+                           CGEN_NO_REMAINDER));
+        assert_int_equal(result_of(t, 0x80, 0), (uint8_t)(-128 / (int8_t)divisor));
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -435,6 +465,8 @@ int main(void) {
                                        TEST(constants_of_every_kind_are_leaves),
                                        TEST(only_real_work_asks_for_a_pass),
                                        TEST(use_counts_saturate),
-                                       TEST(folded_tests_leave_one_use)};
+                                       TEST(folded_tests_leave_one_use),
+                                       TEST(folded_values_can_be_read),
+                                       TEST(exact_divisions_by_a_bit_keep_their_sign)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

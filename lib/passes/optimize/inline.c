@@ -87,7 +87,7 @@ void optimize_inline(graph *self) {
     ir_ref first_inlined = self->node_count;
     while (self->calls.count) {
         ir_ref call = self->calls.items[--self->calls.count];
-        uint32_t symbol = program_callee(self->builder.instructions.items, graph_at(self, call));
+        uint32_t symbol = ir_callee(self->builder.instructions.items, graph_at(self, call));
         const program_function *callee = program_function_of(self->program, symbol);
         if (!fits_call(callee, graph_at(self, call)) ||
             !graph_block_at(self, graph_block_of(self, call))->last) {

@@ -6,20 +6,6 @@ enum {
     MANY_REFERENCES = 1 << 30
 };
 
-static bool is_pinned_to_frame(const ir_instruction *it) {
-    switch (it->opcode) {
-    case IR_ALLOCA:
-    case IR_STACK_SAVE:
-    case IR_STACK_RESTORE:
-    case IR_FRAME_ADDRESS:
-    case IR_RETURN_ADDRESS:
-    case IR_VA_START:
-        return true;
-    default:
-        return false;
-    }
-}
-
 static uint32_t declared_traits(uint32_t flags) {
     return (flags & (CGEN_PURE | CGEN_NO_MEMORY) ? TRAIT_NO_WRITES | TRAIT_REMOVABLE : 0) |
            (flags & CGEN_NO_MEMORY ? TRAIT_NO_READS : 0) |
@@ -41,7 +27,7 @@ static ALWAYS_INLINE void survey_call(program *whole, const ir_function *body, i
     found->traits &= program_traits(whole, body->instructions, it) | TRAIT_NO_RETURN;
     found->jumps_away |= (ir_call_flags(it) & IR_CALL_TAIL) != 0;
     if (is_source) {
-        whole->functions[program_callee(body->instructions, it)].call = call;
+        whole->functions[ir_callee(body->instructions, it)].call = call;
     }
 }
 
@@ -96,7 +82,7 @@ static ALWAYS_INLINE survey survey_body(program *whole, const ir_function *body,
         default:
             found.size += !graph_is_free(it->opcode);
             found.traits &= ir_has_effect(it->opcode, IR_EFFECT) ? TRAIT_NO_RETURN : UINT32_MAX;
-            found.is_pinned_to_frame |= is_pinned_to_frame(it);
+            found.is_pinned_to_frame |= ir_is_pinned_to_frame(it->opcode);
         }
     }
     return found;

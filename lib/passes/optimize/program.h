@@ -66,19 +66,12 @@ static inline const program_function *program_function_of(program *whole, uint32
     return &whole->functions[symbol];
 }
 
-/* The function that `call` names, or 0. */
-static inline uint32_t program_callee(const ir_instruction *instructions,
-                                      const ir_instruction *call) {
-    const ir_instruction *callee = &instructions[call->a];
-    return callee->opcode == IR_SYMBOL && callee->b == 0 ? callee->a : 0;
-}
-
 /* A guaranteed tail call has none, so that it stays as it is. */
 static inline uint32_t program_traits(program *whole, const ir_instruction *instructions,
                                       const ir_instruction *call) {
     return ir_call_flags(call) & IR_CALL_TAIL
                ? 0
-               : program_function_of(whole, program_callee(instructions, call))->traits;
+               : program_function_of(whole, ir_callee(instructions, call))->traits;
 }
 
 static inline uint32_t program_call_traits(const graph *self, const ir_instruction *call) {
@@ -88,12 +81,8 @@ static inline uint32_t program_call_traits(const graph *self, const ir_instructi
 /* Whether the call only computes from its operands. */
 static inline bool program_call_is_arithmetic(const graph *self, const ir_instruction *call) {
     const uint32_t wanted = TRAIT_REMOVABLE | TRAIT_NO_READS;
-    bool is = (program_call_traits(self, call) & wanted) == wanted;
-    const ir_type *signature = ir_type_of(self->context, ir_call_signature(call));
-    for (uint64_t i = 0; is && i < signature->count; i++) {
-        is = !(signature->members[i].offset & CGEN_BY_ADDRESS);
-    }
-    return is;
+    return (program_call_traits(self, call) & wanted) == wanted &&
+           !ir_takes_by_address(self->context, ir_call_signature(call));
 }
 
 #endif

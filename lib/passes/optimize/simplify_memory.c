@@ -226,13 +226,11 @@ static bool shrink_block(simplifier *work) {
     if (it.c & IR_VOLATILE || !graph_constant(self, graph_list(self, &it).items[1], &size)) {
         return true;
     }
-    const ir_target *target = &self->context->target;
-    if (!is_power_of_two(size) || size > target->layout.pointer_size ||
-        (size > ir_access_alignment(it.c) && !target->has_unaligned_access) ||
-        (it.opcode == IR_MEMSET && !graph_constant(self, source, &byte))) {
+    ir_type_id type = ir_integer_for_block(self->context, size, it.c);
+    if (type == IR_VOID || (it.opcode == IR_MEMSET && !graph_constant(self, source, &byte))) {
         return size != 0;
     }
-    ir_type_id type = IR_U8 + lowest_bit(size);
+
     ir_ref value =
         it.opcode == IR_MEMSET
             ? graph_const(self, type, byte * UINT64_C(0x0101010101010101))

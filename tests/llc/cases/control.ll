@@ -28,6 +28,27 @@ top:
   br label %middle
 }
 
+; Branches on constants, whose dead edges led to a phi and to a function that does not exist.
+declare void @missing() nounwind
+define i64 @decided(i64 %x) {
+entry:
+  %known = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %known, label %dead, label %second
+dead:
+  call void @missing()
+  br label %join
+second:
+  br i1 false, label %join, label %third
+third:
+  %is_odd = trunc i64 %x to i1
+  br i1 %is_odd, label %fourth, label %join
+fourth:
+  br i1 true, label %join, label %join
+join:
+  %result = phi i64 [1, %dead], [2, %second], [3, %third], [4, %fourth], [4, %fourth]
+  ret i64 %result
+}
+
 ; Constant expressions as phi inputs, one predecessor named twice, and a thread-local address.
 define i64 @constant_inputs(i32 %x) {
 entry:
@@ -152,6 +173,10 @@ define i32 @main() {
   call void @show(i64 %10)
   %11 = call i64 (i32, ...) @second_extra(i32 2, i32 8, i64 9)
   call void @show(i64 %11)
+  %odd = call i64 @decided(i64 1)
+  call void @show(i64 %odd)
+  %even = call i64 @decided(i64 2)
+  call void @show(i64 %even)
   %invoked = call i64 @invoking()
   call void @show(i64 %invoked)
   ; A label of a function that has been built already.
