@@ -10,8 +10,8 @@
 
 enum {
     MAX_BLOCKS = 4,
-    MAX_STEPS = 8, /* a callee's instructions, less its terminators */
-    MAX_VALUES = 24,
+    MAX_STEPS = 8, /* see is_step() */
+    MAX_VALUES = 40,
     MAX_SLOT_SIZE = 32,
     MAX_NESTED_CALLS = 4, /* inlined within one inlined call */
     /* How many of its caller's instructions one wanted call makes it worth rewriting. */
@@ -35,6 +35,13 @@ static bool can_move(const ir_instruction *it) {
     }
 }
 
+/* Slots and variables will be registers, so their accesses are free. */
+static bool is_step(const ir_function *body, const ir_instruction *it) {
+    bool is_access = it->opcode == IR_LOAD || it->opcode == IR_STORE;
+    return !ir_has_effect(it->opcode, IR_LEAF | IR_TERMINATOR) && it->opcode != IR_GET &&
+           it->opcode != IR_SET && !(is_access && body->instructions[it->a].opcode == IR_SLOT);
+}
+
 /* Whether every edge leads forward, and only the last block returns. */
 static bool runs_downward(const ir_function *body) {
     for (uint32_t block = 0; block < body->block_count; block++) {
@@ -51,14 +58,16 @@ static bool runs_downward(const ir_function *body) {
 static bool is_tiny(const cgen_context *context, const ir_symbol *symbol) {
     const ir_function *body = symbol->function;
     if (!body || body->block_count > MAX_BLOCKS || body->instruction_count > MAX_VALUES ||
-        body->instruction_count - ir_leaf_count(body) > MAX_STEPS + body->block_count ||
+
         !runs_downward(body) || body->label_count ||
         symbol->flags & (CGEN_EXPORT | CGEN_WEAK | CGEN_NEVER_INLINE | CGEN_RETURNS_TWICE) ||
         symbol->section || ir_is_import(symbol) || ir_takes_by_address(context, body->signature)) {
         return false;
     }
+    uint32_t steps = 0;
     for (ir_ref value = 1; value < body->instruction_count; value++) {
-        if (!can_move(&body->instructions[value])) {
+        steps += is_step(body, &body->instructions[value]);
+        if (steps > MAX_STEPS || !can_move(&body->instructions[value])) {
             return false;
         }
     }
