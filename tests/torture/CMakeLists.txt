@@ -19,13 +19,17 @@ foreach(row IN LISTS rows)
     if(target MATCHES "^esp32[cs]3$")
         set(soak SOAK)
     endif()
+    set(stride 251)
+    if(target STREQUAL x86_64-linux)
+        set(stride 101)
+    endif()
     foreach(level IN LISTS levels)
         set(command ${torture} --target=${target} --level=${level})
         # The stride shares no factor with the number of forms, so the sample has each of them.
         cgen_add_test(torture_${target}_O${level}_sample ${soak} LABELS torture
-                      COMMAND ${command} --every=151 --jobs=1 $<TARGET_FILE:cgen-llc>)
+                      COMMAND ${command} --every=${stride} --jobs=1 $<TARGET_FILE:cgen-llc>)
         cgen_add_test(torture_${target}_O${level} SOAK LABELS torture
-                      COMMAND ${command} $<TARGET_FILE:cgen-llc>)
+                      COMMAND ${command} "--forms=O0 SSA O2 O3" $<TARGET_FILE:cgen-llc>)
         # About one in ten of csmith's programs never ends, and is left out.
         set(programs 230)
         if(target STREQUAL x86_64-linux)

@@ -4,6 +4,8 @@
 #include "bench/common/clock.h"
 
 #include <cgen/cgen.h>
+#include <limits.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 enum {
@@ -81,6 +83,9 @@ void section_builder(const bench *b, const char *form) {
         table_line("Builder call, host instructions", count / CALLS);
         return;
     }
+    /* The heap keeps its pages from here on, so only the first run has to fault them in. */
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+    table_line("Builder call in a fresh heap, ns", time_once() / CALLS);
     double best = 0;
     for (unsigned run = 0; run < b->runs; run++) {
         measure_keep_best(&best, run, time_once());

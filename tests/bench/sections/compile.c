@@ -8,6 +8,8 @@
 
 /* The function of cgen-llc that import_ms covers. */
 #define IMPORTER "llvm_import"
+/* cgen-llc asks for them itself, so its peers get them too. */
+#define HUGE_PAGES "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
 
 /* Costs are nanoseconds, or host instructions. */
 typedef struct costs {
@@ -30,8 +32,9 @@ static void count_program(const bench *b, const char *form, size_t p, costs *all
 static void time_program(const bench *b, const char *form, size_t p, costs *all) {
     for (unsigned run = 0; run < b->runs; run++) {
         for (size_t c = 0; c < b->compiler_count; c++) {
+            text command = corpus_compile_command(b, c, b->programs.names[p], form);
             char *output =
-                measure_output(corpus_compile_command(b, c, b->programs.names[p], form).chars);
+                measure_output(text_format("%s %s", c ? HUGE_PAGES : "", command.chars).chars);
             double compile = 1e6 * measure_figure(output, "compile_ms=");
             measure_keep_best(&all->compile[c].of[p], run, compile);
             if (c == 0) {
