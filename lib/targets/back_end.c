@@ -45,6 +45,17 @@ static bool place_alias(const back_end_job *job, uint32_t alias, uint32_t *path)
     return true;
 }
 
+static bool is_object_table(const char *section) {
+    static const char stems[][14] = {".group",  ".rel",    ".rela",        ".shstrtab",
+                                     ".strtab", ".symtab", ".symtab_shndx"};
+    for (size_t i = 0; i < COUNT_OF(stems); i++) {
+        if (code_has_stem(section, stems[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* `firsts` leads from the name of a section to the first symbol in it. To an assembler, a section's
  * name is a symbol too. */
 static bool place_in_section(const back_end_job *job, uint32_t symbol, string_table *firsts) {
@@ -53,6 +64,9 @@ static bool place_in_section(const back_end_job *job, uint32_t symbol, string_ta
     uint32_t namesake = ir_find_symbol(module, section);
     if (namesake && !back_end_is_local(&module->symbols.items[namesake])) {
         return refuse(job, CGEN_ERROR_TARGET, namesake, "has the name of a section");
+    }
+    if (is_object_table(section)) {
+        return refuse(job, CGEN_ERROR_TARGET, symbol, "is in a section that ELF keeps for itself");
     }
     string_key key = string_key_of_text(section);
     string_entry *first = string_table_find(firsts, key);

@@ -10,9 +10,16 @@ if(c IN_LIST CGEN_ENABLED_TARGETS AND x86_64 IN_LIST CGEN_ENABLED_TARGETS AND CG
                   COMMAND ${run_cases} "gcc -std=c11" "gcc -O3 -std=c2x" "clang-22 -std=c11"
                           "clang-22 -Os -ffreestanding")
 
+    # These return floats with a gap between them, and in a third and a fourth vector register.
+    if(arm IN_LIST CGEN_ENABLED_TARGETS)
+        cgen_add_test(back_ends_result_gaps SOAK LABELS abi COMMAND abi_test llvm-cortex-m4-O2 60)
+    endif()
+    cgen_add_test(back_ends_late_results SOAK LABELS abi COMMAND abi_test llvm-x86_64 1000 6)
+
     # Rows that otherwise only soak: the bit casts and the known faults on s390x, and under UBSan.
     cgen_add_test(back_ends_big_endian LABELS execution
-                  COMMAND ${CMAKE_COMMAND} -E env RIG_SOAK=1 $<TARGET_FILE:legalize> c-big-endian)
+                  COMMAND ${CMAKE_COMMAND} -E env RIG_SOAK=1 $<TARGET_FILE:legalize> c-big-endian
+                          1 "*_casts")
     cgen_add_test(back_ends_cases LABELS execution
                   COMMAND ${CMAKE_COMMAND} -E env RIG_SOAK=1 $<TARGET_FILE:rig_cases>
                           "@(c-big-endian|c-clang-ubsan|llvm-x86_64)")

@@ -150,6 +150,9 @@ static void both_refuse_sections_that_cannot_be(void **state) {
         cgen_set_section(f.module, linkage_word(&f, "word", 0, 1), ".bss.word");
         assert_refused(&f, CGEN_ERROR_STRUCTURE, "only zeros");
         f = start(targets[i]);
+        cgen_set_section(f.module, linkage_word(&f, "word", 0, 1), ".symtab");
+        assert_refused(&f, CGEN_ERROR_TARGET, "keeps for itself");
+        f = start(targets[i]);
         cgen_set_section(f.module, linkage_word(&f, "word", 0, 1), "both");
         cgen_set_section(f.module, linkage_word(&f, "own", CGEN_THREAD_LOCAL, 1), "both");
         assert_refused(&f, CGEN_ERROR_STRUCTURE, "section of its own");

@@ -63,12 +63,12 @@ foreach(row IN LISTS rows)
     endforeach()
 endforeach()
 
-# Through the targets c and llvm. Their compilers are slow, so only small programs run every time.
+# Through the targets c and llvm. Their compilers are slow, so only a small program runs every time.
 set(through_c ${CMAKE_CURRENT_SOURCE_DIR}/through-c)
 set(llc $<TARGET_FILE:cgen-llc> --check)
 foreach(program IN LISTS programs)
     set(soak SOAK)
-    if(program MATCHES "^(sorting|numerics)$")
+    if(program STREQUAL sorting)
         set(soak "")
     endif()
     cgen_add_test(corpus_llvm_${program} ${soak} LABELS corpus

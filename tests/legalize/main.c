@@ -1,6 +1,7 @@
-/* legalize [ROWS [ROUNDS]]
+/* legalize [ROWS [ROUNDS [TESTS]]]
  *
- * ROWS is a shell wildcard for the rig's rows. More than one round also takes every trial. */
+ * ROWS and TESTS are wildcards, for the rig's rows and the tests' names. More than one round also
+ * takes every trial. */
 #include "legalize/trial.h"
 
 #include <stdlib.h>
@@ -13,5 +14,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(test_float_arithmetic),   cmocka_unit_test(test_float_conversions),
         cmocka_unit_test(test_float_atomics),
     };
+    cmocka_set_test_filter(argc > 3 ? argv[3] : "*");
     return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
 }

@@ -9,7 +9,8 @@ enum {
 };
 
 static bool is_in_read_only_section(const ir_symbol *it) {
-    return code_has_stem(it->section, ".rodata") || code_has_stem(it->section, ".text");
+    return code_has_stem(it->section, ".rodata") || code_has_stem(it->section, ".text") ||
+           code_has_stem(it->section, ".note");
 }
 
 /* Compilers refuse a section that has both constants and variables. */
