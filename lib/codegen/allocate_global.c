@@ -25,22 +25,25 @@ typedef struct allocator {
     uint32_t *detours;          /* by block: the label that the current table has for it */
 } allocator;
 
-/* Moves to the web's segment that holds `point` or comes after it. The interval's `start` is the
- * point after which that has to be done again. */
+/* Makes `here` the interval's segment. Its `start` is the point after which it needs the next. */
+static inline void enter_segment(interval *life, const segment *here) {
+    /* One that ends after a record lasts to the end of its block, or is an unused result. */
+    life->start = here->end;
+    life->end = here->end / 2 + (here->end % 2 & (here->start != here->end));
+}
+
+/* Moves to the web's segment that holds `point` or comes after it. */
 static void next_segment(allocator *work, vreg value, uint32_t point) {
     const segment *segments = work->all.segments.items;
     uint32_t *current = &work->all.items[value].segments;
     while (segments[*current].end < point) {
         *current = segments[*current].next;
     }
-    /* One that ends after a record lasts to the end of its block, or is an unused result. */
-    const segment *here = &segments[*current];
-    work->state.intervals[value].start = here->end;
-    work->state.intervals[value].end = here->end / 2 + (here->end % 2 && here->start != here->end);
+    enter_segment(&work->state.intervals[value], &segments[*current]);
 }
 
 static inline void advance(allocator *work, vreg value, uint32_t point) {
-    if (work->state.intervals[value].start < point) {
+    if (UNLIKELY(work->state.intervals[value].start < point)) {
         next_segment(work, value, point);
     }
 }
@@ -71,9 +74,8 @@ static inline void avoid_homes(allocator *work, vreg value) {
     uint32_t start = 2 * state->position + 1;
     uint32_t end = max_u32(start, min_u32(2 * life->end, start + AVOIDANCE_POINTS));
     register_set vacant = placement_bank(state, value) & ~state->occupied;
-    state->avoided = occupancy_read(&work->plan.homes, vacant & -vacant, start, end)
-                         ? occupancy_read(&work->plan.homes, vacant, start, end)
-                         : 0;
+    register_set wanted = occupancy_read(&work->plan.homes, vacant, start, end);
+    state->avoided = wanted & vacant & -vacant ? wanted : 0;
 }
 
 static void allocate_record(allocator *work, record *item) {
@@ -194,6 +196,9 @@ static uint32_t new_label(const allocator *work) {
 static uint32_t detour_to(allocator *work, uint32_t label, uint32_t *resume) {
     placement *state = &work->state;
     uint32_t block = work->graph.label_blocks[label];
+    if (!work->plan.first_residents[block]) {
+        return label;
+    }
     parallel_move moves;
     register_set filled = moves_into(work, block, &moves);
     if (!moves.pending || !placement_grow(state, 4)) {
@@ -254,7 +259,10 @@ static void leave_block(allocator *work, uint32_t block, const record *last,
     }
 }
 
-static void flow_into(allocator *work, uint32_t block) {
+static ALWAYS_INLINE void flow_into(allocator *work, uint32_t block) {
+    if (!work->plan.first_residents[block]) {
+        return;
+    }
     parallel_move moves;
     register_set filled = moves_into(work, block, &moves);
     if (moves.pending && placement_grow(&work->state, 1)) {
@@ -285,10 +293,12 @@ static bool allocate_block(allocator *work, uint32_t block) {
     return work->scratch->memory->error->code == CGEN_OK;
 }
 
-static extent *find_extents(const webs *all, uint32_t count, arena *scratch) {
+/* Starts each web at its first segment, and gives their extents. */
+static extent *start_webs(const webs *all, interval *intervals, uint32_t count, arena *scratch) {
     extent *extents = ARENA_ARRAY(scratch, extent, count);
     for (vreg value = 1; extents && value < count; value++) {
         const web *life = &all->items[value];
+        enter_segment(&intervals[value], &all->segments.items[life->segments]);
         extents[value] = (extent){all->segments.items[life->segments].start / 2,
                                   all->segments.items[life->last].end / 2 + 1};
     }
@@ -300,7 +310,8 @@ static bool place_all(allocator *work, machine_function *function, spill_slots *
     if (!placement_start(&work->state, function, work->plan.intervals, slots, allocated)) {
         return false;
     }
-    work->state.extents = find_extents(&work->all, function->traits.count, work->scratch);
+    work->state.extents =
+        start_webs(&work->all, work->plan.intervals, function->traits.count, work->scratch);
     work->state.usable |= work->plan.taken;
     work->state.intervals[0].start = UINT32_MAX;
     work->snapshots = ARENA_ZEROED(work->scratch, const snapshot *, work->graph.block_count);

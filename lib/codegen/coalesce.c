@@ -106,7 +106,7 @@ static void rename_absorbed(const coalescer *work, uint32_t count) {
 
 /* A move within a web stays as a record, since a segment ends at it, but costs nothing. */
 static void drop_move(const coalescer *work, record *move, frequency runs) {
-    if (move->result == move->uses[0]) {
+    if (move->result == move->uses[0] && !(move->flags & RECORD_SPLITS)) {
         work->all->items[move->result].reads -= runs;
         work->all->items[move->result].writes -= runs;
         *move = (record){.form = FORM_NOTHING};
@@ -139,17 +139,21 @@ bool coalesce_webs(webs *all, machine_function *function, const flow *graph, are
         return false;
     }
     uint32_t count = 0;
-    for (uint32_t position = 0; position < function->record_count; position++) {
+    for (uint32_t position = 0, end = function->record_count; position < end; position++) {
         const record *item = &function->records[position];
-        if (item->form == FORM_MOVE && !(item->flags & RECORD_SPLITS)) {
-            moves[count++] = rank(graph->blocks[all->position_blocks[position]].runs, position);
-        }
+        moves[count].item = position;
+        count += item->form == FORM_MOVE;
+    }
+    for (ranked *move = moves; move < moves + count; move++) {
+        *move = rank(graph->blocks[all->position_blocks[move->item]].runs, move->item);
     }
     moves = sort_ranked(moves, count);
     for (uint32_t i = 0; i < count && work.steps_left > 0; i++) {
         const record *move = &function->records[moves[i].item];
-        vreg result = leader_of(&work, move->result);
-        join(&work, result, leader_of(&work, move->uses[0]));
+        if (!(move->flags & RECORD_SPLITS)) {
+            vreg result = leader_of(&work, move->result);
+            join(&work, result, leader_of(&work, move->uses[0]));
+        }
     }
     rename_absorbed(&work, function->traits.count);
     for (uint32_t i = 0; i < count; i++) {

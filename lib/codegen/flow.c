@@ -42,7 +42,7 @@ static uint64_t find_blocks(flow *graph, const machine_function *function, const
 }
 
 /* `first_predecessor` counts them for now, and `newest` keeps out a second edge to one block. */
-static void add_edge(flow *graph, uint32_t from, uint32_t to, uint32_t *newest) {
+static ALWAYS_INLINE void add_edge(flow *graph, uint32_t from, uint32_t to, uint32_t *newest) {
     if (newest[to] != from + 1) {
         newest[to] = from + 1;
         graph->edges[graph->edge_count++] = (flow_edge){0, from, to};
@@ -159,14 +159,13 @@ static void estimate(flow *graph, const record *records) {
     }
 }
 
-bool flow_build(flow *graph, const machine_function *function, const record *records,
-                uint32_t count, arena *scratch) {
+static ALWAYS_INLINE bool build(flow *graph, const machine_function *function,
+                                const record *records, uint32_t count, arena *scratch) {
     graph->blocks = ARENA_ARRAY(scratch, flow_block, (uint64_t)count + 1);
     graph->label_blocks = ARENA_ARRAY(scratch, uint32_t, function->label_uses.count);
     if (!graph->blocks || !graph->label_blocks) {
         return false;
     }
-
     uint64_t most_edges = find_blocks(graph, function, records, count);
     graph->edges = ARENA_ARRAY(scratch, flow_edge, most_edges);
     graph->predecessors = ARENA_ARRAY(scratch, uint32_t, most_edges);
@@ -178,4 +177,13 @@ bool flow_build(flow *graph, const machine_function *function, const record *rec
     look_ahead(graph);
     estimate(graph, records);
     return true;
+}
+
+/* It is built apart, where no store can seem to change its counts. */
+bool flow_build(flow *graph, const machine_function *function, const record *records,
+                uint32_t count, arena *scratch) {
+    flow built = {0};
+    bool succeeded = build(&built, function, records, count, scratch);
+    *graph = built;
+    return succeeded;
 }

@@ -52,6 +52,7 @@ typedef struct planner {
     loop *loops;
     uint32_t *block_loops;
     ranked *used_loops;
+    segment *cuts; /* room for the part of any web that lies in a loop */
     web_facts *facts;
     occupancy wishes;      /* of records, and of the values that records want in a register */
     register_set spared;   /* the first of each bank */
@@ -59,106 +60,102 @@ typedef struct planner {
     frequency prologue_runs;
 } planner;
 
-/* Part of a web: its segments from `first` on, cut to the points `start` through `end`. */
+/* All or part of a web, as a list that starts at `first` in `segments`. */
 typedef struct piece {
-    vreg value;
+    const segment *segments;
     uint32_t first;
-    uint32_t start, end;
+    vreg value;
 } piece;
 
-/* Steps `*index` to the piece's next segment, and gives it as cut; false after the last. */
-static inline bool next_part(const planner *work, const piece *part, uint32_t *index,
-                             segment *cut) {
-    const segment *segments = work->all->segments.items;
-    while (segments[*index].end < part->start) {
-        *index = segments[*index].next;
-    }
-    *cut = (segment){max_u32(segments[*index].start, part->start),
-                     min_u32(segments[*index].end, part->end), 0};
-    bool exists = *index != 0 && cut->start <= cut->end;
-    *index = segments[*index].next;
-    return exists;
-}
-
 /* The calls that a piece is live across, and the joins at whose start it is live. */
-static totals measure(const planner *work, const piece *part) {
+static ALWAYS_INLINE totals measure(const planner *work, piece part) {
     totals sum = {0};
-    segment cut;
-    for (uint32_t index = part->first; next_part(work, part, &index, &cut);) {
-        const totals *first = &work->before[(cut.start + 1) / 2];
-        sum.calls += work->before[(cut.end + 1) / 2].calls - first->calls;
-        sum.demands += work->before[(cut.end + 1) / 2].demands - first->demands;
-        sum.joins += work->before[cut.end / 2 + 1].joins - first->joins;
+    for (uint32_t index = part.first; index; index = part.segments[index].next) {
+        const segment *one = &part.segments[index];
+        const totals *first = &work->before[(one->start + 1) / 2];
+        sum.calls += work->before[(one->end + 1) / 2].calls - first->calls;
+        sum.demands += work->before[(one->end + 1) / 2].demands - first->demands;
+        sum.joins += work->before[one->end / 2 + 1].joins - first->joins;
     }
     return sum;
 }
 
 /* Those of `among` that `map` leaves free throughout the piece. */
-static register_set free_during(const planner *work, const occupancy *map, const piece *part,
-                                register_set among) {
-    segment cut;
-    for (uint32_t index = part->first; among && next_part(work, part, &index, &cut);) {
-        among &= ~occupancy_read(map, among, cut.start, cut.end);
+static register_set free_during(const occupancy *map, piece part, register_set among) {
+    for (uint32_t index = part.first; among && index; index = part.segments[index].next) {
+        among &= ~occupancy_read(map, among, part.segments[index].start, part.segments[index].end);
     }
     return among;
 }
 
-static void move_in(planner *work, const piece *part, uint32_t home) {
+static void claim(occupancy *map, piece part, uint32_t number) {
+    for (uint32_t index = part.first; index; index = part.segments[index].next) {
+        occupancy_claim(map, number, part.segments[index].start, part.segments[index].end);
+    }
+}
+
+static void add_residents(planner *work, piece part, uint32_t home) {
     home_plan *plan = work->plan;
-    plan->taken |= register_bit(home);
-    segment cut;
-    for (uint32_t index = part->first; next_part(work, part, &index, &cut);) {
-        occupancy_claim(&plan->homes, home, cut.start, cut.end);
-        for (uint32_t join = work->before[(cut.start + 1) / 2].joins;
-             join < work->before[cut.end / 2 + 1].joins; join++) {
+    for (uint32_t index = part.first; index; index = part.segments[index].next) {
+        const segment *one = &part.segments[index];
+        for (uint32_t join = work->before[(one->start + 1) / 2].joins,
+                      end = work->before[one->end / 2 + 1].joins;
+             join < end; join++) {
             uint32_t block = work->joins[join];
             if (work->is_sealed[block]) {
-                plan->intervals[part->value].flags |= INTERVAL_WRITES_THROUGH;
+                plan->intervals[part.value].flags |= INTERVAL_WRITES_THROUGH;
             } else if (VECTOR_PUSH(work->memory, &plan->residents,
-                                   (resident){part->value, plan->first_residents[block], home})) {
+                                   (resident){part.value, plan->first_residents[block], home})) {
                 plan->first_residents[block] = plan->residents.count - 1;
             }
         }
     }
 }
 
+static ALWAYS_INLINE void move_in(planner *work, piece part, const totals *crossed, uint32_t home) {
+    work->plan->taken |= register_bit(home);
+    claim(&work->plan->homes, part, home);
+    if (crossed->joins) {
+        add_residents(work, part, home);
+    }
+}
+
 static inline register_set wish_of(const planner *work, vreg value, uint32_t kinds) {
     const interval *life = &work->plan->intervals[value];
-    return life->flags & kinds ? register_bit(life->home) : 0;
+    return (register_set)((life->flags & kinds) != 0) << life->home;
 }
 
 static inline register_set narrowed(register_set among, register_set preferred) {
     return among & preferred ? among & preferred : among;
 }
 
-static uint32_t pick(const planner *work, const piece *part, register_set among) {
-    vreg value = part->value;
+static uint32_t pick(const planner *work, piece part, register_set among) {
+    vreg value = part.value;
     const web_facts *facts = &work->facts[value];
+    register_set of_sink = wish_of(work, facts->sink, INTERVAL_HAS_HOME);
     among = narrowed(among, ~wish_of(work, facts->rival, INTERVAL_HAS_HOME));
     among = narrowed(among, wish_of(work, facts->sources[0], INTERVAL_HAS_HOME) |
-                                wish_of(work, facts->sources[1], INTERVAL_HAS_HOME) |
-                                wish_of(work, facts->sink, INTERVAL_HAS_HOME) |
+                                wish_of(work, facts->sources[1], INTERVAL_HAS_HOME) | of_sink |
                                 wish_of(work, value, INTERVAL_HINTED));
-    among = narrowed(among, wish_of(work, facts->sink, INTERVAL_HAS_HOME));
+    among = narrowed(among, of_sink);
     among = narrowed(among, wish_of(work, facts->sources[0], INTERVAL_HINTED));
     if (among & (among - 1)) {
-        among = narrowed(among, free_during(work, &work->wishes, part, among));
+        among = narrowed(among, free_during(&work->wishes, part, among));
     }
     return lowest_bit(among);
 }
 
 /* The cheapest vacant home, if that costs less than `cost`. */
-static uint32_t choose(const planner *work, const piece *part, const totals *crossed,
+static uint32_t choose(const planner *work, piece part, const totals *crossed,
                        frequency cost_if_destroyed, frequency cost) {
-
     register_set kept = crossed->joins ? work->file->temporaries : work->spared;
-    register_set wish = wish_of(work, part->value, INTERVAL_HINTED);
+    register_set wish = wish_of(work, part.value, INTERVAL_HINTED);
     register_set demanded = crossed->demands ? work->demanded : 0;
-    uint32_t own = work->facts[part->value].own_demands;
+    uint32_t own = work->facts[part.value].own_demands;
     kept = (kept & ~wish) | (demanded & ~(own > 1 && crossed->demands <= own ? wish : 0));
     register_set vacant =
-        free_during(work, &work->plan->homes, part,
-                    register_bank(work->file, work->function->traits.items[part->value]) & ~kept);
+        free_during(&work->plan->homes, part,
+                    register_bank(work->file, work->function->traits.items[part.value]) & ~kept);
     register_set preserved = work->file->preserved;
     register_set unsaved = work->file->saving_is_free ? preserved : 0;
     const struct {
@@ -170,6 +167,7 @@ static uint32_t choose(const planner *work, const piece *part, const totals *cro
         {vacant & preserved, 2 * work->prologue_runs - 1},
     };
     register_set best = 0;
+#pragma GCC unroll 3
     for (uint32_t i = 0; i < COUNT_OF(options); i++) {
         if (options[i].among && options[i].cost < cost) {
             best = options[i].among;
@@ -207,35 +205,47 @@ static uint32_t weigh_loops(planner *work, vreg value) {
     return count;
 }
 
+/* The part of a web, from its segment `first` on, that lies in the loop. */
+static piece cut_to_loop(const planner *work, vreg value, uint32_t first, const loop *around) {
+    const segment *segments = work->all->segments.items;
+    uint32_t count = 0;
+    for (const segment *one = &segments[first]; one->start <= around->end;
+         one = &segments[one->next]) {
+        work->cuts[count].next = count + 1;
+        work->cuts[++count] =
+            (segment){max_u32(one->start, around->start), min_u32(one->end, around->end), 0};
+    }
+    return (piece){work->cuts, count != 0, value};
+}
+
 static void split_at_loops(planner *work, vreg value) {
     uint32_t count = weigh_loops(work, value);
     const ranked *order = sort_ranked(work->used_loops, count);
-    piece part = {.value = value, .first = work->all->items[value].segments};
+    uint32_t first = work->all->items[value].segments;
     uint32_t housed_until = 0;
     for (uint32_t i = 0; i < count; i++) {
         const loop *around = &work->loops[order[i].item];
-        part.start = around->start;
-        part.end = around->end;
-        while (work->all->segments.items[part.first].end < part.start) {
-            part.first = work->all->segments.items[part.first].next;
+        while (work->all->segments.items[first].end < around->start) {
+            first = work->all->segments.items[first].next;
         }
         frequency entries = work->graph->blocks[around->header].runs / 8;
-        if (part.start < housed_until || around->uses <= entries) {
+        if (around->start < housed_until || around->uses <= entries) {
             continue;
         }
-        totals crossed = measure(work, &part);
+        piece part = cut_to_loop(work, value, first, around);
+        totals crossed = measure(work, part);
         uint32_t home = crossed.joins
-                            ? choose(work, &part, &crossed, crossed.calls, around->uses - entries)
+                            ? choose(work, part, &crossed, crossed.calls, around->uses - entries)
                             : NO_REGISTER;
         if (home != NO_REGISTER) {
-            move_in(work, &part, home);
-            housed_until = part.end;
+            move_in(work, part, &crossed, home);
+            housed_until = around->end;
         }
     }
 }
 
 static piece whole_web(const planner *work, vreg value) {
-    return (piece){value, work->all->items[value].segments, 0, UINT32_MAX - 2};
+    return (piece){work->all->segments.items, work->all->items[value].segments, value};
 }
 
 static void house(planner *work, vreg value) {
@@ -250,14 +260,14 @@ static void house(planner *work, vreg value) {
                              ? stores + (life->reads < crossed.calls ? life->reads : crossed.calls)
                              : life->reads + life->writes;
     uint32_t home =
-        choose(work, &part, &crossed, awaits_call ? homeless : crossed.calls + stores, homeless);
+        choose(work, part, &crossed, awaits_call ? homeless : crossed.calls + stores, homeless);
     if (home != NO_REGISTER) {
         bool is_destroyed = crossed.calls && !(work->file->preserved & register_bit(home));
         result->flags =
             INTERVAL_HAS_HOME | INTERVAL_HINTED |
             (is_destroyed && life->writes <= crossed.calls ? INTERVAL_WRITES_THROUGH : 0);
         result->home = (uint8_t)home;
-        move_in(work, &part, home);
+        move_in(work, part, &crossed, home);
     } else if (crossed.joins) {
         result->flags |= INTERVAL_WRITES_THROUGH;
         split_at_loops(work, value);
@@ -301,6 +311,7 @@ static inline void count_record(planner *work, const record *item, const flow_bl
 
 static void survey_blocks(planner *work) {
     const flow *graph = work->graph;
+    const record *records = work->function->records;
     totals sum = {0};
     uint32_t loop_count = 1;
     uint32_t innermost = 0;
@@ -320,18 +331,22 @@ static void survey_blocks(planner *work) {
             innermost = loop_count++;
         }
         work->block_loops[block] = innermost;
-        for (uint32_t position = first; position < graph->blocks[block + 1].first; position++) {
-            work->before[position] = sum;
-            count_record(work, &work->function->records[position], &graph->blocks[block], &sum);
-            if (is_join && position == first) {
-                work->joins[sum.joins++] = block;
+        work->joins[sum.joins] = block;
+        uint32_t joins = sum.joins + is_join;
+        totals *before = &work->before[first];
+        for (const record *item = &records[first], *end = &records[graph->blocks[block + 1].first];
+             item < end; item++) {
+            *before++ = sum;
+            sum.joins = joins;
+            if ((item->flags & RECORD_LISTED) | (item->form == FORM_PROLOGUE)) {
+                count_record(work, item, &graph->blocks[block], &sum);
             }
         }
     }
     work->before[work->function->record_count] = sum;
 }
 
-static void note_kinship(web_facts *facts, vreg result, vreg source) {
+static ALWAYS_INLINE void note_kinship(web_facts *facts, vreg result, vreg source) {
     vreg sink = facts[result].is_link ? facts[result].sink : result;
     if (sink == source) {
         return;
@@ -407,34 +422,26 @@ static void pass_homes_back(planner *work) {
 static void claim_wish(planner *work, vreg value) {
     register_set wish =
         wish_of(work, value, INTERVAL_HINTED) & (work->file->integers | work->file->floats);
-    if (!wish || work->facts[value].crossed.calls) {
-        return;
-    }
-    const segment *segments = work->all->segments.items;
-    for (uint32_t index = work->all->items[value].segments; index; index = segments[index].next) {
-        occupancy_claim(&work->wishes, lowest_bit(wish), segments[index].start,
-                        segments[index].end);
+    if (wish && !work->facts[value].crossed.calls) {
+        claim(&work->wishes, whole_web(work, value), lowest_bit(wish));
     }
 }
 
 static uint32_t list_candidates(planner *work, ranked *candidates) {
+    const webs *all = work->all;
     uint32_t count = 0;
-    for (vreg value = 1; value < work->function->traits.count; value++) {
-        const web *life = &work->all->items[value];
-        const segment *first = &work->all->segments.items[life->segments];
-        if (!life->segments) {
-            continue;
-        }
-        ranked entry = rank(life->reads + life->writes, value);
-        work->plan->intervals[value].weight = entry.key;
-        work->facts[value].is_link =
-            !first->next && first->end - first->start <= 1 && first->start % 2;
-        if (work->facts[value].is_link) {
-            continue;
-        }
-        piece part = whole_web(work, value);
-        work->facts[value].crossed = measure(work, &part);
-        candidates[count++] = entry;
+    for (vreg value = 1, end = work->function->traits.count; value < end; value++) {
+        const web *life = &all->items[value];
+        const segment *first = &all->segments.items[life->segments];
+        bool exists = life->segments != 0;
+        bool is_link = !first->next & (first->end - first->start <= 1) & first->start % 2;
+        candidates[count] = rank(life->reads + life->writes, value);
+        work->plan->intervals[value].weight = candidates[count].key;
+        work->facts[value].is_link = exists & is_link;
+        count += exists & !is_link;
+    }
+    for (const ranked *one = candidates; one < candidates + count; one++) {
+        work->facts[one->item].crossed = measure(work, whole_web(work, one->item));
     }
     return count;
 }
@@ -462,6 +469,7 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
         .loops = ARENA_ARRAY(scratch, loop, (uint64_t)blocks + 1),
         .block_loops = ARENA_ARRAY(scratch, uint32_t, blocks),
         .used_loops = ARENA_ARRAY(scratch, ranked, 2 * (uint64_t)blocks),
+        .cuts = ARENA_ARRAY(scratch, segment, all->segments.count),
         .facts = ARENA_ZEROED(scratch, web_facts, function->traits.count),
         .spared = (file->integers & -file->integers) | (file->floats & -file->floats),
     };

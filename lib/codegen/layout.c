@@ -129,16 +129,28 @@ static uint32_t label_of(layout *work, uint32_t index) {
     return block->label;
 }
 
-static inline void append(layout *work, const record *item) {
-    (void)VECTOR_PUSH(work->memory, work->ordered, *item);
+/* Room for `count` more records, or NULL. */
+static inline record *make_room(const layout *work, uint32_t count) {
+    return VECTOR_RESERVE(work->memory, work->ordered, count)
+               ? work->ordered->items + work->ordered->count
+               : NULL;
 }
 
-static void append_body(layout *work, uint32_t index) {
+static ALWAYS_INLINE void append(layout *work, uint8_t form, uint8_t variant, uint16_t flags,
+                                 uint32_t target) {
+    record *out = make_room(work, 1);
+    if (out) {
+        *out = (record){.form = form, .variant = variant, .flags = flags, .target = target};
+        work->ordered->count++;
+    }
+}
+
+static ALWAYS_INLINE void append_body(layout *work, uint32_t index) {
     const layout_block *block = &work->blocks[index];
-    if (!VECTOR_RESERVE(work->memory, work->ordered, block->body_end - block->body)) {
+    record *out = make_room(work, block->body_end - block->body);
+    if (!out) {
         return;
     }
-    record *out = work->ordered->items + work->ordered->count;
     const record *end = &work->records[block->body_end];
     for (const record *item = &work->records[block->body]; item < end; item++) {
         *out = *item;
@@ -174,10 +186,7 @@ static void append_exit(layout *work, uint32_t index, uint32_t following) {
     if (is_repeated(work, successor)) {
         append_body(work, successor);
     } else {
-        record jump = {.form = FORM_JUMP,
-                       .flags = RECORD_BRANCH | RECORD_ENDS,
-                       .target = work->blocks[successor].label};
-        append(work, &jump);
+        append(work, FORM_JUMP, 0, RECORD_BRANCH | RECORD_ENDS, work->blocks[successor].label);
     }
 }
 
@@ -225,14 +234,13 @@ static uint32_t order_chains(layout *work, uint32_t *order, uint32_t *heads) {
 /* Every old label is placed, at its block's destination: tables and addresses refer to them. */
 static void append_labels(layout *work, uint32_t index, const uint32_t *aliases,
                           const uint32_t *next_alias, bool is_aligned) {
-    record label = {.form = FORM_LABEL, .variant = is_aligned, .target = work->blocks[index].label};
     if (index != 0) {
-        append(work, &label);
+        append(work, FORM_LABEL, is_aligned, 0, work->blocks[index].label);
     }
     for (uint32_t alias = aliases[index]; alias; alias = next_alias[alias]) {
         const record *first = &work->records[work->graph.blocks[alias].first];
         if (first->form == FORM_LABEL) {
-            append(work, first);
+            append(work, FORM_LABEL, first->variant, 0, first->target);
         }
     }
 }

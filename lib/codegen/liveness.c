@@ -55,9 +55,14 @@ static ALWAYS_INLINE void note(lister *work, vreg *field, uint32_t point) {
     *field = value;
 }
 
-static ALWAYS_INLINE void note_record(lister *work, const machine_function *function,
+static ALWAYS_INLINE void note_if_any(lister *work, vreg *field, uint32_t point) {
+    if (*field) {
+        note(work, field, point);
+    }
+}
+
+static ALWAYS_INLINE void note_record(lister *work, const machine_function *function, record *item,
                                       uint32_t position) {
-    record *item = &function->records[position];
     if (item->flags & RECORD_LISTED) {
         operand *first = function->operands.items + item->list.first;
         for (uint32_t i = 0; i < item->list.count; i++) {
@@ -72,18 +77,17 @@ static ALWAYS_INLINE void note_record(lister *work, const machine_function *func
         }
         return;
     }
-    if (item->result) {
-        note(work, &item->result, 2 * position + 1);
-    }
-    for (uint32_t i = 0, count = item->uses[2] | item->uses[3] ? RECORD_USES : 2; i < count; i++) {
-        if (item->uses[i]) {
-            note(work, &item->uses[i], 2 * position);
-        }
+    note_if_any(work, &item->result, 2 * position + 1);
+    note_if_any(work, &item->uses[0], 2 * position);
+    note_if_any(work, &item->uses[1], 2 * position);
+    if (item->uses[2] | item->uses[3]) {
+        note_if_any(work, &item->uses[2], 2 * position);
+        note_if_any(work, &item->uses[3], 2 * position);
     }
 }
 
-static bool list_appearances(webs *all, machine_function *function, const flow *graph,
-                             arena *scratch) {
+static NEVER_INLINE bool list_appearances(webs *all, machine_function *function, const flow *graph,
+                                          arena *scratch) {
     uint64_t most = (uint64_t)function->record_count * (RECORD_USES + 1) + function->operands.count;
     lister work = {.items = all->items,
                    .appearances = ARENA_ARRAY(scratch, appearance, most + 1),
@@ -97,11 +101,12 @@ static bool list_appearances(webs *all, machine_function *function, const flow *
         return false;
     }
     work.appearances[0] = (appearance){.point = UINT32_MAX};
+    record *item = function->records + function->record_count;
     for (uint32_t block = graph->block_count, position = function->record_count; block-- > 0;) {
         work.runs = graph->blocks[block].runs;
         for (uint32_t first = graph->blocks[block].first; position > first;) {
             all->position_blocks[--position] = block;
-            note_record(&work, function, position);
+            note_record(&work, function, --item, position);
         }
     }
     all->appearances = work.appearances;

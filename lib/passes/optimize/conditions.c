@@ -44,12 +44,6 @@ static verdict by_range(const condition *asked, value_range known, uint64_t mask
                : VERDICT_OPEN;
 }
 
-condition condition_comparing(graph *self, ir_ref left, ir_ref right, uint32_t predicate) {
-    condition made = {graph_resolve(self, left), graph_resolve(self, right), predicate, 0};
-    made.right = graph_constant(self, made.right, &made.constant) ? 0 : made.right;
-    return made;
-}
-
 condition condition_of(graph *self, ir_ref value) {
     value = graph_resolve(self, value);
     const ir_instruction *it = graph_at(self, value);

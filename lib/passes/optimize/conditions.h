@@ -33,7 +33,13 @@ static inline uint64_t condition_mask(const graph *self, ir_ref value) {
 value_range range_where(uint32_t predicate, uint64_t constant, uint64_t mask);
 bool range_holds(value_range outer, value_range inner, uint64_t mask);
 
-condition condition_comparing(graph *self, ir_ref left, ir_ref right, uint32_t predicate);
+static ALWAYS_INLINE condition condition_comparing(graph *self, ir_ref left, ir_ref right,
+                                                   uint32_t predicate) {
+    condition made = {graph_resolve(self, left), graph_resolve(self, right), predicate, 0};
+    made.right = graph_constant(self, made.right, &made.constant) ? 0 : made.right;
+    return made;
+}
+
 /* That the u1 `value` is true. */
 condition condition_of(graph *self, ir_ref value);
 

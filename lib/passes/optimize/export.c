@@ -247,14 +247,26 @@ static void copy_locations(exporter *work) {
     }
 }
 
+static bool is_plainly_legal(const cgen_context *context, const ir_instruction *instructions,
+                             const ir_instruction *it) {
+    const graph_shape *shape = &graph_shapes[it->opcode];
+    ir_class_set classes = context->target.register_classes | IR_CLASS_BIT(IR_VOID);
+    return !shape->has_more &&
+           ir_type_is_in(instructions[it->a & (uint32_t)shape->a].type, classes) &&
+           ir_type_is_in(instructions[it->b & (uint32_t)shape->b].type, classes) &&
+           ir_is_plainly_legal(context, instructions, it);
+}
+
 /* Only a function that once held work for the later passes can hold any now, but for its ABI. */
 static void note_work(exporter *work) {
     graph *self = work->self;
     ir_function *draft = &work->draft;
     if (self->builder.flags & (IR_NEEDS_LEGALIZE | IR_NEEDS_LOWER_INT)) {
         for (ir_ref value = self->leaf_count; value < draft->instruction_count; value++) {
-            draft->flags |=
-                ir_work_for(self->context, draft->instructions, &draft->instructions[value]);
+            const ir_instruction *it = &draft->instructions[value];
+            if (!is_plainly_legal(self->context, draft->instructions, it)) {
+                draft->flags |= ir_work_for(self->context, draft->instructions, it);
+            }
         }
     }
     const ir_abi *abi = ir_signature_abi(self->context, draft->signature);

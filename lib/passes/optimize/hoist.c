@@ -35,7 +35,7 @@ static bool is_lazy(const ir_instruction *it) {
     return graph_is_free(it->opcode) || it->opcode == IR_COMPARE || it->opcode == IR_FCOMPARE;
 }
 
-static bool is_outside(const hoister *work, ir_ref value) {
+static ALWAYS_INLINE bool is_outside(const hoister *work, ir_ref value) {
     return loop_is_invariant(work->self, work->loop.header, graph_resolve(work->self, value));
 }
 
@@ -69,7 +69,8 @@ static void hoist(hoister *work, ir_ref value) {
     work->hoisted++;
 }
 
-static bool is_same_access(graph *self, ir_ref access, const location *place, ir_type_id type) {
+static ALWAYS_INLINE bool is_same_access(graph *self, ir_ref access, const location *place,
+                                         ir_type_id type) {
     const ir_instruction *it = graph_at(self, access);
     if ((it->opcode != IR_LOAD && it->opcode != IR_STORE) || it->c & IR_VOLATILE ||
         (it->opcode == IR_LOAD ? it->type : graph_type(self, it->b)) != type) {
@@ -169,7 +170,7 @@ static void visit_call(hoister *work, ir_ref call) {
     }
 }
 
-static bool may_stop(const graph *self, const ir_instruction *it) {
+static ALWAYS_INLINE bool may_stop(const graph *self, const ir_instruction *it) {
     return it->opcode == IR_CALL
                ? !(program_call_traits(self, it) & TRAIT_REMOVABLE)
                : it->opcode == IR_TRAP_IF || (ir_has_effect(it->opcode, IR_READS | IR_WRITES) &&

@@ -10,25 +10,33 @@ enum {
     MAX_DEPTH = 10
 };
 
+/* Sets of the types below IR_CLASS_OTHER_INTEGER, which stands for all others too. */
+enum {
+    ANY = UINT16_MAX,
+    NUMBERS = 1 << IR_U8 | 1 << IR_U16 | 1 << IR_U32 | 1 << IR_U64,
+    INTEGERS = NUMBERS | 1 << IR_U1
+};
+
+/* Those for integers take no operand but an integer or a pointer. */
 static const struct {
     simplify_rule *apply;
-    uint8_t least_type; /* rules for integers go from this type to u64; 0 is any type */
+    uint16_t types;
 } rules[IR_LOAD] = {
-    [IR_ADD] = {simplify_add, IR_U8},         [IR_SUB] = {simplify_subtract, IR_U8},
-    [IR_MUL] = {simplify_multiply, IR_U8},    [IR_SDIV] = {simplify_divide, IR_U8},
-    [IR_UDIV] = {simplify_divide, IR_U8},     [IR_SREM] = {simplify_divide, IR_U8},
-    [IR_UREM] = {simplify_divide, IR_U8},     [IR_AND] = {simplify_and, IR_U1},
-    [IR_OR] = {simplify_or, IR_U1},           [IR_XOR] = {simplify_or, IR_U1},
-    [IR_SHL] = {simplify_shift, IR_U8},       [IR_LSHR] = {simplify_shift, IR_U8},
-    [IR_ASHR] = {simplify_shift, IR_U8},      [IR_NOT] = {simplify_not, IR_U1},
-    [IR_NEG] = {simplify_negate, IR_U8},      [IR_TRUNC] = {simplify_truncate, IR_U1},
-    [IR_ZEXT] = {simplify_extend, IR_U1},     [IR_SEXT] = {simplify_extend, IR_U1},
-    [IR_COMPARE] = {simplify_compare, IR_U1}, [IR_SELECT] = {simplify_select, 0},
-    [IR_PTR_OFFSET] = {simplify_offset, 0},   [IR_PTR_INDEX] = {simplify_index, 0},
-    [IR_PTR_TO_INT] = {simplify_convert, 0},  [IR_INT_TO_PTR] = {simplify_convert, 0},
-    [IR_BITCAST] = {simplify_convert, 0},     [IR_EXTRACT] = {simplify_extract, 0},
-    [IR_FADD] = {simplify_float_sum, 0},      [IR_FSUB] = {simplify_float_sum, 0},
-    [IR_FDIV] = {simplify_float_divide, 0},   [IR_FCOMPARE] = {simplify_float_compare, 0}};
+    [IR_ADD] = {simplify_add, NUMBERS},          [IR_SUB] = {simplify_subtract, NUMBERS},
+    [IR_MUL] = {simplify_multiply, NUMBERS},     [IR_SDIV] = {simplify_divide, NUMBERS},
+    [IR_UDIV] = {simplify_divide, NUMBERS},      [IR_SREM] = {simplify_divide, NUMBERS},
+    [IR_UREM] = {simplify_divide, NUMBERS},      [IR_AND] = {simplify_and, INTEGERS},
+    [IR_OR] = {simplify_or, INTEGERS},           [IR_XOR] = {simplify_or, INTEGERS},
+    [IR_SHL] = {simplify_shift, NUMBERS},        [IR_LSHR] = {simplify_shift, NUMBERS},
+    [IR_ASHR] = {simplify_shift, NUMBERS},       [IR_NOT] = {simplify_not, INTEGERS},
+    [IR_NEG] = {simplify_negate, NUMBERS},       [IR_TRUNC] = {simplify_truncate, INTEGERS},
+    [IR_ZEXT] = {simplify_extend, INTEGERS},     [IR_SEXT] = {simplify_extend, INTEGERS},
+    [IR_COMPARE] = {simplify_compare, INTEGERS}, [IR_SELECT] = {simplify_select, ANY},
+    [IR_PTR_OFFSET] = {simplify_offset, ANY},    [IR_PTR_INDEX] = {simplify_index, ANY},
+    [IR_PTR_TO_INT] = {simplify_convert, ANY},   [IR_INT_TO_PTR] = {simplify_convert, ANY},
+    [IR_BITCAST] = {simplify_convert, ANY},      [IR_EXTRACT] = {simplify_extract, ANY},
+    [IR_FADD] = {simplify_float_sum, ANY},       [IR_FSUB] = {simplify_float_sum, ANY},
+    [IR_FDIV] = {simplify_float_divide, ANY},    [IR_FCOMPARE] = {simplify_float_compare, ANY}};
 
 /* The builder folds constants of every type, and has the identities that hold for all. */
 static NEVER_INLINE ir_ref ask_builder(simplifier *work, ir_instruction *it) {
@@ -44,36 +52,36 @@ static NEVER_INLINE ir_ref ask_builder(simplifier *work, ir_instruction *it) {
 
 static ALWAYS_INLINE ir_ref apply_rules(simplifier *work, ir_instruction *it) {
     graph *self = work->self;
-    const ir_operation operation = ir_operations[it->opcode];
-    if (UNLIKELY(operation.a != IR_FIELD_VALUE)) {
-        return it->opcode == IR_AGGREGATE ? ask_builder(work, it) : 0;
+    ir_opcode opcode = it->opcode;
+    if (UNLIKELY(!graph_shapes[opcode].a)) {
+        return opcode == IR_AGGREGATE ? ask_builder(work, it) : 0;
     }
+    uint32_t class = it->type;
     if (UNLIKELY(ir_is_constant(graph_at(self, it->a)) ||
                  graph_type(self, it->a) >= IR_CLASS_OTHER_INTEGER ||
-                 it->type >= IR_CLASS_OTHER_INTEGER)) {
+                 class >= IR_CLASS_OTHER_INTEGER)) {
         ir_ref equal = ask_builder(work, it);
         if (equal) {
             return equal;
         }
+        opcode = it->opcode;
+        class = min_u32(it->type, IR_CLASS_OTHER_INTEGER);
     }
-    uint32_t least = rules[it->opcode].least_type;
-    if (!rules[it->opcode].apply || work->depth == MAX_DEPTH ||
-        (least &&
-         (it->type < least || it->type > IR_U64 || graph_type(self, it->a) > IR_POINTER))) {
+    uint32_t types = rules[opcode].types;
+    if (UNLIKELY(!(types >> class & 1) || work->depth == MAX_DEPTH ||
+                 graph_type(self, it->a) > (types == ANY ? UINT32_MAX : IR_POINTER))) {
         return 0;
     }
     work->depth++;
-    ir_ref equal = rules[it->opcode].apply(work, *it);
+    ir_ref equal = rules[opcode].apply(work, *it);
     work->depth--;
     return equal;
 }
 
 /* The entry that holds an equal instruction, or the empty one where it belongs. */
 static ALWAYS_INLINE ir_ref *find_value(const simplifier *work, const ir_instruction *it) {
-    uint32_t hash =
-        ((it->a + 1) * (it->b + 1) + (it->a + it->b) * 40503U + it->opcode * 977U + it->c * 31) *
-        UINT32_C(0x9E3779B1);
-    for (uint32_t at = hash >> 9 ^ hash >> 20;; at++) {
+    uint64_t key = (uint64_t)(it->a + it->b + it->opcode * 977U) << 32 | ((it->a ^ it->b) + it->c);
+    for (uint32_t at = (uint32_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> work->value_shift);; at++) {
         ir_ref *entry = &work->values[at & work->value_mask];
         const ir_instruction *held = graph_at(work->self, *entry);
         if (!*entry ||
@@ -86,9 +94,13 @@ static ALWAYS_INLINE ir_ref *find_value(const simplifier *work, const ir_instruc
     }
 }
 
+static ALWAYS_INLINE bool is_in_reach(const simplifier *work, ir_ref value) {
+    return value && graph_dominates(work->self, graph_block_of(work->self, value), work->block);
+}
+
 ir_ref simplify_find(const simplifier *work, ir_instruction it) {
     ir_ref found = *find_value(work, &it);
-    return graph_dominates(work->self, graph_block_of(work->self, found), work->block) ? found : 0;
+    return is_in_reach(work, found) ? found : 0;
 }
 
 /* Gives an equal value, or else 0 and what is needed to enter the instruction. */
@@ -100,14 +112,14 @@ static ALWAYS_INLINE ir_ref find_equal(simplifier *work, ir_instruction *it, ir_
         return equal;
     }
     *entry = find_value(work, it);
-
-    if (**entry && graph_dominates(self, graph_block_of(self, **entry), work->block)) {
+    if (is_in_reach(work, **entry)) {
         return **entry;
     }
-    *zeros = graph_is_integer(it->type) ? simplify_zeros(self, it) : 0;
-    return graph_is_integer(it->type) && (~*zeros & graph_mask(it->type)) == 0
-               ? graph_const(self, it->type, 0)
-               : 0;
+    if (it->opcode > IR_SEXT || it->opcode == IR_COMPARE) {
+        return 0;
+    }
+    *zeros = graph_is_integer(it->type) ? simplify_zeros(self, *it) : 0;
+    return *zeros && (~*zeros & graph_mask(it->type)) == 0 ? graph_const(self, it->type, 0) : 0;
 }
 
 static ALWAYS_INLINE void enter_value(simplifier *work, ir_ref value, ir_ref *entry,
@@ -173,7 +185,16 @@ static NEVER_INLINE void replace(simplifier *work, ir_ref old, ir_ref value) {
     self->needs |= NEEDS_PRUNING;
 }
 
-static ALWAYS_INLINE void visit_pure(simplifier *work, ir_ref at) {
+static ALWAYS_INLINE void number_value(simplifier *work, ir_ref at) {
+    ir_ref *entry = find_value(work, graph_at(work->self, at));
+    if (is_in_reach(work, *entry)) {
+        replace(work, at, *entry);
+    } else {
+        enter_value(work, at, entry, 0);
+    }
+}
+
+static NEVER_INLINE void visit_pure(simplifier *work, ir_ref at) {
     ir_instruction it = *graph_at(work->self, at);
     ir_ref *entry = NULL;
     uint64_t zeros = 0;
@@ -208,7 +229,7 @@ static void number_call(simplifier *work, ir_ref at) {
     }
 }
 
-static void visit_call(simplifier *work, ir_ref at) {
+static NEVER_INLINE void visit_call(simplifier *work, ir_ref at) {
     graph *self = work->self;
     const ir_instruction *it = graph_at(self, at);
     if (graph_opcode(self, it->a) == IR_SYMBOL && !(self->nodes[at].flags & NODE_WAS_DIRECT)) {
@@ -291,11 +312,8 @@ static void visit_switch(simplifier *work, ir_ref at) {
     }
 }
 
-static void visit_effect(simplifier *work, ir_ref at) {
+static NEVER_INLINE void visit_effect(simplifier *work, ir_ref at) {
     switch (graph_opcode(work->self, at)) {
-    case IR_BRANCH:
-        visit_branch(work, at);
-        break;
     case IR_SWITCH:
         visit_switch(work, at);
         break;
@@ -311,6 +329,13 @@ static void visit_effect(simplifier *work, ir_ref at) {
     }
 }
 
+static void visit_load(simplifier *work, ir_ref at) {
+    ir_ref equal = simplify_load(work);
+    if (equal) {
+        replace(work, at, equal);
+    }
+}
+
 static ALWAYS_INLINE void visit(simplifier *work, ir_ref at) {
     graph *self = work->self;
     const ir_instruction *it = graph_at(self, at);
@@ -318,13 +343,15 @@ static ALWAYS_INLINE void visit(simplifier *work, ir_ref at) {
     work->position = at;
     self->nodes[at].tests = 0;
     graph_resolve_operands(self, at);
-    if ((ir_operations[opcode].effects & ~(uint32_t)(IR_COMMUTES | IR_PRECONDITION)) == 0) {
-        visit_pure(work, at);
+    /* The commonest instruction has no rule but those of the builder, and no known bits. */
+    if (opcode == IR_PTR_OFFSET && it->b && !ir_offset_may_simplify(graph_at(self, it->a))) {
+        number_value(work, at);
     } else if (opcode == IR_LOAD) {
-        ir_ref equal = simplify_load(work);
-        if (equal) {
-            replace(work, at, equal);
-        }
+        visit_load(work, at);
+    } else if (!(ir_operations[opcode].effects & ~(uint32_t)(IR_COMMUTES | IR_PRECONDITION))) {
+        visit_pure(work, at);
+    } else if (opcode == IR_BRANCH) {
+        visit_branch(work, at);
     } else if (opcode == IR_CALL) {
         visit_call(work, at);
     } else if (opcode != IR_JUMP) {
@@ -389,7 +416,12 @@ static void visit_block(simplifier *work, uint32_t block) {
     if (graph_block_at(self, block)->phis && is_entered) {
         visit_phis(work);
     }
-    simplify_enter_memory(work);
+    const graph_block *it = graph_block_at(self, block);
+    if (it->incoming_count == 1 && is_entered) {
+        work->state = graph_block_at(self, graph_edge_at(self, it->incoming)->from)->mark;
+    } else {
+        simplify_enter_memory(work);
+    }
     for (ir_ref at = graph_block_at(self, block)->first; at; at = self->nodes[at].next) {
         visit(work, at);
     }
@@ -403,6 +435,7 @@ void optimize_simplify(graph *self) {
     simplifier work = {.self = self,
                        .values = GRAPH_ARRAY(self, ir_ref, size),
                        .value_mask = size - 1,
+                       .value_shift = 64 - lowest_bit(size),
                        .value_room = size / 4 * 3};
     simplify_start_memory(&work);
     for (uint32_t position = 0; position < self->order.count; position++) {

@@ -31,7 +31,7 @@ typedef struct simplifier {
     ir_ref position; /* the instruction being visited; new ones go before it */
     uint32_t block, depth;
     ir_ref *values; /* open addressing */
-    uint32_t value_mask, value_room;
+    uint32_t value_mask, value_shift, value_room;
 
     uint32_t state; /* the current one; a block's mark is that at its end */
     uint32_t searches;
@@ -76,7 +76,7 @@ simplify_rule simplify_compare, simplify_select, simplify_offset, simplify_index
     simplify_extract, simplify_float_sum, simplify_float_divide, simplify_float_compare;
 
 /* The bits that an instruction with an integer result is known to leave zero. */
-uint64_t simplify_zeros(const graph *self, const ir_instruction *it);
+uint64_t simplify_zeros(const graph *self, ir_instruction it);
 
 void simplify_start_memory(simplifier *work);
 void simplify_enter_memory(simplifier *work);

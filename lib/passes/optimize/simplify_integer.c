@@ -14,7 +14,7 @@ static inline uint64_t bits_from(uint64_t ones) {
     return ones | -ones;
 }
 
-static uint64_t ones_of_sum(const ir_instruction *it, uint64_t left, uint64_t right) {
+static ALWAYS_INLINE uint64_t ones_of_sum(const ir_instruction *it, uint64_t left, uint64_t right) {
     bool multiplies = it->opcode == IR_MUL;
     uint64_t most, sign = graph_sign_bit(it->type);
     bool overflows = multiplies ? __builtin_mul_overflow(left, right, &most)
@@ -26,7 +26,8 @@ static uint64_t ones_of_sum(const ir_instruction *it, uint64_t left, uint64_t ri
            (stays_positive ? ~sign : UINT64_MAX);
 }
 
-static uint64_t ones_of_shift(const graph *self, const ir_instruction *it, uint64_t left) {
+static ALWAYS_INLINE uint64_t ones_of_shift(const graph *self, const ir_instruction *it,
+                                            uint64_t left) {
     uint64_t count, sign = graph_sign_bit(it->type);
     uint32_t bits = graph_bits(self, it->type);
     bool is_fixed = graph_constant(self, it->b, &count) && count < bits;
@@ -85,8 +86,8 @@ static ALWAYS_INLINE uint64_t ones_of(const graph *self, const ir_instruction *i
     }
 }
 
-uint64_t simplify_zeros(const graph *self, const ir_instruction *it) {
-    return ~ones_of(self, it) & graph_mask(it->type);
+uint64_t simplify_zeros(const graph *self, ir_instruction it) {
+    return ~ones_of(self, &it) & graph_mask(it.type);
 }
 
 /* A simpler value that exists already, and agrees with `value` in the `wanted` bits. */
@@ -124,13 +125,15 @@ static bool is_opposite_count(const graph *self, ir_ref count, ir_ref other, uin
                                       constant == bits && strip(self, it->b, bits - 1) == count;
 }
 
-static ir_ref match_rotation(simplifier *work, const ir_instruction *it) {
+static ALWAYS_INLINE ir_ref match_rotation(simplifier *work, const ir_instruction *it) {
     graph *self = work->self;
     bool is_in_order = graph_opcode(self, it->a) == IR_SHL;
+    if (graph_opcode(self, it->b) != (is_in_order ? IR_LSHR : IR_SHL)) {
+        return 0;
+    }
     const ir_instruction up = *graph_at(self, is_in_order ? it->a : it->b);
     const ir_instruction down = *graph_at(self, is_in_order ? it->b : it->a);
-    if (up.opcode != IR_SHL || down.opcode != IR_LSHR || up.a != down.a ||
-        !graph_is_native(self, IR_ROTR, it->type)) {
+    if (down.opcode != IR_LSHR || up.a != down.a || !graph_is_native(self, IR_ROTR, it->type)) {
         return 0;
     }
     uint32_t bits = graph_bits(self, it->type);
