@@ -148,9 +148,7 @@ static void enter_block(allocator *work, uint32_t block) {
             state->dirty |= inherited->dirty & register_bit(lowest_bit(left));
         }
     }
-    const resident *residents = work->plan.residents.items;
-    for (const resident *one = &residents[work->plan.first_residents[block]]; one != residents;
-         one = &residents[one->next]) {
+    for (const resident *one = work->plan.residents[block]; one; one = one->next) {
         interval *life = &state->intervals[one->value];
         advance(work, one->value, 2 * state->position);
         placement_occupy(state, one->home, one->value);
@@ -162,11 +160,9 @@ static void enter_block(allocator *work, uint32_t block) {
 /* The moves that take the present state to the plan of the join `block`. Gives the registers that
  * the plan fills. */
 static register_set moves_into(allocator *work, uint32_t block, parallel_move *moves) {
-    const resident *residents = work->plan.residents.items;
     register_set filled = 0;
     moves->pending = 0;
-    for (const resident *one = &residents[work->plan.first_residents[block]]; one != residents;
-         one = &residents[one->next]) {
+    for (const resident *one = work->plan.residents[block]; one; one = one->next) {
         parallel_move_add(moves, placement_type(&work->state, one->value), one->home,
                           placement_where(&work->state, one->value));
         filled |= register_bit(one->home);
@@ -196,7 +192,7 @@ static uint32_t new_label(const allocator *work) {
 static uint32_t detour_to(allocator *work, uint32_t label, uint32_t *resume) {
     placement *state = &work->state;
     uint32_t block = work->graph.label_blocks[label];
-    if (!work->plan.first_residents[block]) {
+    if (!work->plan.residents[block]) {
         return label;
     }
     parallel_move moves;
@@ -260,7 +256,7 @@ static void leave_block(allocator *work, uint32_t block, const record *last,
 }
 
 static ALWAYS_INLINE void flow_into(allocator *work, uint32_t block) {
-    if (!work->plan.first_residents[block]) {
+    if (!work->plan.residents[block]) {
         return;
     }
     parallel_move moves;
@@ -327,12 +323,10 @@ static bool place_all(allocator *work, machine_function *function, spill_slots *
 bool allocate_global(machine_function *function, const flow *graph, spill_slots *slots,
                      arena *scratch, record_list *allocated) {
     allocator work = {.graph = *graph, .scratch = scratch};
-    bool is_tractable = find_liveness(&work.all, function, &work.graph, scratch);
-    bool succeeded =
-        is_tractable && coalesce_webs(&work.all, function, &work.graph, scratch) &&
-        plan_homes(&work.plan, function, &work.graph, &work.all, slots->file, scratch) &&
-        place_all(&work, function, slots, allocated);
-    heap_free(scratch->memory, work.all.segments.items);
-    heap_free(scratch->memory, work.plan.residents.items);
-    return is_tractable ? succeeded : allocate_fast(function, slots, scratch, allocated);
+    if (!find_liveness(&work.all, function, &work.graph, scratch)) {
+        return allocate_fast(function, slots, scratch, allocated);
+    }
+    return coalesce_webs(&work.all, function, &work.graph, scratch) &&
+           plan_homes(&work.plan, function, &work.graph, &work.all, slots->file, scratch) &&
+           place_all(&work, function, slots, allocated);
 }

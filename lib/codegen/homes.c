@@ -45,7 +45,7 @@ typedef struct planner {
     const flow *graph;
     const webs *all;
     const register_file *file;
-    const heap *memory;
+    arena *scratch;
     totals *before;
     uint32_t *joins; /* their blocks, in order */
     bool *is_sealed; /* by block: a computed goto leads there, so nothing can be resident */
@@ -104,9 +104,12 @@ static void add_residents(planner *work, piece part, uint32_t home) {
             uint32_t block = work->joins[join];
             if (work->is_sealed[block]) {
                 plan->intervals[part.value].flags |= INTERVAL_WRITES_THROUGH;
-            } else if (VECTOR_PUSH(work->memory, &plan->residents,
-                                   (resident){part.value, plan->first_residents[block], home})) {
-                plan->first_residents[block] = plan->residents.count - 1;
+                continue;
+            }
+            resident *added = ARENA_ARRAY(work->scratch, resident, 1);
+            if (added) {
+                *added = (resident){plan->residents[block], part.value, home};
+                plan->residents[block] = added;
             }
         }
     }
@@ -452,7 +455,7 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
     *plan = (home_plan){
         .intervals = ARENA_ZEROED(scratch, interval, function->traits.count),
         .is_join = ARENA_ARRAY(scratch, bool, blocks),
-        .first_residents = ARENA_ZEROED(scratch, uint32_t, blocks),
+        .residents = ARENA_ZEROED(scratch, const resident *, blocks),
     };
     occupancy_start(&plan->homes, 2 * function->record_count + 1, file->integers | file->floats,
                     scratch);
@@ -462,7 +465,7 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
         .graph = graph,
         .all = all,
         .file = file,
-        .memory = scratch->memory,
+        .scratch = scratch,
         .before = ARENA_ARRAY(scratch, totals, (uint64_t)function->record_count + 1),
         .joins = ARENA_ARRAY(scratch, uint32_t, blocks),
         .is_sealed = ARENA_ARRAY(scratch, bool, blocks),
@@ -476,8 +479,7 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
     occupancy_start(&work.wishes, 2 * function->record_count + 1, file->integers | file->floats,
                     scratch);
     ranked *candidates = ARENA_ARRAY(scratch, ranked, 2 * (uint64_t)function->traits.count);
-    if (!VECTOR_PUSH(work.memory, &plan->residents, (resident){0}) ||
-        work.memory->error->code != CGEN_OK) {
+    if (scratch->memory->error->code != CGEN_OK) {
         return false;
     }
     survey_blocks(&work);
@@ -491,5 +493,5 @@ bool plan_homes(home_plan *plan, const machine_function *function, const flow *g
         house(&work, candidates[i].item);
     }
     pass_homes_back(&work);
-    return work.memory->error->code == CGEN_OK;
+    return scratch->memory->error->code == CGEN_OK;
 }

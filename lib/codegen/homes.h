@@ -10,23 +10,21 @@
 #include "codegen/placement.h"
 #include "codegen/webs.h"
 
-/* Resident 0 is none. */
 typedef struct resident {
+    const struct resident *next;
     vreg value;
-    uint32_t next;
     uint32_t home;
 } resident;
 
 typedef struct home_plan {
-    interval *intervals;       /* by web: its flags, home and weight */
-    bool *is_join;             /* by block */
-    uint32_t *first_residents; /* by block */
-    VECTOR(resident) residents;
-    register_set taken; /* the registers that are home to anything */
+    interval *intervals;        /* by web: its flags, home and weight */
+    bool *is_join;              /* by block */
+    const resident **residents; /* by block, a list */
+    register_set taken;         /* the registers that are home to anything */
     occupancy homes;
 } home_plan;
 
-/* False when memory is out. The caller frees `residents`. */
+/* False when memory is out. */
 bool plan_homes(home_plan *plan, const machine_function *function, const flow *graph,
                 const webs *all, const register_file *file, arena *scratch);
 

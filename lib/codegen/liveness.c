@@ -23,7 +23,7 @@ typedef struct member {
 typedef struct tracer {
     webs *all;
     const flow *graph;
-    const heap *memory;
+    arena *scratch;
     block_sets *sets;
     uint64_t *pending;        /* a bit for each block whose predecessors have yet to hear */
     uint32_t lowest, highest; /* the range of blocks that have a set */
@@ -114,12 +114,28 @@ static NEVER_INLINE bool list_appearances(webs *all, machine_function *function,
     return true;
 }
 
-static inline void add_segment(tracer *work, web *life, uint32_t start, uint32_t end) {
+static NEVER_INLINE bool grow_segments(const tracer *work, uint64_t capacity) {
     webs *all = work->all;
-    if (VECTOR_PUSH(work->memory, &all->segments, (segment){start, end, 0})) {
-        *(life->segments ? &all->segments.items[life->last].next : &life->segments) =
-            all->segments.count - 1;
-        life->last = all->segments.count - 1;
+    segment *items = capacity <= UINT32_MAX ? ARENA_ARRAY(work->scratch, segment, capacity) : NULL;
+    if (!items) {
+        return error_set(work->scratch->memory->error, CGEN_ERROR_MEMORY, "out of memory");
+    }
+    for (uint32_t i = 0; i < all->segments.count; i++) {
+        items[i] = all->segments.items[i];
+    }
+    all->segments.items = items;
+    all->segments.capacity = (uint32_t)capacity;
+    return true;
+}
+
+static ALWAYS_INLINE void add_segment(tracer *work, web *life, uint32_t start, uint32_t end) {
+    webs *all = work->all;
+    uint32_t index = all->segments.count;
+    if (LIKELY(index < all->segments.capacity) || grow_segments(work, UINT64_C(2) * index)) {
+        all->segments.items[index] = (segment){start, end, 0};
+        all->segments.count = index + 1;
+        *(life->segments ? &all->segments.items[life->last].next : &life->segments) = index;
+        life->last = index;
     }
 }
 
@@ -259,16 +275,16 @@ bool find_liveness(webs *all, machine_function *function, const flow *graph, are
     tracer work;
     work.all = all;
     work.graph = graph;
-    work.memory = scratch->memory;
+    work.scratch = scratch;
     work.sets = ARENA_ZEROED(scratch, block_sets, (uint64_t)graph->block_count + 1);
     work.pending = ARENA_ZEROED(scratch, uint64_t, graph->block_count / 64 + 1);
     work.steps_left = (int64_t)function->record_count * STEPS_PER_RECORD + FREE_STEPS;
     if (!all->items || !all->position_blocks || !work.sets || !work.pending ||
-        !VECTOR_RESERVE(work.memory, &all->segments, function->record_count + 1) ||
+        !grow_segments(&work, UINT64_C(2) * function->record_count) ||
         !list_appearances(all, function, graph, scratch)) {
         return false;
     }
     all->segments.items[all->segments.count++] = (segment){UINT32_MAX, UINT32_MAX, 0};
     trace_all(&work, function->traits.count);
-    return work.steps_left > 0 && work.memory->error->code == CGEN_OK;
+    return work.steps_left > 0 && scratch->memory->error->code == CGEN_OK;
 }

@@ -29,15 +29,14 @@ typedef struct web {
 } web;
 
 typedef struct webs {
-    web *items; /* by virtual register; one that stands for no web has no segments */
-    VECTOR(segment) segments;
+    web *items;               /* by virtual register; one that stands for no web has no segments */
+    VECTOR(segment) segments; /* in scratch memory, as is the rest */
     appearance *appearances;
     uint32_t *position_blocks;
 } webs;
 
 /* Renumbers the virtual registers, and finds where each is live, as a web of its own. False when
- * memory is out, or when so much is live at once that the work would not stay linear. The caller
- * frees `segments`. */
+ * memory is out, or when so much is live at once that the work would not stay linear. */
 bool find_liveness(webs *all, machine_function *function, const flow *graph, arena *scratch);
 
 /* Joins webs across moves, the most frequent first, and renames the records' operands. False when

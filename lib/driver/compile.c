@@ -8,27 +8,8 @@
 #include "support/options.h"
 #include "targets/back_end.h"
 
-enum {
-    CACHE_LINE = 64,
-    MOST_PREFETCHED = 2048
-};
-
 /* Takes one function as legal IR. False with an error on failure. */
 typedef bool back_end_function(void *back_end, const ir_function *function);
-
-/* A large module has left the caches by the time that it is compiled. A function is one block of
- * memory, which ends with its use counts. */
-static ALWAYS_INLINE void prefetch_after(const cgen_module *module, uint32_t symbol) {
-    const ir_symbol *next = &module->symbols.items[symbol + 1];
-    if (symbol + 2 < module->symbols.count && next->function) {
-        const char *start = (const char *)next->function;
-        size_t size = (size_t)((const char *)next->function->use_counts - start);
-        for (size_t offset = 0; offset <= size && offset < MOST_PREFETCHED; offset += CACHE_LINE) {
-            __builtin_prefetch(start + offset);
-        }
-        __builtin_prefetch(next[1].function);
-    }
-}
 
 /* The part that every back end shares. Passes may add functions, which the loop then reaches. */
 static bool compile_functions(pass_manager *passes, back_end_function *generate, void *back_end) {
@@ -38,10 +19,12 @@ static bool compile_functions(pass_manager *passes, back_end_function *generate,
     }
     for (uint32_t i = 1; i < module->symbols.count; i++) {
         const ir_function *body = pass_manager_body(passes, i);
+        if (i + 2 < module->symbols.count) {
+            pass_prefetch(pass_manager_body(passes, i + 1), pass_manager_body(passes, i + 2));
+        }
         if (!body) {
             continue;
         }
-        prefetch_after(module, i);
         const ir_function *legal = pass_manager_run(passes, body);
         if (!legal) {
             return false;

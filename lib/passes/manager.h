@@ -74,6 +74,19 @@ static inline const ir_function *pass_manager_body(const pass_manager *manager, 
     return ir_is_import(entry) ? NULL : entry->function;
 }
 
+/* A large module has left the caches by the time that it is compiled. This fetches `next`, which is
+ * one block of memory that ends with its use counts, and the start of the one after. Either may be
+ * NULL. */
+static ALWAYS_INLINE void pass_prefetch(const ir_function *next, const ir_function *after) {
+    const size_t line = 64, most = 2048;
+    const char *start = (const char *)next;
+    size_t size = next ? (size_t)((const char *)next->use_counts - start) : 0;
+    for (size_t offset = line; offset <= size && offset < most; offset += line) {
+        __builtin_prefetch(start + offset);
+    }
+    __builtin_prefetch(after);
+}
+
 /* Frees what the optimizer made for `symbol`, which is then left out. */
 void pass_manager_release(pass_manager *manager, uint32_t symbol);
 

@@ -1,45 +1,53 @@
-/* Insertion into short runs, then a bottom-up merge sort. */
+/* A bottom-up merge sort. Runs are of nearly equal length, so a merge can work from both ends at
+ * once, with no test for the end of a run and no branch on the keys. */
 #include "support/sort.h"
 
 #include <stddef.h>
 
-enum {
-    RUN_LENGTH = 8
-};
-
-static void sort_runs(ranked *items, uint32_t count) {
-    for (uint32_t next = 1; next < count; next++) {
-        ranked item = items[next];
-        uint32_t hole = next;
-        for (; hole % RUN_LENGTH && items[hole - 1].key < item.key; hole--) {
-            items[hole] = items[hole - 1];
-        }
-        items[hole] = item;
-    }
+/* By arithmetic, since compilers would make a branch of a conditional. */
+static ALWAYS_INLINE ranked either(bool takes_second, const ranked *first, const ranked *second) {
+    return *(const ranked *)((const char *)first + (((const char *)second - (const char *)first) &
+                                                    -(ptrdiff_t)takes_second));
 }
 
-static void merge(const ranked *left, const ranked *middle, const ranked *end, ranked *out) {
-    const ranked *right = middle;
-    while (left < middle && right < end) {
-        bool takes_left = left->key >= right->key;
-        *out++ = *(takes_left ? left : right);
-        left += takes_left;
-        right += !takes_left;
+/* Neither run is empty, and their lengths differ by at most one. */
+static ALWAYS_INLINE void merge(const ranked *left, const ranked *right, const ranked *end,
+                                ranked *out) {
+    const ranked *left_end = right;
+    ranked *out_end = out + (end - left);
+    while (out_end - out > 1) {
+        bool takes_right = left->key < right->key;
+        *out++ = either(takes_right, left, right);
+        left += !takes_right;
+        right += takes_right;
+        takes_right = left_end[-1].key >= end[-1].key;
+        *--out_end = either(takes_right, left_end - 1, end - 1);
+        left_end -= !takes_right;
+        end -= takes_right;
     }
-    for (const ranked *rest = left < middle ? left : right, *stop = left < middle ? middle : end;
-         rest < stop; rest++) {
-        *out++ = *rest;
+    if (out != out_end) {
+        *out = either(left >= left_end, left, right);
     }
 }
 
 ranked *sort_ranked(ranked *items, uint32_t count) {
-    ranked *spare = items + count;
-    sort_runs(items, count);
-    for (size_t width = RUN_LENGTH; width < count; width *= 2) {
-        for (size_t first = 0; first < count; first += 2 * width) {
-            size_t middle = first + width < count ? first + width : count;
-            size_t end = middle + width < count ? middle + width : count;
-            merge(items + first, items + middle, items + end, spare + first);
+    if (count < 2) {
+        return items;
+    }
+    /* At each level, run i starts at i * count / 2^level. The first runs have one item or two. */
+    uint32_t level = highest_bit(count - 1);
+    uint64_t end = (uint64_t)count << level;
+    for (uint64_t at = 0; at < end; at += count) {
+        ranked *first = &items[at >> level], *last = &items[(at + count) >> level] - 1;
+        bool swaps = first->key < last->key;
+        ranked heavier = either(swaps, first, last);
+        *last = either(swaps, last, first);
+        *first = heavier;
+    }
+    for (ranked *spare = items + count; level; level--, end /= 2) {
+        for (uint64_t at = 0; at < end; at += UINT64_C(2) * count) {
+            merge(&items[at >> level], &items[(at + count) >> level],
+                  &items[(at + UINT64_C(2) * count) >> level], &spare[at >> level]);
         }
         ranked *sorted = spare;
         spare = items;

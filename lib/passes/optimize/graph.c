@@ -48,6 +48,7 @@ static void empty_leaf_table(graph *self, uint32_t size) {
     graph_require(self, VECTOR_RESERVE(&self->context->memory, &self->leaf_table, size));
     memset(self->leaf_table.items, 0, size * sizeof(ir_ref));
     self->leaf_mask = size - 1;
+    self->leaf_shift = 64 - lowest_bit(size);
 }
 
 void graph_reserve_nodes(graph *self, uint32_t count) {
@@ -191,12 +192,12 @@ ir_ref graph_clone(graph *self, ir_ref original, uint32_t block) {
 
 /* The entry that holds a leaf equal to `leaf`, or the empty one where it belongs. */
 static ALWAYS_INLINE ir_ref *find_leaf(const graph *self, const ir_instruction *leaf) {
-    uint64_t hash = (ir_constant_bits(leaf) + ((uint64_t)leaf->type << 27) + (leaf->b >> 8)) *
-                    UINT64_C(0x9E3779B97F4A7C15);
-    for (uint32_t at = (uint32_t)(hash >> 40 ^ hash >> 26);; at++) {
+    uint64_t key = leaf->a + (leaf->b + leaf->type * 65599U) * UINT64_C(0xFFF1000B);
+    for (uint32_t at = (uint32_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> self->leaf_shift);; at++) {
         ir_ref *entry = &self->leaf_table.items[at & self->leaf_mask];
         const ir_instruction *held = graph_at(self, *entry);
-        if (!*entry || memcmp(held, leaf, offsetof(ir_instruction, c)) == 0) {
+        if (!*entry || (held->a == leaf->a && held->b == leaf->b && held->type == leaf->type &&
+                        held->opcode == leaf->opcode)) {
             return entry;
         }
     }

@@ -97,7 +97,7 @@ typedef struct graph {
     VECTOR(ir_ref) slots;      /* slots, variables and no-alias parameters; some may be unused */
     VECTOR(ir_ref) calls;      /* direct ones that inlining has yet to consider */
     VECTOR(ir_ref) leaf_table; /* open addressing; `count` is how many are in use */
-    uint32_t leaf_mask;
+    uint32_t leaf_mask, leaf_shift;
     uint32_t needs; /* graph_need */
     bool has_loops, is_irreducible;
     bool keeps_preheaders;

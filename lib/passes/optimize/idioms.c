@@ -211,6 +211,13 @@ static void replace_loop(const idiom *work, ir_ref byte, int64_t size) {
     self->needs |= NEEDS_TOUCHING_UP;
 }
 
+/* In a module that defines these functions, the loop may be the one that does their work. */
+static bool defines(const graph *self, const char *name) {
+    const cgen_module *module = self->builder.module;
+    uint32_t symbol = ir_find_symbol(module, name);
+    return symbol && module->symbols.items[symbol].state != IR_DECLARED;
+}
+
 static void visit_loop(graph *self, uint32_t header) {
     idiom work = {.self = self, .loop = loop_shape_of(self, header)};
     work.end = loop_preheader_end(self, &work.loop);
@@ -225,24 +232,15 @@ static void visit_loop(graph *self, uint32_t header) {
         return;
     }
     ir_ref byte = work.load ? 0 : byte_of(&work, value);
-    if (byte || (value == work.load && copies_apart(&work, size))) {
+    if ((byte || (value == work.load && copies_apart(&work, size))) && !defines(self, "memset") &&
+        !defines(self, "memcpy")) {
         replace_loop(&work, byte, size);
     }
 }
 
-/* In a module that defines these functions, the loop may be the one that does their work. */
-static bool defines(const cgen_module *module, const char *name) {
-    uint32_t symbol = ir_find_symbol(module, name);
-    return symbol && module->symbols.items[symbol].state != IR_DECLARED;
-}
-
 void optimize_idioms(graph *self) {
     loop_make_preheaders(self);
-    const cgen_module *module = self->builder.module;
-    if (!self->has_loops || defines(module, "memset") || defines(module, "memcpy")) {
-        return;
-    }
-    for (uint32_t position = 1; position < self->order.count; position++) {
+    for (uint32_t position = 1; self->has_loops && position < self->order.count; position++) {
         if (graph_block_at(self, self->order.items[position])->loop_end == position + 1) {
             visit_loop(self, self->order.items[position]);
         }

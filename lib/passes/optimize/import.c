@@ -118,6 +118,8 @@ static ALWAYS_INLINE void import_call(const importer *work, ir_ref old, ir_ref m
         work->self->nodes[made].flags = NODE_WAS_DIRECT;
         if (work->notes_calls) {
             graph_note_call(work->self, made);
+            pass_prefetch(NULL,
+                          work->self->program->functions[instructions[instructions[old].a].a].body);
         }
     }
 }
@@ -240,6 +242,7 @@ static void import_inputs(const importer *work, uint32_t old) {
 static void start(importer *work) {
     graph *self = work->self;
     const ir_function *source = work->source;
+    pass_prefetch(work->call ? source : NULL, NULL);
     self->fuel += FUEL_PER_INSTRUCTION * ((int64_t)source->instruction_count + source->list_count);
     self->builder.flags |= source->flags & (IR_NEEDS_LEGALIZE | IR_NEEDS_LOWER_INT);
     work->values = ARENA_ARRAY(&self->context->scratch, ir_ref, source->instruction_count);

@@ -282,7 +282,7 @@ static bool has_counter(const inducer *work) {
 
 void optimize_induction(graph *self) {
     loop_make_preheaders(self);
-    graph_clear_marks(self);
+    bool has_begun = false;
     for (uint32_t position = self->order.count; self->has_loops && position-- > 1;) {
         if (!graph_block_at(self, self->order.items[position])->loop_end) {
             continue;
@@ -291,6 +291,10 @@ void optimize_induction(graph *self) {
         work.end = loop_preheader_end(self, &work.loop);
         if (!work.end || !work.loop.back || !has_counter(&work)) {
             continue;
+        }
+        if (!has_begun) {
+            graph_clear_marks(self);
+            has_begun = true;
         }
         if (ir_word_type(self->context) == IR_U64) {
             visit_each(&work, IR_ZEXT, IR_SEXT, visit_extension);

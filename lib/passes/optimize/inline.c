@@ -24,15 +24,16 @@ enum {
     MAX_SIZE = 100000
 };
 
-static bool fits_call(const program_function *callee, const ir_instruction *call) {
-    return callee->can_be_inlined && ir_call_signature(call) == callee->body->signature &&
-           !(ir_call_flags(call) & IR_CALL_TAIL);
+static bool fits_call(const program_function *callee, uint32_t call_word) {
+    const ir_instruction call = {.c = call_word};
+    return callee->can_be_inlined && ir_call_signature(&call) == callee->signature &&
+           !(ir_call_flags(&call) & IR_CALL_TAIL);
 }
 
 bool inline_absorbs(const program *whole, uint32_t host, uint32_t caller, uint32_t callee) {
     const program_function *home = &whole->functions[host], *it = &whole->functions[callee];
     const ir_function *body = whole->functions[caller].body;
-    if (body->flags & IR_HAS_RETURNS_TWICE || !fits_call(it, &body->instructions[it->call]) ||
+    if (body->flags & IR_HAS_RETURNS_TWICE || !fits_call(it, it->call_word) ||
         it->traits & (TRAIT_COLD | TRAIT_NO_RETURN)) {
         return false;
     }
@@ -89,7 +90,7 @@ void optimize_inline(graph *self) {
         ir_ref call = self->calls.items[--self->calls.count];
         uint32_t symbol = ir_callee(self->builder.instructions.items, graph_at(self, call));
         const program_function *callee = program_function_of(self->program, symbol);
-        if (!fits_call(callee, graph_at(self, call)) ||
+        if (!fits_call(callee, graph_at(self, call)->c) ||
             !graph_block_at(self, graph_block_of(self, call))->last) {
             continue;
         }

@@ -19,71 +19,73 @@ typedef struct survey {
     bool jumps_away; /* by a guaranteed tail call or a computed goto */
 } survey;
 
-static ALWAYS_INLINE void survey_call(program *whole, const ir_function *body, ir_ref call,
-                                      bool is_source, survey *found) {
-    const ir_instruction *it = &body->instructions[call];
+static program_nature nature_of(ir_opcode opcode) {
+    bool is_flow = opcode >= IR_JUMP && opcode != IR_TRAP, is_value = opcode <= IR_SET;
+    bool is_free = is_flow ? opcode != IR_BRANCH && opcode != IR_SWITCH
+                           : is_value || opcode == IR_CALL || graph_is_free(opcode);
+    bool has_effect =
+        ir_has_effect(opcode, IR_EFFECT) && !is_flow && !is_value && opcode != IR_CALL;
+    return (program_nature){.size = !is_free,
+                            .kept_traits = has_effect            ? TRAIT_NO_RETURN
+                                           : opcode == IR_LOAD   ? UINT8_MAX ^ TRAIT_NO_READS
+                                           : opcode == IR_RETURN ? UINT8_MAX ^ TRAIT_NO_RETURN
+                                                                 : UINT8_MAX,
+                            .access = opcode == IR_LOAD || opcode == IR_STORE ? -1 : 0,
+                            .is_special = opcode == IR_CALL || opcode == IR_SWITCH ||
+                                          opcode == IR_GOTO || ir_is_pinned_to_frame(opcode)};
+}
+
+static ALWAYS_INLINE void survey_call(program *whole, const ir_function *body,
+                                      const ir_instruction *it, bool is_source, survey *found) {
     /* A call that ends the program's usual course is never in the way of the rest. */
     found->size += it[1].opcode == IR_UNREACHABLE ? 2 : 2 + ir_list(body, it).count;
     found->traits &= program_traits(whole, body->instructions, it) | TRAIT_NO_RETURN;
     found->jumps_away |= (ir_call_flags(it) & IR_CALL_TAIL) != 0;
     if (is_source) {
-        whole->functions[ir_callee(body->instructions, it)].call = call;
+        whole->functions[ir_callee(body->instructions, it)].call_word = it->c;
     }
 }
 
-static ALWAYS_INLINE void survey_access(const program *whole, const ir_function *body,
-                                        const ir_instruction *it, survey *found) {
+/* False for an access that is likely to be promoted. */
+static bool survey_access(const cgen_context *context, const ir_function *body,
+                          const ir_instruction *it, survey *found) {
     if (it->c & IR_VOLATILE) {
         found->traits &= TRAIT_NO_RETURN;
     } else if (body->instructions[it->a].opcode == IR_SLOT) {
-        return;
+        return false;
     }
-    found->size++;
-    const cgen_context *context = whole->module->context;
     if (!context->target.has_unaligned_access) {
         /* Each further piece takes an access, a shift and a merge. */
         ir_type_id type = it->opcode == IR_LOAD ? it->type : body->instructions[it->b].type;
         uint32_t pieces = ir_type_of(context, type)->alignment / ir_access_alignment(it->c);
         found->size += pieces > 1 ? 3 * min_u32(pieces - 1, MAX_SCALAR_SLOT) : 0;
     }
-    found->traits &= it->opcode == IR_LOAD ? ~(uint32_t)TRAIT_NO_READS : TRAIT_NO_RETURN;
+    return true;
 }
 
 static ALWAYS_INLINE survey survey_body(program *whole, const ir_function *body, bool is_source) {
+    const cgen_context *context = whole->module->context;
+    const ir_instruction *all = body->instructions, *end = all + body->instruction_count;
+    uint32_t always = context->target.has_unaligned_access ? 0 : UINT32_MAX;
     survey found = {.traits = TRAIT_NO_WRITES | TRAIT_NO_READS | TRAIT_REMOVABLE | TRAIT_NO_RETURN};
-    for (ir_ref at = ir_leaf_count(body); at < body->instruction_count; at++) {
-        const ir_instruction *it = &body->instructions[at];
-        switch (it->opcode) {
-        case IR_PHI:
-        case IR_GET:
-        case IR_SET:
-        case IR_JUMP:
-        case IR_UNREACHABLE:
-            break;
-        case IR_LOAD:
-        case IR_STORE:
-            survey_access(whole, body, it, &found);
-            break;
-        case IR_CALL:
-            survey_call(whole, body, at, is_source, &found);
-            break;
-        case IR_GOTO:
-            found.jumps_away = true;
-            break;
-        case IR_RETURN:
-            found.traits &= ~(uint32_t)TRAIT_NO_RETURN;
-            break;
-        case IR_SWITCH:
-            found.size += ir_list(body, it).count;
-            /* fall through */
-        case IR_BRANCH:
-            found.size++;
-            break;
-        default:
-            found.size += !graph_is_free(it->opcode);
-            found.traits &= ir_has_effect(it->opcode, IR_EFFECT) ? TRAIT_NO_RETURN : UINT32_MAX;
+    for (const ir_instruction *it = all + ir_leaf_count(body); it != end; it++) {
+        const program_nature *own = &whole->natures[it->opcode];
+        uint32_t access = (uint32_t)own->access;
+        if (own->is_special) {
+            if (it->opcode == IR_CALL) {
+                survey_call(whole, body, it, is_source, &found);
+                continue;
+            }
+            found.size += it->opcode == IR_SWITCH ? ir_list(body, it).count : 0;
+            found.jumps_away |= it->opcode == IR_GOTO;
             found.is_pinned_to_frame |= ir_is_pinned_to_frame(it->opcode);
+        } else if (UNLIKELY((((it->c & IR_VOLATILE) | always) & access) ||
+                            all[it->a & access].opcode == IR_SLOT) &&
+                   !survey_access(context, body, it, &found)) {
+            continue;
         }
+        found.size += own->size;
+        found.traits &= own->kept_traits;
     }
     return found;
 }
@@ -110,8 +112,8 @@ static bool has_cycles(const ir_function *body) {
 void program_measure(program *whole, uint32_t symbol, program_function *it) {
     const ir_function *body = it->body;
     uint32_t flags = whole->module->symbols.items[symbol].flags;
-    survey found =
-        it->is_optimized ? survey_body(whole, body, false) : survey_body(whole, body, true);
+    survey found = survey_body(whole, body, !it->is_optimized);
+    it->signature = body->signature;
     it->size = found.size;
     it->frame = frame_of(body);
     it->is_pinned_to_frame = found.is_pinned_to_frame;
@@ -165,7 +167,14 @@ static void survey_symbol(program *whole, uint32_t index) {
 
 void program_survey(program *whole) {
     const cgen_module *module = whole->module;
+    for (ir_opcode opcode = 0; opcode < IR_OPCODE_COUNT; opcode++) {
+        whole->natures[opcode] = nature_of(opcode);
+    }
+    const ir_symbol *symbols = module->symbols.items;
     for (uint32_t i = 1; i < module->symbols.count; i++) {
+        if (i + 2 < module->symbols.count) {
+            pass_prefetch(symbols[i + 1].function, symbols[i + 2].function);
+        }
         survey_symbol(whole, i);
     }
     for (uint32_t i = 0; i < module->initializers.count; i++) {

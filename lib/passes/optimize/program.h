@@ -26,7 +26,8 @@ typedef struct program_function {
     uint32_t size;           /* roughly, in machine instructions */
     uint32_t frame;          /* the bytes of those slots that are likely to stay in memory */
     uint32_t references;     /* in the sources of functions */
-    ir_ref call;             /* one direct call of it, in the source of some function */
+    ir_type_id signature;
+    uint32_t call_word; /* field c of one direct call of it, in some function's source; or 0 */
     uint32_t hosted_size, hosted_frame; /* of the functions that it absorbs */
     uint32_t shown_from;                /* the first turn that reads its result; 0 if none does */
     uint8_t traits;
@@ -40,17 +41,25 @@ typedef struct program_result {
     atomic_bool is_made;
 } program_result;
 
+/* What an operation adds to a function's measure. A switch would seldom be predicted. */
+typedef struct program_nature {
+    uint8_t size, kept_traits;
+    int8_t access; /* -1 for a LOAD or STORE, else 0 */
+    bool is_special;
+} program_nature;
+
 /* Each thread has a copy. */
 typedef struct program {
     pass_manager *manager;
     cgen_module *module;
     program_function *functions; /* by symbol: what the sources say */
     program_result *results;     /* likewise */
+    program_nature *natures;     /* by opcode */
     uint32_t turn;
     bool is_too_early; /* a result was not made yet, so this turn has to be taken again */
 } program;
 
-/* Fills in `functions`. */
+/* Fills in `natures` and `functions`. */
 void program_survey(program *whole);
 /* Fills in what `it->body` shows, which is the source of `symbol` or what became of it. */
 void program_measure(program *whole, uint32_t symbol, program_function *it);

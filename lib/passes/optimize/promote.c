@@ -37,7 +37,8 @@ typedef struct slot_record {
 
 typedef struct promoter {
     graph *self;
-    slot_record *slots; /* from 1 */
+    slot_record *slots;  /* from 1 */
+    uint32_t uncaptured; /* of those; once none is left, there is nothing more to find */
     VECTOR(ir_ref) accesses;
     ssa_solver solver;
 } promoter;
@@ -62,6 +63,7 @@ static ALWAYS_INLINE span span_of(const promoter *work, ir_ref pointer) {
 static ALWAYS_INLINE void note_escape(void *state, ir_ref operand) {
     promoter *work = state;
     slot_record *slot = &work->slots[work->self->nodes[operand].mark];
+    work->uncaptured -= !slot->is_captured;
     slot->escapes = slot->is_captured = true;
 }
 
@@ -117,14 +119,15 @@ static void scan(promoter *work) {
     graph *self = work->self;
     graph_clear_marks(self);
     work->accesses.count = 0;
-    work->slots[0].escapes = true;
+    work->slots[0].escapes = work->slots[0].is_captured = true;
+    work->uncaptured = self->slots.count;
     for (uint32_t i = 1; i <= self->slots.count; i++) {
         ir_ref slot = self->slots.items[i - 1];
         work->slots[i] =
             (slot_record){.slot = slot, .escapes = graph_opcode(self, slot) == IR_PARAM};
         self->nodes[work->slots[i].slot].mark = i;
     }
-    for (uint32_t position = 0; position < self->order.count; position++) {
+    for (uint32_t position = 0; position < self->order.count && work->uncaptured; position++) {
         const graph_block *block = graph_block_at(self, self->order.items[position]);
         for (ir_ref at = block->first; at; at = self->nodes[at].next) {
             if (graph_uses_marked(self, at)) {
@@ -132,7 +135,7 @@ static void scan(promoter *work) {
             }
         }
     }
-    for (uint32_t at = 1; at < self->inputs.count; at++) {
+    for (uint32_t at = 1; at < self->inputs.count && work->uncaptured; at++) {
         if (graph_input_is_live(self, &self->inputs.items[at])) {
             note_escape(work, graph_resolve(self, self->inputs.items[at].value));
         }

@@ -71,10 +71,10 @@ static const ir_function *latest_body(const program *whole, uint32_t symbol) {
 /* The next function that the visited one refers to, or 0. */
 static uint32_t next_reference(const program *whole, visit *at) {
     const ir_function *body = latest_body(whole, at->symbol);
-    while (++at->leaf < ir_leaf_count(body)) {
+    while (body->instructions[++at->leaf].opcode <= IR_VARIABLE) {
         const ir_instruction *leaf = &body->instructions[at->leaf];
-        if (leaf->opcode == IR_SYMBOL && body->use_counts[at->leaf] &&
-            whole->functions[leaf->a].body) {
+        if (leaf->opcode == IR_SYMBOL && whole->functions[leaf->a].body &&
+            body->use_counts[at->leaf]) {
             return leaf->a;
         }
     }
@@ -84,7 +84,7 @@ static uint32_t next_reference(const program *whole, visit *at) {
 static visit enter(program *whole, const visit *from, uint32_t symbol) {
     program_function *it = &whole->functions[symbol], *host = &whole->functions[from->host];
     it->is_reached = true;
-    it->is_absorbed = it->references == 1 && !it->is_root && it->call &&
+    it->is_absorbed = it->references == 1 && !it->is_root && it->call_word &&
                       pass_is_on(whole->manager, PASS_INLINE) &&
                       inline_absorbs(whole, from->host, from->symbol, symbol);
     if (it->is_absorbed) {
@@ -170,6 +170,10 @@ static bool search(schedule *work, bool (*from)(schedule *work, uint32_t root)) 
 
 static bool take_turn(void *user, uint32_t turn) {
     schedule *work = user;
+    const program_function *functions = work->whole.functions;
+    if (turn + 2 < work->turn_count) {
+        pass_prefetch(functions[work->turns[turn + 1]].body, functions[work->turns[turn + 2]].body);
+    }
     work->whole.turn = turn;
     return optimize(&work->whole, &work->own, work->turns[turn]);
 }
@@ -196,8 +200,13 @@ static bool attempt(void *user, crew_worker *worker, uint32_t turn) {
     if (!tools) {
         return false;
     }
-    tools->whole = (program){
-        &worker->passes, &worker->module, work->whole.functions, work->whole.results, turn, false};
+    tools->whole = (program){&worker->passes,
+                             &worker->module,
+                             work->whole.functions,
+                             work->whole.results,
+                             work->whole.natures,
+                             turn,
+                             false};
     tools->own.context = &worker->context;
     tools->own.program = &tools->whole;
     return optimize(&tools->whole, &tools->own, work->turns[turn]);
@@ -246,7 +255,8 @@ bool pass_optimize_module(pass_manager *manager) {
     schedule work = {.whole = {.manager = manager,
                                .module = module,
                                .functions = ARENA_ZEROED(scratch, program_function, count),
-                               .results = ARENA_ZEROED(scratch, program_result, count)},
+                               .results = ARENA_ZEROED(scratch, program_result, count),
+                               .natures = ARENA_ARRAY(scratch, program_nature, IR_OPCODE_COUNT)},
                      .own = {.context = context, .program = &work.whole},
                      .stack = ARENA_ARRAY(scratch, visit, count),
                      .turns = ARENA_ARRAY(scratch, uint32_t, count),
