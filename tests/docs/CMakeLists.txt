@@ -12,5 +12,9 @@ if(NOT CGEN_SANITIZE)
     cgen_add_test(docs_readme LABELS docs COMMAND docs_examples ../README.md)
 endif()
 
+foreach(page IN ITEMS evaluator objects targets)
+    cgen_add_test(docs_${page} LABELS docs COMMAND docs_examples ${page}.md fragments)
+endforeach()
+
 cgen_add_test_program(docs_reference reference.c)
 cgen_add_test(docs_reference LABELS docs COMMAND docs_reference)

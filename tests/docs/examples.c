@@ -5,7 +5,8 @@
  *   zig   a toy program, run at both levels
  *   text  what the block before it must have printed
  *
- * Blocks of other kinds are only for reading. */
+ * Blocks of other kinds are only for reading. With a second argument, `fragments`, the C blocks are
+ * only compiled, each alone, and the others are passed over. */
 #include "support/command.h"
 #include "support/test.h"
 
@@ -16,8 +17,10 @@
 typedef struct reader {
     char file[64];
     char *output;
-    int comparisons;
+    int checks;
 } reader;
+
+static bool has_fragments;
 
 /* Lets `pkg-config` find the build, and makes any warning an error. */
 static void describe_library(void) {
@@ -53,7 +56,15 @@ static void follow_block(reader *r, const char *kind, const char *text) {
     } else if (strcmp(kind, "text") == 0) {
         assert_non_null(r->output);
         assert_string_equal(r->output, text);
-        r->comparisons++;
+        r->checks++;
+    }
+}
+
+static void compile_fragment(reader *r, const char *kind, const char *text) {
+    if (strcmp(kind, "c") == 0) {
+        file_write_text("fragment.c", text);
+        command_quiet("cc -c fragment.c $(pkg-config --cflags cgen)");
+        r->checks++;
     }
 }
 
@@ -70,9 +81,9 @@ static void examples_print_what_the_page_says(void **state) {
         assert_non_null(fence);
         *text = fence[1] = '\0';
         fence += 2;
-        follow_block(&r, kind, text + 1);
+        (has_fragments ? compile_fragment : follow_block)(&r, kind, text + 1);
     }
-    assert_true(r.comparisons > 0);
+    assert_true(r.checks > 0);
     free(r.output);
     free(page);
 }
@@ -81,5 +92,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(examples_print_what_the_page_says, argv[1]),
     };
-    return argc == 2 ? cmocka_run_group_tests(tests, folder_enter, folder_leave) : 2;
+    has_fragments = argc == 3 && strcmp(argv[2], "fragments") == 0;
+    return argc == 2 || has_fragments ? cmocka_run_group_tests(tests, folder_enter, folder_leave)
+                                      : 2;
 }
