@@ -6,6 +6,7 @@
 enum {
     MAX_NODE_OPERANDS = 1024,
     MAX_TYPE_DEPTH = 32,
+    MAX_BYTES_COMPARED = 32,
     LOPSIDED_WEIGHT = 100,
     INLINING_HINTS = 3 /* the first rows below */
 };
@@ -88,6 +89,36 @@ cgen_symbol make_stand_in(importer *in, LLVMValueRef function, cgen_symbol symbo
     cgen_ret(b, cgen_unary(b, CGEN_OP_SQRT, value, 0));
     cgen_function_end(b);
     return made;
+}
+
+/* LLVM writes `bcmp` for a `memcmp` that is only tested for zero. Other machines would load the
+ * operands byte by byte. */
+cgen_value compare_bytes_inline(importer *in, LLVMValueRef call, LLVMValueRef callee,
+                                const cgen_value *arguments) {
+    size_t length = 0;
+    if (LLVMGetNumArgOperands(call) != 3 || !LLVMIsAConstantInt(LLVMGetOperand(call, 2)) ||
+        strcmp(LLVMGetValueName2(callee, &length), "bcmp") != 0 || !LLVMIsDeclaration(callee) ||
+        !(target_is(in, "x86_64") || target_is(in, "aarch64"))) {
+        return (cgen_value){0};
+    }
+    LLVMValueRef size = LLVMGetOperand(call, 2);
+    uint64_t bytes = LLVMTypeOf(size) == in->source_usize ? LLVMConstIntGetZExtValue(size) : 0;
+    if (bytes == 0 || bytes > MAX_BYTES_COMPARED ||
+        LLVMTypeOf(call) != LLVMInt32TypeInContext(LLVMGetTypeContext(LLVMTypeOf(call))) ||
+        LLVMTypeOf(LLVMGetOperand(call, 0)) != in->source_pointer ||
+        LLVMTypeOf(LLVMGetOperand(call, 1)) != in->source_pointer) {
+        return (cgen_value){0};
+    }
+    cgen_builder *b = in->builder;
+    cgen_type type = cgen_uint(in->context, 8 * (uint32_t)bytes);
+    cgen_value left = cgen_load(b, type, arguments[0], CGEN_EXACT_BYTES | cgen_align(1));
+    cgen_value right = cgen_load(b, type, arguments[1], CGEN_EXACT_BYTES | cgen_align(1));
+    return cgen_zext(b, cgen_uint(in->context, 32), cgen_compare(b, CGEN_NE, left, right));
+}
+
+bool is_constant_sum(LLVMValueRef operation) {
+    return LLVMIsAInstruction(operation) && LLVMGetIsDisjoint(operation) &&
+           LLVMIsAConstantInt(LLVMGetOperand(operation, 1));
 }
 
 uint64_t arithmetic_hints(LLVMValueRef operation, LLVMOpcode opcode) {

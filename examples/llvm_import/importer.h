@@ -235,6 +235,11 @@ uint64_t function_hints(const importer *in, LLVMValueRef function, uint64_t visi
 void import_parameter_hints(const importer *in, LLVMValueRef function, cgen_symbol symbol);
 /* A quicker function for calls of the C library's `function`, or an invalid handle. */
 cgen_symbol make_stand_in(importer *in, LLVMValueRef function, cgen_symbol symbol);
+/* The result of a call of `bcmp` on a few bytes, without the call; or an invalid handle. */
+cgen_value compare_bytes_inline(importer *in, LLVMValueRef call, LLVMValueRef callee,
+                                const cgen_value *arguments);
+/* Whether the `or` adds a constant. As a sum it can move into an address. */
+bool is_constant_sum(LLVMValueRef operation);
 uint64_t arithmetic_hints(LLVMValueRef operation, LLVMOpcode opcode);
 uint64_t branch_hints(importer *in, LLVMValueRef branch);
 uint64_t access_hints(importer *in, LLVMValueRef access);

@@ -56,6 +56,10 @@ static cgen_value import_binary(importer *in, LLVMValueRef value, LLVMOpcode opc
                                 uint64_t flags) {
     cgen_value left = operand(in, value, 0);
     cgen_value right = operand(in, value, 1);
+    if (in->hints.are_wanted && opcode == LLVMOr && is_constant_sum(value)) {
+        return cgen_add(in->builder, left, right,
+                        CGEN_NO_SIGNED_OVERFLOW | CGEN_NO_UNSIGNED_OVERFLOW);
+    }
     flags |= in->hints.are_wanted || opcode == LLVMSDiv ? arithmetic_hints(value, opcode) : 0;
     return cgen_binary(in->builder, operations[opcode], left, right, flags);
 }

@@ -2,7 +2,7 @@
  * through. The last edge of a cycle is left over, which rotates loops to test at the bottom. */
 #include "codegen/layout.h"
 
-#include "codegen/flow.h"
+#include "codegen/dead_ends.h"
 #include "support/sort.h"
 
 enum {
@@ -17,7 +17,7 @@ enum {
 
 typedef struct layout_block {
     uint32_t body, body_end; /* its records, without labels and a last plain jump */
-    uint32_t destination;    /* where going to it really leads: itself, unless it is empty */
+    uint32_t destination;    /* where going to it really leads, if it is empty or has a twin */
     uint32_t successor;      /* where it goes on or jumps to; 0 if it ends otherwise */
     uint32_t label;
     uint32_t next, other_end; /* in its chain; `other_end` is kept at the chain's two ends */
@@ -54,6 +54,25 @@ static void trim_blocks(layout *work) {
         }
         if (block->body < block->body_end && work->records[block->body].form == FORM_PROLOGUE) {
             work->prologue = index;
+        }
+    }
+}
+
+/* The trap after a call that does not return is a block of its own, and goes with the call's. */
+static void merge_dead_ends(layout *work, arena *scratch) {
+    const uint32_t never_returns = RECORD_CALL | RECORD_ENDS;
+    dead_ends *seen = NULL;
+    for (uint32_t index = work->prologue + 1; index < work->graph.block_count; index++) {
+        layout_block *block = &work->blocks[index];
+        const record *last = &work->records[block->body_end - 1];
+        if ((last->flags & never_returns) != never_returns || last->form == FORM_TAIL_CALL) {
+            continue;
+        }
+        seen = seen ? seen : ARENA_ZEROED(scratch, dead_ends, 1);
+        if (seen) {
+            block->destination =
+                dead_end_twin(seen, work->function, index, &work->records[block->body], last);
+            block[1].destination = block->destination + 1;
         }
     }
 }
@@ -279,6 +298,7 @@ bool lay_out_blocks(machine_function *function, const record_list *allocated, ar
         return false;
     }
     trim_blocks(&work);
+    merge_dead_ends(&work, scratch);
     skip_empty_blocks(&work);
     uint32_t edge_count = weigh_edges(&work, edges);
     edges = sort_ranked(edges, edge_count);

@@ -169,6 +169,44 @@ static cgen_value walks_column(trial *t) {
     return cgen_get(t->b, sum);
 }
 
+typedef enum walk {
+    WALK_PLAIN,
+    WALK_WITH_TWIN, /* a second counter ends the loop */
+    WALK_WITH_CALL, /* which might be how it really ends */
+    WALK_ODD_WIDTH  /* it carries a u13 in a u16 */
+} walk;
+
+/* Goes over up to eight elements of three words, until a count is equal to its end. */
+static cgen_value walks_elements(trial *t) {
+    cgen_builder *b = t->b;
+    cgen_value end = apply_to(t, CGEN_OP_AND, cgen_zext(b, t->u64, t->y), 7);
+    end = apply_to(t, CGEN_OP_ADD, end, 1);
+    cgen_variable sum = variable(t, t->x);
+    cgen_type u16 = cgen_uint(t->f.context, 16);
+    cgen_variable narrow = cgen_variable_new(b, u16);
+    cgen_variable counters[] = {cgen_variable_new(b, t->u64), cgen_variable_new(b, t->u64)};
+    cgen_block top = cgen_block_new(b), after = cgen_block_new(b);
+    cgen_jump(b, top);
+    cgen_set_block(b, top);
+    cgen_value word = load(t, cgen_ptr_index(b, t->p, cgen_get(b, counters[0]), 12), 1, PLAIN);
+    if (t->variant == WALK_ODD_WIDTH) {
+        cgen_type u13 = cgen_uint(t->f.context, 13);
+        cgen_value odd = apply_to(t, CGEN_OP_MUL, cgen_trunc(b, u13, cgen_get(b, narrow)), 37);
+        odd = apply(t, CGEN_OP_ADD, odd, cgen_trunc(b, u13, word));
+        cgen_set(b, narrow, cgen_zext(b, u16, odd));
+        cgen_set(b, sum, cgen_zext(b, t->u32, odd));
+    } else {
+        mix(t, sum, t->variant == WALK_WITH_CALL ? observe(t, word) : word);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        cgen_set(b, counters[i], apply_to(t, CGEN_OP_ADD, cgen_get(b, counters[i]), 1));
+    }
+    cgen_value count = cgen_get(b, counters[t->variant == WALK_WITH_TWIN]);
+    cgen_branch(b, cgen_compare(b, CGEN_NE, count, end), top, after, 0);
+    cgen_set_block(b, after);
+    return cgen_get(b, sum);
+}
+
 /* The variant is an access, or one more for a plain load that a store follows. */
 static cgen_value loads_early(trial *t) {
     cgen_value value = load(t, t->p, 0, t->variant > ATOMIC ? PLAIN : (access)t->variant);
@@ -278,6 +316,10 @@ void flow_is_optimized(void **state) {
         {walks_column, CGEN_NO_SIGNED_OVERFLOW, "induction", "loop:mul", 0},
         {walks_column, CGEN_NO_SIGNED_OVERFLOW, "induction", "loop:ext", 0},
         {walks_column, 0, NULL, "loop:sext", 1},
+        {walks_elements, WALK_PLAIN, "induction", "u64 = phi", 0},
+        {walks_elements, WALK_WITH_TWIN, "induction", "u64 = phi", 0},
+        {walks_elements, WALK_WITH_CALL, NULL, "u64 = phi", 1},
+        {walks_elements, WALK_ODD_WIDTH, NULL, "u16 = phi", 0},
         {fills, FILLS_ONES, "idioms", "memset", 1},
         {fills, FILLS_VOLATILE, NULL, "memset", 0},
         {fills, FILLS_ATOMIC, NULL, "memset", 0},

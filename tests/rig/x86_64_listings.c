@@ -84,6 +84,7 @@ static void test_only_tested_updates_use_their_flags(void **state) {
         {CGEN_RMW_SUB, 1, CGEN_OP_ADD, 0, CGEN_EQ, 1, "lock sub, sete"},
         {CGEN_RMW_ADD, -1, CGEN_OP_ADD, 0, CGEN_SLE, 1, "lock sub, setle"},
         {CGEN_RMW_ADD, 300, CGEN_OP_ADD, 300, CGEN_SLT, 0, "lock add, sets"},
+        {CGEN_RMW_SUB, 3, CGEN_OP_SUB, 3, CGEN_SLT, 0, "lock add, sets"},
         {CGEN_RMW_AND, 6, CGEN_OP_AND, 6, CGEN_EQ, 0, "lock and, sete"},
         {CGEN_RMW_OR, 8, CGEN_OP_AND, 8, CGEN_NE, 0, "lock bts, setb"},
         {CGEN_RMW_AND, ~8, CGEN_OP_AND, 8, CGEN_EQ, 0, "lock btr, setae"},
@@ -105,6 +106,53 @@ static void test_only_tested_updates_use_their_flags(void **state) {
         sheet_end(&s, cgen_zext(s.b, type, value));
     }
     sheet_check(&s, &reader);
+}
+
+static void test_flags_go_straight_to_their_users(void **state) {
+    sheet s = {.rig = rig_new(*state)};
+    cgen_type u64 = cgen_uint(s.rig.context, 64), u192 = cgen_uint(s.rig.context, 192);
+    sheet_begin(&s, u64, "lock cmpxchg, sete");
+    cgen_value succeeded;
+    cgen_cmpxchg(s.b, u64, cgen_param(s.b, 0), cgen_param(s.b, 1), cgen_param(s.b, 1), CGEN_SEQ_CST,
+                 CGEN_SEQ_CST, &succeeded, 0);
+    sheet_end(&s, cgen_zext(s.b, u64, succeeded));
+    for (int chooses = 0; chooses < 2; chooses++) {
+        sheet_begin(&s, u64, chooses ? "cmp, sbb, sbb, cmovb, cmovb, cmovb" : "cmp, sbb, sbb, adc");
+        cgen_value memory = cgen_param(s.b, 0);
+        cgen_value left = cgen_load(s.b, u192, memory, 0);
+        cgen_value right = cgen_load(s.b, u192, cgen_ptr_offset(s.b, memory, 64), 0);
+        cgen_value result = cgen_param(s.b, 1);
+        if (chooses) {
+            cgen_store(s.b, u192, memory, cgen_binary(s.b, CGEN_OP_UMIN, left, right, 0), 0);
+        } else {
+            cgen_value is_less = cgen_compare(s.b, CGEN_ULT, left, right);
+            result = cgen_add(s.b, result, cgen_zext(s.b, u64, is_less), 0);
+        }
+        sheet_end(&s, result);
+    }
+    sheet_check(&s, &reader);
+}
+
+/* Three checks fail by a call that does not return, and two of them pass it the same number. */
+static void test_equal_dead_ends_are_one(void **state) {
+    static const listing_reader calls = {
+        .objdump = "objdump", .ignored = "$1 != \"call\"", .last = "0", .shown = "$1"};
+    sheet s = {.rig = rig_new(*state)};
+    cgen_type u64 = cgen_uint(s.rig.context, 64);
+    cgen_type signature = cgen_signature(s.rig.context, cgen_void(s.rig.context), &u64, 1, 0);
+    cgen_symbol report = cgen_declare_function(s.rig.module, "report", signature, CGEN_NO_RETURN);
+    sheet_begin(&s, u64, "call, call");
+    for (int64_t i = 0; i < 3; i++) {
+        cgen_block fails = cgen_block_new(s.b), passes = cgen_block_new(s.b);
+        cgen_value word = cgen_load(s.b, u64, cgen_ptr_offset(s.b, cgen_param(s.b, 0), 8 * i), 0);
+        cgen_branch(s.b, cgen_compare(s.b, CGEN_ULT, word, cgen_param(s.b, 1)), passes, fails, 0);
+        cgen_set_block(s.b, fails);
+        cgen_call(s.b, report, (cgen_value[]){cgen_const_int(s.b, u64, i % 2)}, 1, 0);
+        cgen_unreachable(s.b);
+        cgen_set_block(s.b, passes);
+    }
+    sheet_end(&s, cgen_param(s.b, 1));
+    sheet_check(&s, &calls);
 }
 
 static void test_sums_are_one_carry_chain(void **state) {
@@ -174,7 +222,9 @@ int main(void) {
                                        cmocka_unit_test(test_orders_are_one_borrow_chain),
                                        cmocka_unit_test(test_casts_without_padding_only_move)};
     const struct CMUnitTest optimized[] = {
-        cmocka_unit_test(test_only_tested_updates_use_their_flags)};
+        cmocka_unit_test(test_only_tested_updates_use_their_flags),
+        cmocka_unit_test(test_flags_go_straight_to_their_users),
+        cmocka_unit_test(test_equal_dead_ends_are_one)};
     return rig_run_tests(tests, COUNT_OF(tests), "x86_64-linux?(-O2)") +
                rig_run_tests(optimized, COUNT_OF(optimized), "x86_64-linux-O2") !=
            0;

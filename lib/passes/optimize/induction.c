@@ -1,5 +1,6 @@
 /* Counters: widens those that are extended to index memory, and reduces the strength of addresses
  * that take several operations to compute from one, by giving them a pointer that steps.
+ * If that leaves a counter nothing to do but end the loop, the pointer does that too.
  *
  * A value is linear if it is a counter of the loop, or sums and scales linear values and invariant
  * ones. It is found by looking a few operands deep. The mark of a narrow value is its wide twin. */
@@ -8,6 +9,7 @@
 enum {
     MAX_DEPTH = 4,
     MAX_POINTERS = 6,
+    MAX_PHIS_COMPARED = 8,
     MULTIPLY_COST = 3,
     NOT_LINEAR = 1000
 };
@@ -17,6 +19,10 @@ typedef struct inducer {
     loop_shape loop;
     ir_ref end; /* of the preheader */
     uint32_t pointers;
+    /* The first pointer that stands for `base[counter]`, and how many do for any base. */
+    ir_ref pointer;
+    ir_instruction element;
+    uint32_t elements;
 } inducer;
 
 static bool is_fixed(const inducer *work, ir_ref value) {
@@ -229,6 +235,95 @@ static void split_index(inducer *work, ir_ref address) {
     self->needs |= NEEDS_PRUNING;
 }
 
+/* Whether the loop is one block, each turn accesses memory at `pointer`, and only the test ends it.
+ * Then the pointer stays within an object, so it cannot wrap round and meet its last value early.
+ */
+static bool pointer_is_bounded(const inducer *work) {
+    graph *self = work->self;
+    const graph_block *top = graph_block_at(self, work->loop.header);
+    bool is_accessed = false;
+    for (ir_ref at = top->first; at != top->last; at = self->nodes[at].next) {
+        const ir_instruction it = graph_resolved(self, at);
+        if (it.opcode == IR_LOAD || it.opcode == IR_STORE) {
+            const ir_instruction *address = graph_at(self, it.a);
+            is_accessed |= (address->opcode == IR_PTR_OFFSET ? address->a : it.a) == work->pointer;
+        } else if (!graph_is_harmless(&it)) {
+            return false;
+        }
+    }
+    return is_accessed && top->loop_end == top->position + 1;
+}
+
+static void test_pointer(const inducer *work) {
+    graph *self = work->self;
+    ir_ref branch = graph_block_at(self, work->loop.header)->last;
+    if (graph_opcode(self, branch) != IR_BRANCH) {
+        return;
+    }
+    const ir_instruction test = graph_resolved(self, graph_resolved(self, branch).a);
+    ir_instruction last = work->element;
+    ir_ref next = next_of(work, last.b);
+    uint64_t step;
+    if (test.opcode == IR_COMPARE && test.c <= CGEN_NE && test.a == next &&
+        is_fixed(work, test.b) && graph_constant(self, graph_at(self, next)->b, &step) &&
+        step == 1 && self->nodes[last.b].uses <= work->elements + 1 &&
+        self->nodes[next].uses <= 2 && pointer_is_bounded(work)) {
+        last.b = test.b;
+        ir_ref bound = emit(work, work->end, last);
+        ir_ref stepped = graph_input_on(self, work->pointer, work->loop.back);
+        ir_ref ends =
+            emit(work, branch, (ir_instruction){IR_COMPARE, IR_U1, stepped, bound, test.c});
+        graph_at(self, branch)->a = ends;
+    }
+}
+
+/* Of two instructions in one block. */
+static bool precedes(graph *self, ir_ref one, ir_ref other) {
+    while (one && one != other) {
+        graph_spend(self, 1);
+        one = self->nodes[one].next;
+    }
+    return one != 0;
+}
+
+/* Puts the counter `kept` in the place of `twin`, if the two start and step alike. */
+static bool merge_counter(const inducer *work, ir_ref kept, ir_ref twin) {
+    graph *self = work->self;
+    ir_ref next = next_of(work, kept), other = next_of(work, twin);
+    if (graph_at(self, next)->b != graph_at(self, other)->b ||
+        graph_block_of(self, next) != graph_block_of(self, other) ||
+        graph_input_on(self, kept, work->loop.entry) !=
+            graph_input_on(self, twin, work->loop.entry)) {
+        return false;
+    }
+    bool is_first = precedes(self, next, other);
+    ir_ref earlier = is_first ? next : other, later = is_first ? other : next;
+    graph_at(self, earlier)->c &= graph_at(self, later)->c;
+    graph_replace(self, twin, kept);
+    graph_replace(self, later, earlier);
+    graph_unlink(self, later);
+    self->nodes[kept].uses--;
+    self->nodes[earlier].uses--;
+    self->needs |= NEEDS_PRUNING;
+    return true;
+}
+
+/* A front end that unrolls loops leaves one counter for the index and one for the turns. */
+static void merge_counters(const inducer *work) {
+    const graph *self = work->self;
+    ir_ref counters[MAX_PHIS_COMPARED];
+    uint32_t count = 0;
+    for (ir_ref phi = graph_block_at(self, work->loop.header)->phis;
+         phi && count < MAX_PHIS_COMPARED; phi = self->nodes[phi].next) {
+        bool is_new = !self->nodes[phi].replacement && next_of(work, phi);
+        for (uint32_t i = 0; is_new && i < count; i++) {
+            is_new = !merge_counter(work, counters[i], phi);
+        }
+        counters[count] = phi;
+        count += is_new;
+    }
+}
+
 static void visit_address(inducer *work, ir_ref at) {
     graph *self = work->self;
     if (scaling_cost(work, graph_at(self, at)->c) == 0 &&
@@ -250,6 +345,13 @@ static void visit_address(inducer *work, ir_ref at) {
     graph_add_input(self, phi, work->loop.back, next);
     graph_replace(self, at, phi);
     graph_unlink(self, at);
+    if (is_fixed(work, it.a) && graph_opcode(self, it.b) == IR_PHI) {
+        if (!work->pointer) {
+            work->pointer = phi;
+            work->element = it;
+        }
+        work->elements += it.b == work->element.b;
+    }
     work->pointers++;
     self->needs |= NEEDS_TOUCHING_UP | NEEDS_PRUNING;
 }
@@ -300,6 +402,10 @@ void optimize_induction(graph *self) {
             visit_each(&work, IR_ZEXT, IR_SEXT, visit_extension);
             visit_each(&work, IR_COMPARE, IR_COMPARE, visit_comparison);
         }
+        merge_counters(&work);
         visit_each(&work, IR_PTR_INDEX, IR_PTR_INDEX, visit_address);
+        if (work.pointer) {
+            test_pointer(&work);
+        }
     }
 }

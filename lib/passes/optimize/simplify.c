@@ -38,6 +38,25 @@ static const struct {
     [IR_FADD] = {simplify_float_sum, ANY},       [IR_FSUB] = {simplify_float_sum, ANY},
     [IR_FDIV] = {simplify_float_divide, ANY},    [IR_FCOMPARE] = {simplify_float_compare, ANY}};
 
+/* A phi that is only ever cut to an odd width takes that width, so that no turn of a loop has to
+ * mask it. C makes such phis of `_BitInt` variables, from the containers that they have in memory.
+ */
+static ir_ref narrow_phi(graph *self, ir_ref phi, ir_type_id type) {
+    ir_ref narrow = graph_new_phi(self, graph_block_of(self, phi), type);
+    for (uint32_t at = graph_at(self, phi)->a; at; at = self->inputs.items[at].next_of_phi) {
+        const graph_input input = self->inputs.items[at];
+        if (input.value) {
+            graph_block *from = graph_block_at(self, graph_edge_at(self, input.edge)->from);
+            from->is_settled = false;
+            ir_ref cut =
+                graph_emit(self, from->last, (ir_instruction){IR_TRUNC, type, input.value, 0, 0});
+            graph_add_input(self, narrow, input.edge, cut);
+        }
+    }
+    self->needs |= NEEDS_TOUCHING_UP;
+    return narrow;
+}
+
 /* The builder folds constants of every type, and has the identities that hold for all. */
 static NEVER_INLINE ir_ref ask_builder(simplifier *work, ir_instruction *it) {
     graph *self = work->self;
@@ -46,6 +65,10 @@ static NEVER_INLINE ir_ref ask_builder(simplifier *work, ir_instruction *it) {
         graph_constant(self, it->a, &left) && graph_constant(self, it->b, &right) &&
         meaning_narrow(it->opcode, &result, left, right, graph_bits(self, it->type))) {
         return graph_const(self, it->type, result);
+    }
+    if (it->opcode == IR_TRUNC && graph_opcode(self, it->a) == IR_PHI &&
+        graph_is_integer(graph_type(self, it->a)) && simplify_has_one_use(self, it->a)) {
+        return narrow_phi(self, it->a, it->type);
     }
     return graph_adopt(self, work->position, ir_simplify(&self->builder, it));
 }

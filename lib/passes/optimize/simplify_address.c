@@ -3,7 +3,8 @@
 #include "passes/optimize/simplify.h"
 
 enum {
-    MAX_INSERTS_PASSED = 16
+    MAX_INSERTS_PASSED = 16,
+    MAX_INPUTS_SEEN = 4
 };
 
 static ir_ref offset_by(simplifier *work, ir_ref pointer, int64_t bytes) {
@@ -29,16 +30,26 @@ ir_ref simplify_offset(simplifier *work, ir_instruction it) {
                : offset_by(work, base.a, sum);
 }
 
+static bool may_be_input_of(graph *self, ir_ref phi, ir_ref value) {
+    uint32_t at = graph_opcode(self, phi) == IR_PHI ? graph_at(self, phi)->a : 0;
+    for (uint32_t seen = 0;
+         at && seen < MAX_INPUTS_SEEN && graph_resolve(self, self->inputs.items[at].value) != value;
+         seen++) {
+        at = self->inputs.items[at].next_of_phi;
+    }
+    return at != 0;
+}
+
 /* Whether the index is some value, extended or not, plus a small constant. The next value of a
  * counter is left whole, or the counter would have to outlive it. */
-static bool splits_index(const graph *self, ir_ref index, ir_ref *rest, int64_t *steps) {
+static bool splits_index(graph *self, ir_ref index, ir_ref *rest, int64_t *steps) {
     const ir_instruction *extension = graph_at(self, index);
     bool is_extended = extension->opcode == IR_SEXT || extension->opcode == IR_ZEXT;
     ir_ref sum = is_extended ? extension->a : index;
     uint64_t constant;
     if (!graph_is_integer(graph_type(self, sum)) ||
         !simplify_match(self, sum, IR_ADD, rest, &constant) ||
-        (graph_opcode(self, *rest) == IR_PHI && !simplify_has_one_use(self, sum))) {
+        (!simplify_has_one_use(self, sum) && may_be_input_of(self, *rest, sum))) {
         return false;
     }
     *steps = sign_extend(constant, graph_bits(self, graph_type(self, sum)));

@@ -94,8 +94,15 @@ static bool match_new_value(selector *select, const ir_instruction *compare, x86
                                            match_constant(select, compare->b, bound)
                                        ? match_either(select, fresh, &change)
                                        : NULL;
-    if (!update || x86_alu_of_update(ir_access_rmw(update->c)) != operation ||
-        !are_equal(select, change, update->b) || (operation == X86_SUB && change != fresh->b)) {
+    if (!update) {
+        return false;
+    }
+    /* Taking a constant away is usually written as adding its negation. */
+    bool is_negated = operation == X86_ADD && ir_access_rmw(update->c) == CGEN_RMW_SUB &&
+                      is_inverse(select, IR_NEG, change, update->b);
+    if (!is_negated &&
+        (x86_alu_of_update(ir_access_rmw(update->c)) != operation ||
+         !are_equal(select, change, update->b) || (operation == X86_SUB && change != fresh->b))) {
         return false;
     }
     if (compare->c > CGEN_NE) {
@@ -166,6 +173,24 @@ bool x86_match_locked_bit(selector *select, const ir_instruction *masked, x86_fl
     return true;
 }
 
+/* Whether a compare-exchange found what it expected is in the zero flag. Its old value may be used
+ * as well, so this takes it only where nothing can have read that yet: no instruction stands
+ * between, and no phi has been assigned ahead of the branch. */
+static bool match_exchange(selector *select, const ir_instruction *compare, x86_flag_test *test) {
+    const ir_instruction *exchange = select_at(select, compare->a);
+    const ir_instruction *user = select_at(select, select->current);
+    if (exchange->opcode != IR_CMPXCHG || compare != exchange + 1 || compare->c > CGEN_NE ||
+        ir_list(select->function, exchange).items[0] != compare->b || user > compare + 1 ||
+        (user != compare && select->cursor != select->ceiling &&
+         select->cursor->form != FORM_LABEL)) {
+        return false;
+    }
+    x86_select_cmpxchg(select, exchange, select_own_register(select, compare->a));
+    select->output.traits.items[compare->a] |= VREG_ALREADY_DEFINED;
+    test->kind = X86_BY_OPERATION;
+    return true;
+}
+
 bool x86_match_locked(selector *select, const ir_instruction *compare, x86_flag_test *test) {
     const ir_instruction *user = select_at(select, select->current);
     if (user != compare && select_at(select, user->a) != compare) {
@@ -177,5 +202,6 @@ bool x86_match_locked(selector *select, const ir_instruction *compare, x86_flag_
         test->condition ^= compare->c == CGEN_EQ;
         return true;
     }
-    return match_old_value(select, compare, test) || match_new_value(select, compare, test);
+    return match_exchange(select, compare, test) || match_old_value(select, compare, test) ||
+           match_new_value(select, compare, test);
 }

@@ -5,6 +5,9 @@
 
 #define UPDATE(operation, change) __atomic_fetch_##operation(place, change, __ATOMIC_ACQ_REL)
 
+#define EXCHANGE(seen, fresh)                                                                      \
+    __atomic_compare_exchange_n(place, &(seen), fresh, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+
 #define TESTS_OF(type, bits)                                                                       \
     __attribute__((noinline)) static unsigned tests_##bits(type *place, type value, unsigned n) {  \
         type bit = (type)((uint##bits##_t)1 << n % (bits));                                        \
@@ -13,6 +16,13 @@
         show(UPDATE(add, -1) == 1);                                                                \
         show((type)((uint64_t)UPDATE(add, value) + (uint64_t)value) < 0);                          \
         show((type)((uint64_t)UPDATE(add, value) + (uint64_t)value) == 0);                         \
+        show(__atomic_sub_fetch(place, 3, __ATOMIC_ACQ_REL) < 0);                                  \
+        type seen = value;                                                                         \
+        show(EXCHANGE(seen, bit));                                                                 \
+        show(EXCHANGE(seen, value) ? 7 : seen);                                                    \
+        for (seen = bit; !EXCHANGE(seen, (type)(seen ^ value));) {                                 \
+            show(seen);                                                                            \
+        }                                                                                          \
         show((UPDATE(and, value) & value) == 0);                                                   \
         show((UPDATE(xor, value) ^ value) != 0);                                                   \
         show((UPDATE(or, bit) & bit) != 0);                                                        \
