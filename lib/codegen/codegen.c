@@ -167,7 +167,11 @@ bool codegen_select(codegen *generator, const ir_function *function) {
 const prepared_function *codegen_prepare(codegen *generator) {
     selector *select = &generator->select;
     arena *scratch = &select->context->scratch;
-    if (!allocate(generator) ||
+    /* Layout then works in memory that is mapped already, and cached. */
+    arena_mark mark = arena_save(scratch);
+    bool is_allocated = allocate(generator);
+    arena_restore(scratch, mark);
+    if (!is_allocated ||
         (select->optimizes &&
          !lay_out_blocks(&select->output, &generator->allocated, scratch, &generator->ordered))) {
         return NULL;

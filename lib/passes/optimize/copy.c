@@ -66,9 +66,9 @@ static void note_copies(copier *batch, ir_ref first, uint32_t block) {
 
 void copy_target(copier *batch, uint32_t edge, uint32_t only) {
     graph *self = batch->self;
-    if (!batch->has_copied) {
+    if (!batch->first_copy) {
         graph_clear_marks(self);
-        batch->has_copied = true;
+        batch->first_copy = self->blocks.count;
     }
     uint32_t original = graph_edge_at(self, edge)->to, block = graph_new_block(self);
     graph_block *source = graph_block_at(self, original);
@@ -134,6 +134,35 @@ static void read_in_block(repair *work) {
     }
 }
 
+/* Whether only the blocks in `is_after` lead to `block`, but for edges back. */
+static bool is_led_to(const graph *self, const bool *is_after, uint32_t block) {
+    const graph_block *it = graph_block_at(self, block);
+    for (uint32_t edge = it->incoming; edge; edge = graph_edge_at(self, edge)->next) {
+        uint32_t from = graph_edge_at(self, edge)->from;
+        if (!is_after[from] && graph_block_at(self, from)->position < it->position) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A value can be named only where every path has passed its block, or a copy of that. */
+static void read_after_copies(repair *work, const copier *batch) {
+    graph *self = work->self;
+    bool *is_after = GRAPH_ARRAY(self, bool, self->blocks.count);
+    for (uint32_t i = 0; i < batch->values.count; i++) {
+        is_after[graph_block_of(self, batch->values.items[i].original)] = true;
+    }
+    for (uint32_t position = 1; position < self->order.count; position++) {
+        uint32_t block = work->block = self->order.items[position];
+        if (is_after[graph_block_at(self, block)->dominator] || is_after[block] ||
+            block >= batch->first_copy || is_led_to(self, is_after, block)) {
+            is_after[block] = true;
+            read_in_block(work);
+        }
+    }
+}
+
 static void write_value(repair *work, const copied_value *value, uint32_t block, ir_ref content) {
     if (graph_block_at(work->self, block)->last) {
         ssa_write(&work->solver, work->self->nodes[value->original].mark, block, content);
@@ -156,10 +185,7 @@ void copy_finish(copier *batch) {
             GRAPH_PUSH(self, &originals, value);
         }
     }
-    for (uint32_t position = 1; position < self->order.count; position++) {
-        work.block = self->order.items[position];
-        read_in_block(&work);
-    }
+    read_after_copies(&work, batch);
     for (copied_value *value = first; value != end; value++) {
         work.block = value->block;
         value->copy = graph_block_at(self, value->block)->last ? read_value(&work, value->copy) : 0;

@@ -18,7 +18,7 @@ typedef struct copier {
     graph *self;
     VECTOR(copied_value) values; /* those that are used outside their block */
     bool knows_uses;             /* the graph was pruned, and not only tidied */
-    bool has_copied;
+    uint32_t first_copy;         /* a block, or 0 */
 } copier;
 
 /* The instructions that a copy would add, or more than `limit` if they are more. */

@@ -21,23 +21,25 @@ typedef struct exporter {
     bool is_unsound;
 } exporter;
 
-/* A function has one input for each predecessor, so a second edge from it needs a block of its own.
- * Gives whether any did. If not, the mark of each block is the number of its predecessors. */
+/* A function has one input for each predecessor, so a second edge from it that brings others needs
+ * a block of its own. Gives whether any did. If not, the mark of each block is the number of its
+ * predecessors. */
 static bool split_second_edges(graph *self) {
     uint32_t count = self->blocks.count;
-    uint32_t *latest_sources = GRAPH_ARRAY(self, uint32_t, count);
+    uint32_t *first_edges = GRAPH_ARRAY(self, uint32_t, count); /* from the latest source */
     for (uint32_t block = 0; block < count; block++) {
         graph_block_at(self, block)->mark = graph_block_at(self, block)->incoming_count;
     }
     for (uint32_t edge = 1, end = self->edges.count; edge < end; edge++) {
         const graph_edge it = *graph_edge_at(self, edge);
-        if (UNLIKELY(latest_sources[it.to] == it.from + 1) && it.to) {
+        uint32_t first = first_edges[it.to];
+        if (LIKELY((graph_edge_at(self, first)->from != it.from) | !first | !it.to)) {
+            first_edges[it.to] = edge;
+        } else if (graph_edges_agree(self, first, edge)) {
             graph_block_at(self, it.to)->mark--;
-            if (graph_block_at(self, it.to)->phis) {
-                graph_split_edge(self, edge);
-            }
+        } else {
+            graph_split_edge(self, edge);
         }
-        latest_sources[it.to] = it.from + 1;
     }
     return self->blocks.count != count;
 }

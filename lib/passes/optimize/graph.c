@@ -125,6 +125,7 @@ void graph_duplicate(graph *self, const graph *original) {
     COPY_VECTOR(order);
     self->builder.flags = original->builder.flags;
     self->needs = original->needs;
+    self->fuel = INT64_MAX;
 }
 
 void graph_free(graph *self) {
