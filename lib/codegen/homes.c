@@ -26,9 +26,10 @@ typedef struct web_facts {
     totals crossed;
     /* Through moves and ties, and any links between: what it is made from, and made into. */
     vreg sources[2], sink;
-    uint32_t own_demands; /* records that demand nothing but its own presence in a register */
-    vreg rival;           /* one whose register a tie keeps it from sharing */
-    bool is_link;         /* from one record to the next */
+    uint32_t own_demands;    /* records that demand nothing but its own presence in a register */
+    vreg rival;              /* one whose register a tie keeps it from sharing */
+    bool is_beside_clobbers; /* a result that must be in some register that its record spares */
+    bool is_link;            /* from one record to the next */
 } web_facts;
 
 /* The blocks from a header through the last that goes back to it. Loop 0 is none. */
@@ -298,6 +299,14 @@ static register_set demands_of(const machine_function *function, const record *i
     return demanded;
 }
 
+static void note_clobbers(planner *work, const record *item) {
+    const operand *operands = work->function->operands.items + item->list.first;
+    for (const operand *part = operands; part < operands + item->list.count; part++) {
+        work->facts[part->value].is_beside_clobbers |=
+            part->role != OPERAND_USE && part->place == PLACE_REGISTER;
+    }
+}
+
 static inline void count_record(planner *work, const record *item, const flow_block *block,
                                 totals *sum) {
     if ((item->flags & (RECORD_CALL | RECORD_ENDS)) == RECORD_CALL) {
@@ -307,6 +316,9 @@ static inline void count_record(planner *work, const record *item, const flow_bl
         register_set demanded = demands_of(work->function, item);
         work->demanded |= demanded;
         sum->demands += demanded != 0;
+        if (record_clobbers(item)) {
+            note_clobbers(work, item);
+        }
     } else if (item->form == FORM_ENTRY || item->form == FORM_PROLOGUE) {
         work->prologue_runs = block->runs;
     }
@@ -437,7 +449,8 @@ static uint32_t list_candidates(planner *work, ranked *candidates) {
         const web *life = &all->items[value];
         const segment *first = &all->segments.items[life->segments];
         bool exists = life->segments != 0;
-        bool is_link = !first->next & (first->end - first->start <= 1) & first->start % 2;
+        bool is_link = !first->next & (first->end - first->start <= 1) & first->start % 2 &
+                       !work->facts[value].is_beside_clobbers;
         candidates[count] = rank(life->reads + life->writes, value);
         work->plan->intervals[value].weight = candidates[count].key;
         work->facts[value].is_link = exists & is_link;
@@ -445,6 +458,7 @@ static uint32_t list_candidates(planner *work, ranked *candidates) {
     }
     for (const ranked *one = candidates; one < candidates + count; one++) {
         work->facts[one->item].crossed = measure(work, whole_web(work, one->item));
+        work->facts[one->item].crossed.demands += work->facts[one->item].is_beside_clobbers;
     }
     return count;
 }

@@ -2,6 +2,8 @@
 #include "passes/lower_int/number.h"
 #include "passes/lower_int/routines.h"
 
+#include <string.h>
+
 enum {
     MOST_WORDS_TO_SELECT = 3 /* with more, a shift moves them quicker through memory */
 };
@@ -43,25 +45,28 @@ static ir_ref funnel(lowering *pass, ir_opcode opcode, ir_ref word, ir_ref neigh
 }
 
 /* Shifts the extended `value` by `skipped` words, then by `amount` modulo a word's width. The low
- * words are made first, since a sum would need them first. */
+ * words come first while all fit in registers, since a sum would need them first. Else the leading
+ * ones do, which lets each step overwrite its own word. */
 static number shift_words(lowering *pass, ir_opcode opcode, const number *value, uint32_t skipped,
                           ir_ref amount) {
     number result = number_blank(pass, value->bits);
     ir_ref *words = number_room(pass, &result);
     ir_ref fill = skipped > 0 ? shift_fill(pass, opcode, value) : 0;
-    bool is_left = opcode == IR_SHL;
-    ir_ref upper = !is_left && skipped < value->count ? number_word(pass, value, skipped) : 0;
-    for (uint32_t i = 0; i < value->count; i++) {
-        uint32_t source = from_leading_end(opcode, value, i) + skipped;
-        ir_ref lower = upper;
-        if (source + !is_left < value->count) {
-            upper = number_word(pass, value, is_left ? i - skipped : source + 1);
+    ir_ref sources[MAX_UNROLLED_WORDS]; /* from the leading end */
+    memset(sources, 0, value->count * sizeof *sources);
+    for (uint32_t step = 0; step < value->count; step++) {
+        uint32_t i = number_is_split(value) ? from_leading_end(opcode, value, step) : step;
+        uint32_t source = i + skipped;
+        for (uint32_t next = source; next < min_u32(source + 2, value->count); next++) {
+            sources[next] = sources[next]
+                                ? sources[next]
+                                : number_word(pass, value, from_leading_end(opcode, value, next));
         }
-        ir_ref word = is_left ? upper : lower;
-        words[i] = source >= value->count ? fill
-                   : source + 1 == value->count
-                       ? word_binary(pass, opcode, word, amount)
-                       : funnel(pass, opcode, word, is_left ? lower : upper, amount);
+        words[from_leading_end(opcode, value, i)] =
+            source >= value->count ? fill
+            : source + 1 == value->count
+                ? word_binary(pass, opcode, sources[source], amount)
+                : funnel(pass, opcode, sources[source], sources[source + 1], amount);
     }
     result.extended = shift_extension(opcode);
     return result;
