@@ -463,8 +463,9 @@ static inline void graph_analyse_roughly(graph *self) {
         graph_analyse(self);
     }
 }
-/* Takes the blocks that are gone out of the analysis, which is as good afterwards as before. */
-void graph_close_gaps(graph *self);
+/* After changes that only merged or bypassed blocks: takes those that are gone out of the analysis,
+ * which is then as good as it was before, when the graph had the needs `before`. */
+void graph_close_gaps(graph *self, uint32_t before);
 
 static ALWAYS_INLINE bool graph_dominates(const graph *self, uint32_t above, uint32_t below) {
     const graph_block *top = graph_block_at(self, above);

@@ -311,7 +311,14 @@ static void take_analysis(graph *self, const flow_graph *flow) {
     }
 }
 
-void graph_close_gaps(graph *self) {
+void graph_close_gaps(graph *self, uint32_t before) {
+    if (!(self->needs & NEEDS_ANALYSIS)) {
+        return;
+    }
+    /* A cycle with two ways in may have become a loop. */
+    if (!(before & NEEDS_ANALYSIS) && !self->is_irreducible) {
+        self->needs &= ~(uint32_t)NEEDS_ANALYSIS;
+    }
     uint32_t *order = self->order.items, count = 0, old_count = self->order.count;
     uint32_t *positions = ARENA_ARRAY(&self->context->scratch, uint32_t, old_count + UINT64_C(1));
     graph_require(self, positions != NULL);

@@ -176,7 +176,7 @@ static bool try_range(graph *self, uint32_t block, uint32_t onward) {
 
 void optimize_if_convert(graph *self) {
     graph_tidy(self);
-    bool was_analysed = !(self->needs & NEEDS_ANALYSIS);
+    uint32_t before = self->needs;
     for (uint32_t position = self->order.count; position-- > 0;) {
         uint32_t block = self->order.items[position];
         if (graph_terminator(self, block)->opcode == IR_SWITCH && switch_to_table(self, block)) {
@@ -187,9 +187,5 @@ void optimize_if_convert(graph *self) {
             self->needs |= NEEDS_TOUCHING_UP;
         }
     }
-    /* Each conversion only merges blocks. */
-    if (was_analysed && self->needs & NEEDS_ANALYSIS) {
-        graph_close_gaps(self);
-        self->needs &= ~(uint32_t)NEEDS_ANALYSIS;
-    }
+    graph_close_gaps(self, before);
 }

@@ -181,7 +181,8 @@ static void bypass(graph *self, uint32_t block) {
 
 /* Gives whether a branch went, which may leave more that is dead. */
 static bool remove_needless_blocks(graph *self, bool knows_uses) {
-    bool has_dropped_branch = false, was_analysed = !(self->needs & NEEDS_ANALYSIS);
+    bool has_dropped_branch = false;
+    uint32_t before = self->needs;
     for (uint32_t position = self->order.count; position-- > 0;) {
         uint32_t block = self->order.items[position];
         const graph_block *it = graph_block_at(self, block);
@@ -202,11 +203,8 @@ static bool remove_needless_blocks(graph *self, bool knows_uses) {
                graph_absorb_successor(self, block)) {
         }
     }
-    if (self->needs & NEEDS_ANALYSIS) {
-        graph_close_gaps(self);
-    }
-    /* Taking blocks out changes nothing about the others. */
-    self->needs &= ~(uint32_t)(NEEDS_TIDYING | (was_analysed ? NEEDS_ANALYSIS : 0));
+    graph_close_gaps(self, before);
+    self->needs &= ~(uint32_t)NEEDS_TIDYING;
     return has_dropped_branch;
 }
 
