@@ -24,7 +24,8 @@ static ALWAYS_INLINE flow_node *meet(const flow_edge *edge, int64_t *budget) {
     return common;
 }
 
-/* Lists the edges, and gives false if the budget for finding dominators on the way ran out. */
+/* Lists the edges, and gives false if the budget for finding dominators on the way ran out. The
+ * `cursor` of a node is the block of its latest predecessor, plus 1. */
 static bool sweep(flow_graph *graph, flow_edge *edges) {
     const ir_builder *builder = graph->builder;
     flow_node *const *node_of = graph->node_of;
@@ -35,9 +36,10 @@ static bool sweep(flow_graph *graph, flow_edge *edges) {
         ir_span targets = flow_targets(builder, node->block);
         for (uint32_t i = 0; i < targets.count; i++) {
             flow_node *target = node_of[targets.items[i]];
-            if (target->incoming && target->incoming->source == node) {
+            if (UNLIKELY(target->cursor == node->block + 1)) {
                 continue;
             }
+            target->cursor = node->block + 1;
             *edge = (flow_edge){node, target->incoming};
             target->incoming = edge++;
             target->predecessor_count++;

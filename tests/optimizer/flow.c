@@ -279,6 +279,21 @@ static cgen_value reuses_comparison(trial *t) {
     return cgen_select(t->b, condition, observe(t, first), number(t, 77));
 }
 
+/* A cycle with two ways in, which becomes a loop when its empty block goes. */
+static cgen_value cycles(trial *t) {
+    cgen_block body = cgen_block_new(t->b), empty = cgen_block_new(t->b);
+    cgen_block after = cgen_block_new(t->b);
+    cgen_branch(t->b, test(t, CGEN_NE, t->x, 0), body, empty, 0);
+    cgen_set_block(t->b, empty);
+    cgen_jump(t->b, body);
+    cgen_set_block(t->b, body);
+    cgen_value word = load(t, t->p, 0, VOLATILE);
+    store(t, t->p, 0, number(t, 0), VOLATILE);
+    cgen_branch(t->b, test(t, CGEN_NE, word, 0), empty, after, 0);
+    cgen_set_block(t->b, after);
+    return t->y;
+}
+
 void flow_is_optimized(void **state) {
     (void)state;
     static const trial_case cases[] = {
@@ -295,6 +310,7 @@ void flow_is_optimized(void **state) {
         {looks_up, 13, "if-convert", "switch", 0},
         {looks_up, 1000, NULL, "switch", 1},
         {looks_up, 0, NULL, "switch", 1},
+        {cycles, 0, NULL, "loop:load", 1},
         {loops, 1, "rotate", "branch", 2},
         {loops, 5, NULL, "branch", 1},
         {counts, 5, "unroll", "volatile", 5},

@@ -95,7 +95,7 @@ void loop_make_preheaders(graph *self) {
 /* The edge by which a loop that should be rotated goes on from its header, or 0. */
 static uint32_t way_into_body(const graph *self, const loop_shape *loop) {
     const graph_block *top = graph_block_at(self, loop->header);
-    if (top->is_pinned || graph_opcode(self, top->last) != IR_BRANCH ||
+    if (graph_opcode(self, top->last) != IR_BRANCH ||
         !loop_is_left_from(self, loop->header, loop->header) ||
         (loop->back &&
          loop_is_left_from(self, loop->header, graph_edge_at(self, loop->back)->from)) ||
@@ -114,14 +114,14 @@ void optimize_rotate(graph *self) {
     VECTOR(uint32_t) ways = {0};
     for (uint32_t position = 1; position < self->order.count; position++) {
         uint32_t header = self->order.items[position];
-        if (graph_block_at(self, header)->loop_end) {
-            loop_shape loop = loop_shape_of(self, header);
-            uint32_t way = way_into_body(self, &loop);
-            if (way ||
-                (!graph_block_at(self, header)->is_pinned && !loop_preheader_end(self, &loop))) {
-                GRAPH_PUSH(self, &ways, way);
-                GRAPH_PUSH(self, &ways, loop.entry);
-            }
+        if (!graph_block_at(self, header)->loop_end || graph_block_at(self, header)->is_pinned) {
+            continue;
+        }
+        loop_shape loop = loop_shape_of(self, header);
+        uint32_t way = way_into_body(self, &loop);
+        if (way || !loop_preheader_end(self, &loop)) {
+            GRAPH_PUSH(self, &ways, way);
+            GRAPH_PUSH(self, &ways, loop.entry);
         }
     }
     /* Inner and later loops come first: a copy then never adds an edge into a loop that waits. Each

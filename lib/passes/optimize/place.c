@@ -4,7 +4,7 @@
  * branch or select that tests it, so that it stays in the flags. Branches get a guess at their
  * odds.
  *
- * The mark of a value is the nearest block that dominates its users so far, plus 1. */
+ * The mark of an instruction is the nearest block that dominates its users so far, plus 1. */
 #include "passes/optimize/memory.h"
 #include "passes/optimize/passes.h"
 
@@ -30,8 +30,9 @@ static ALWAYS_INLINE void note_use(void *state, ir_ref operand) {
     const placer *work = state;
     graph_node *node = &work->self->nodes[operand];
     uint32_t home = graph_block_of(work->self, operand), before = node->mark;
-    node->mark = work->block + 1;
-    if (UNLIKELY((before != 0) & (home != work->block) & !(node->flags & NODE_IS_LEAF))) {
+    node->mark = node->flags & NODE_IS_LEAF ? 0 : work->block + 1;
+    /* It has an earlier user, and is from another block: one test, as only that is seldom true. */
+    if (UNLIKELY(min_u32(before, home ^ work->block))) {
         node->mark = before == home + 1
                          ? before
                          : common_block(work->self, work->block, before - 1, home) + 1;
@@ -148,8 +149,8 @@ static void visit_block(graph *self, uint32_t block) {
         previous = self->nodes[at].previous;
         work.block = block;
         /* Most instructions have an effect, or are needed where they are. */
-        uint32_t mark = self->nodes[at].mark;
-        if (UNLIKELY((mark != block + 1) & !graph_shapes[opcode].must_run)) {
+        uint32_t mark = self->nodes[at].mark, can_go = graph_shapes[opcode].must_run - 1U;
+        if (UNLIKELY((mark ^ (block + 1)) & can_go)) {
             if (!mark && is_removable(graph_at(self, at))) {
                 graph_unlink(self, at);
                 continue;

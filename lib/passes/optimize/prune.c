@@ -179,6 +179,11 @@ static void bypass(graph *self, uint32_t block) {
     graph_remove_block(self, block);
 }
 
+static ALWAYS_INLINE bool has_sole_successor(const graph *self, uint32_t block) {
+    const graph_block *next = graph_block_at(self, graph_successor(self, block, 0));
+    return ((graph_block_at(self, block)->edge_count ^ 1) | (next->incoming_count ^ 1)) == 0;
+}
+
 /* Gives whether a branch went, which may leave more that is dead. */
 static bool remove_needless_blocks(graph *self, bool knows_uses) {
     bool has_dropped_branch = false;
@@ -187,7 +192,8 @@ static bool remove_needless_blocks(graph *self, bool knows_uses) {
         uint32_t block = self->order.items[position];
         const graph_block *it = graph_block_at(self, block);
         const graph_edge *ways = graph_edge_at(self, it->first_edge);
-        if (it->edge_count == 2 && ways[0].to == ways[1].to &&
+        /* Tests are joined by arithmetic where only their conjunction is predictable. */
+        if (UNLIKELY(((it->edge_count ^ 2) | (ways[0].to ^ ways[it->edge_count == 2].to)) == 0) &&
             graph_edges_agree(self, it->first_edge, it->first_edge + 1)) {
             graph_keep_only_edge(self, it->first_edge);
             has_dropped_branch = true;
@@ -199,8 +205,7 @@ static bool remove_needless_blocks(graph *self, bool knows_uses) {
     }
     for (uint32_t position = 0; position < self->order.count; position++) {
         uint32_t block = self->order.items[position];
-        while (graph_block_at(self, block)->edge_count == 1 &&
-               graph_absorb_successor(self, block)) {
+        while (UNLIKELY(has_sole_successor(self, block)) && graph_absorb_successor(self, block)) {
         }
     }
     graph_close_gaps(self, before);
