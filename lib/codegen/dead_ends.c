@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+enum {
+    BLOCKS_PER_BUCKET = 8,
+    PROBES = 3
+};
+
 static bool are_equal(const machine_function *function, const record *one, const record *other) {
     record same_list = *other;
     if (one->flags & RECORD_LISTED) {
@@ -21,23 +26,29 @@ static bool are_equal(const machine_function *function, const record *one, const
     return true;
 }
 
-uint32_t dead_end_twin(dead_ends *seen, const machine_function *function, uint32_t block,
-                       const record *first, const record *last) {
+uint32_t dead_end_twin(dead_ends *seen, uint32_t block, const record *first, const record *last) {
+    uint32_t buckets = seen->block_count / BLOCKS_PER_BUCKET + 1;
+    seen->known =
+        seen->known ? seen->known : ARENA_ZEROED(seen->scratch, dead_end, buckets + PROBES);
+    if (!seen->known) {
+        return block;
+    }
     uint32_t hash = 0;
     for (const record *item = first; item <= last; item++) {
         hash = (hash + item->target + (uint32_t)item->offset * 31 + item->result * 977 +
                 (item->flags & RECORD_LISTED ? 0 : item->uses[0])) *
                UINT32_C(0x9E3779B1);
     }
-    hash /= UINT32_MAX / DEAD_END_BUCKETS + 1;
-    /* The other's call ends the comparison, if it is the shorter. */
-    const record *other = seen->first[hash];
-    for (const record *item = first; other && are_equal(function, item, other); item++, other++) {
-        if (item == last) {
-            return seen->blocks[hash];
+    dead_end *entry = &seen->known[(uint64_t)hash * buckets >> 32];
+    for (uint32_t probe = 0; probe < PROBES && entry->first; probe++, entry++) {
+        /* The other's call ends the comparison, if it is the shorter. */
+        const record *other = entry->first;
+        for (const record *item = first; are_equal(seen->function, item, other); item++, other++) {
+            if (item == last) {
+                return entry->block;
+            }
         }
     }
-    seen->first[hash] = first;
-    seen->blocks[hash] = block;
+    *entry = (dead_end){first, block};
     return block;
 }

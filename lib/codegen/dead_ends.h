@@ -5,20 +5,22 @@
 
 #include "codegen/flow.h"
 
-enum {
-    DEAD_END_BUCKETS = 256
-};
+typedef struct dead_end {
+    const record *first;
+    uint32_t block;
+} dead_end;
 
-/* The latest dead end with each hash. It starts zeroed. */
+/* Start it with only `known` unset. */
 typedef struct dead_ends {
-    const record *first[DEAD_END_BUCKETS];
-    uint32_t blocks[DEAD_END_BUCKETS];
+    const machine_function *function;
+    arena *scratch;
+    uint32_t block_count;
+    dead_end *known; /* by hash; one that finds no room near its place is lost */
 } dead_ends;
 
 /* An earlier block that does exactly what the records from `first` through the call `last` do. If
  * none is known, it takes note of `block`, which holds them, and gives that. Source locations
  * count, so a debugger still tells the calls apart. */
-uint32_t dead_end_twin(dead_ends *seen, const machine_function *function, uint32_t block,
-                       const record *first, const record *last);
+uint32_t dead_end_twin(dead_ends *seen, uint32_t block, const record *first, const record *last);
 
 #endif

@@ -61,17 +61,15 @@ static void trim_blocks(layout *work) {
 /* The trap after a call that does not return is a block of its own, and goes with the call's. */
 static void merge_dead_ends(layout *work, arena *scratch) {
     const uint32_t never_returns = RECORD_CALL | RECORD_ENDS;
-    dead_ends *seen = NULL;
-    for (uint32_t index = work->prologue + 1; index < work->graph.block_count; index++) {
+    dead_ends seen = {work->function, scratch, work->graph.block_count, NULL};
+    for (uint32_t index = work->prologue + 1; index < seen.block_count; index++) {
         layout_block *block = &work->blocks[index];
-        const record *last = &work->records[block->body_end - 1];
-        if ((last->flags & never_returns) != never_returns || last->form == FORM_TAIL_CALL) {
+        if (block->successor) {
             continue;
         }
-        seen = seen ? seen : ARENA_ZEROED(scratch, dead_ends, 1);
-        if (seen) {
-            block->destination =
-                dead_end_twin(seen, work->function, index, &work->records[block->body], last);
+        const record *last = &work->records[block->body_end - 1];
+        if ((last->flags & never_returns) == never_returns && last->form != FORM_TAIL_CALL) {
+            block->destination = dead_end_twin(&seen, index, &work->records[block->body], last);
             block[1].destination = block->destination + 1;
         }
     }

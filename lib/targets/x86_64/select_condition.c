@@ -329,7 +329,7 @@ static x86_condition set_flags(selector *select, const ir_instruction *compare) 
         return x86_compare_words(select, compare);
     }
     x86_flag_test test = {0};
-    test_integers(select, compare, ROOM_FOR_REGISTERS, &test);
+    match_test(select, compare, ROOM_FOR_REGISTERS, &test);
     emit_test(select, X86_SET_FLAGS, IR_VOID, 0, &test);
     return test.condition;
 }
