@@ -280,7 +280,7 @@ bool find_liveness(webs *all, machine_function *function, const flow *graph, are
     work.pending = ARENA_ZEROED(scratch, uint64_t, graph->block_count / 64 + 1);
     work.steps_left = (int64_t)function->record_count * STEPS_PER_RECORD + FREE_STEPS;
     if (!all->items || !all->position_blocks || !work.sets || !work.pending ||
-        !grow_segments(&work, UINT64_C(2) * function->record_count) ||
+        !grow_segments(&work, function->record_count + UINT64_C(1)) ||
         !list_appearances(all, function, graph, scratch)) {
         return false;
     }

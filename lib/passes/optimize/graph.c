@@ -98,18 +98,25 @@ void graph_start(graph *self, uint32_t expected_leaves) {
     graph_new_block(self);
 }
 
+/* `items` points at a vector's pointer, as for vector_grow(). */
+static NEVER_INLINE void copy_items(graph *self, void *items, uint32_t *capacity, const void *from,
+                                    uint32_t count, size_t size) {
+    graph_require(self, count <= *capacity ||
+                            vector_grow(&self->context->memory, items, capacity, count, size));
+    if (count) {
+        void *to;
+        memcpy((void *)&to, items, sizeof to);
+        memcpy(to, from, count * size);
+    }
+}
+
 /* Makes a vector of `self` equal to that of `original`. */
 #define COPY_VECTOR(vector)                                                                        \
-    (self->vector.count = 0,                                                                       \
-     graph_require(self,                                                                           \
-                   VECTOR_RESERVE(&self->context->memory, &self->vector, original->vector.count)), \
-     self->vector.count = original->vector.count,                                                  \
-     self->vector.count ? memcpy(self->vector.items, original->vector.items,                       \
-                                 self->vector.count * sizeof *self->vector.items)                  \
-                        : NULL)
+    copy_items(self, (void *)&self->vector.items, &self->vector.capacity, original->vector.items,  \
+               self->vector.count = original->vector.count, sizeof *self->vector.items)
 
 /* It leaves out what only passes need. */
-void graph_duplicate(graph *self, const graph *original) {
+__attribute__((cold)) void graph_duplicate(graph *self, const graph *original) {
     graph_reserve_nodes(self, original->node_count);
     self->node_count = original->node_count;
     self->leaf_count = original->leaf_count;

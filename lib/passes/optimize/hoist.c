@@ -35,7 +35,7 @@ static bool is_lazy(const ir_instruction *it) {
     return graph_is_free(it->opcode) || it->opcode == IR_COMPARE || it->opcode == IR_FCOMPARE;
 }
 
-static ALWAYS_INLINE bool is_outside(const hoister *work, ir_ref value) {
+static bool is_outside(const hoister *work, ir_ref value) {
     return loop_is_invariant(work->self, work->loop.header, graph_resolve(work->self, value));
 }
 

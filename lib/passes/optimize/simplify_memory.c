@@ -12,11 +12,6 @@ void simplify_start_memory(simplifier *work) {
     graph *self = work->self;
     work->fact_mask = work->value_mask / 2;
     work->latest_facts = GRAPH_ARRAY(self, uint32_t, work->fact_mask + UINT64_C(1));
-    /* Room for what is usual, which is touched only as it is used. */
-    uint32_t room = work->states.capacity = work->facts.capacity = self->node_count / 2 + 1;
-    work->states.items = ARENA_ARRAY(&self->context->scratch, memory_state, room);
-    work->facts.items = ARENA_ARRAY(&self->context->scratch, memory_fact, room);
-    graph_require(self, work->states.items && work->facts.items);
     GRAPH_PUSH(self, &work->states, (memory_state){0});
     GRAPH_PUSH(self, &work->facts, (memory_fact){0});
 }
