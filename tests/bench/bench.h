@@ -75,7 +75,7 @@ static inline bool is_quick(const bench *b) {
 }
 
 /* sections/compile.c: prints the table, and gives each compiler's cost an instruction. */
-void measure_compiles(const bench *b, const char *form, row costs[LIST_CAPACITY]);
+void measure_compiles(const bench *b, const char *form, row each[LIST_CAPACITY]);
 
 /* measure.c */
 

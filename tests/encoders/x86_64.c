@@ -227,6 +227,17 @@ static void encodes_plain_records(void **state) {
         {"ucomiss %xmm15, %xmm0; jp 2f; je 1f; 2: ud2; 1:",
          {X86_TRAP_IF, IR_VOID, X86_NE_OR_P, X86_DIRECT, .detail = X86_UCOMISS,
           .uses = {X86_XMM0, X86_XMM15}}},
+        {"add %r8, %rsi",
+         {X86_BINARY, IR_U64, .mode = X86_DIRECT,
+          .detail = X86_ALU_FROM_RM | X86_WIDE | X86_BYTE_RM, .result = X86_RSI,
+          .uses = {X86_RSI, X86_R8}}},
+        {"mov %r9, %rsi; sbb 16(%rdi), %rsi",
+         {X86_BINARY, IR_U64, .mode = BASE_REGISTER,
+          .detail = (X86_ALU_FROM_RM + 8 * X86_SBB) | X86_WIDE | X86_BYTE_RM, .result = X86_RSI,
+          .uses = {X86_R9, X86_RDI}, .offset = 16}},
+        {"cmp %r8, %rsi",
+         {X86_SET_FLAGS, IR_U64, .mode = X86_DIRECT,
+          .detail = (X86_ALU_FROM_RM + 8 * X86_CMP) | X86_WIDE, .uses = {X86_RSI, X86_R8}}},
         {"jmp *%r11", {FORM_GOTO, .uses = {X86_R11}}}};
     comparison cases = comparison_begin("");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -240,7 +251,7 @@ static void encodes_listed_records(void **state) {
     static const struct {
         const char *text;
         record item;
-        location places[9];
+        location places[4];
     } rows[] = {{"cqto; idivq -24(%rbp)",
                  {X86_ON_OPERAND, IR_U64, X86_IDIV, X86_SIGN_TO_RDX,
                   .detail = X86_GROUP_3 | X86_WIDE, .list.count = 1},
@@ -252,27 +263,6 @@ static void encodes_listed_records(void **state) {
                 {"rol %cl, %r8d",
                  {X86_ON_OPERAND, IR_U32, X86_ROL, .detail = X86_SHIFT_CL, .list.count = 1},
                  {X86_R8}},
-                {"sub %r8, %rsi; sbb -24(%rbp), %rdi",
-                 {X86_CARRY_CHAIN, IR_U64, X86_SUB, .list.count = 6},
-                 {X86_RSI, X86_RSI, X86_R8, X86_RDI, X86_RDI, SLOT}},
-                {"add 16(%r9), %rsi; adc 24(%r9), %rdi",
-                 {X86_CARRY_CHAIN, IR_U64, X86_ADD, X86_CHAIN_OWN_BASE, .detail = 044,
-                  .list.count = 5, .offset = 16},
-                 {X86_RSI, X86_RSI, X86_RDI, X86_RDI, X86_R9}},
-                {"add $-1, %rsi; mov -24(%rbp), %rsi; adc 8(%rsi), %rdi; adc 16(%rsi), %rax",
-                 {X86_CARRY_CHAIN, IR_U64, X86_ADD, X86_CHAIN_BASE_IN_FIRST, .detail = 0442,
-                  .list.count = 7},
-                 {X86_RSI, X86_RSI, X86_RDI, X86_RDI, X86_RAX, X86_RAX, SLOT}},
-                {"mov -24(%rbp), %rax; sub (%rax), %rsi; sbb 8(%rax), %rdi\n"
-                 "mov $0, %eax; sbb $0, %rax",
-                 {X86_CARRY_CHAIN, IR_U64, X86_SUB, X86_CHAIN_BASE_IN_LAST, .detail = 0144,
-                  .list.count = 7},
-                 {X86_RSI, X86_RSI, X86_RDI, X86_RDI, X86_RAX, X86_RAX, SLOT}},
-                {"cmp 8(%r9), %rsi; mov -24(%rbp), %rax; sbb 16(%r9), %rax\n"
-                 "mov 48(%rdi), %rax; sbb $0, %rax; setl %al; movzbl %al, %eax",
-                 {X86_COMPARE_CHAIN, IR_U1, X86_L, .list.count = 5, .offset = 32, .immediate = 8,
-                  .target = 0xE99},
-                 {X86_RSI, X86_R9, SLOT, X86_RDI, X86_RAX}},
                 {"shld %cl, %r9, %rsi",
                  {X86_DOUBLE_SHIFT, IR_U64, .detail = X86_SHLD_CL | X86_WIDE, .list.count = 4},
                  {X86_RCX, X86_R9, X86_RSI, X86_RSI}},
@@ -297,6 +287,27 @@ static void encodes_listed_records(void **state) {
         }
         add_record(&cases, rows[i].item, operands, rows[i].text);
     }
+    finish(&cases);
+}
+
+static void encodes_sums_of_products(void **state) {
+    (void)state;
+    const operand operands[] = {{.where = X86_RSI, .role = OPERAND_USE},
+                                {.where = X86_RSI, .role = OPERAND_TIED_RESULT},
+                                {.where = X86_R9, .role = OPERAND_USE},
+                                {.where = X86_R9, .role = OPERAND_TIED_RESULT},
+                                {.where = X86_R10, .role = OPERAND_EARLY_RESULT},
+                                {.where = X86_RAX, .role = OPERAND_USE},
+                                {.where = SLOT, .role = OPERAND_USE}};
+    record item = {X86_MULTIPLY_ADD,
+                   IR_U64,
+                   X86_MUL,
+                   X86_AS_IS,
+                   .detail = X86_GROUP_3 | X86_WIDE,
+                   .list.count = COUNT_OF(operands)};
+    comparison cases = comparison_begin("");
+    add_record(&cases, item, operands,
+               "xor %r10d, %r10d; mulq -24(%rbp); add %rax, %rsi; adc %rdx, %r9; adc $0, %r10");
     finish(&cases);
 }
 
@@ -492,8 +503,8 @@ static void encodes_vector_instructions(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(encodes_two_operands), cmocka_unit_test(encodes_plain_records),
-        cmocka_unit_test(encodes_listed_records), cmocka_unit_test(encodes_branches),
-        cmocka_unit_test(encodes_vector_instructions)};
+        cmocka_unit_test(encodes_two_operands),   cmocka_unit_test(encodes_plain_records),
+        cmocka_unit_test(encodes_listed_records), cmocka_unit_test(encodes_sums_of_products),
+        cmocka_unit_test(encodes_branches),       cmocka_unit_test(encodes_vector_instructions)};
     return cmocka_run_group_tests(tests, folder_enter, folder_leave);
 }
