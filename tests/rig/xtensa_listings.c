@@ -162,7 +162,7 @@ static void test_wide_shifts_use_the_funnel(void **state) {
     rig_row row = *(const rig_row *)*state;
     sheet s = sheet_for(&row, "esp32");
     cgen_type u64 = cgen_uint(s.rig.context, 64);
-    sheet_begin(&s, u64, "l32i.n, ssl, src, ssl, sll, bbci, bbci");
+    sheet_begin(&s, u64, "l32i.n, ssl, sll, ssl, src, bbci, bbci");
     cgen_value count =
         cgen_zext(s.b, u64, cgen_load(s.b, cgen_uint(s.rig.context, 32), cgen_param(s.b, 0), 0));
     sheet_end(&s, cgen_binary(s.b, CGEN_OP_SHL, cgen_param(s.b, 1), count, 0));

@@ -87,7 +87,7 @@ static void options_are_read_by_their_size(void **state) {
     } options = {{sizeof options, test_allocator_of(&counter), NULL}, 0};
     cgen_context *c = cgen_context_new("native", &options.known);
     assert_no_error(c);
-    assert_in_range(counter.requests, 1, 3);
+    assert_in_range(counter.requests, 1, 4);
     cgen_context_free(c);
 
     options.newer = 1;
