@@ -307,13 +307,14 @@ static block_end open_entry_block(importer *in, LLVMBasicBlockRef source, cgen_b
     return end;
 }
 
-void import_function(importer *in, LLVMValueRef function) {
+void import_function(importer *in, global_info *info) {
+    LLVMValueRef function = info->source;
     size_t block_count = LLVMCountBasicBlocks(function);
     if (!map_reset(&in->blocks, block_count) ||
         !map_reset(&in->values, VALUES_PER_FUNCTION + block_count * VALUES_PER_BLOCK)) {
         out_of_memory(in);
     }
-    global_info *info = global_of(in, function);
+
     in->is_described = describe_function(in, function, info->symbol);
     in->has_cut_edges = false;
     in->builder = cgen_function_begin(in->module, info->symbol);

@@ -102,7 +102,8 @@ static void declare_alias(importer *in, global_info *info, LLVMValueRef alias, c
     }
 }
 
-static void declare_symbol(importer *in, global_info *info, LLVMValueRef global, uint64_t flags) {
+static void declare_symbol(importer *in, global_info *info, bool is_defined, uint64_t flags) {
+    LLVMValueRef global = info->source;
     LLVMValueKind kind = LLVMGetValueKind(global);
     if (kind == LLVMFunctionValueKind) {
         info->call_flags =
@@ -112,7 +113,7 @@ static void declare_symbol(importer *in, global_info *info, LLVMValueRef global,
         flags |= CGEN_THREAD_LOCAL;
     }
     LLVMLinkage linkage = LLVMGetLinkage(global);
-    bool is_defined = is_defined_here(in, global);
+
     if (is_defined && linkage == LLVMAvailableExternallyLinkage) {
         linkage = LLVMPrivateLinkage; /* the name stays free for the library's function */
     }
@@ -137,7 +138,7 @@ static void declare_symbol(importer *in, global_info *info, LLVMValueRef global,
 
 static global_info *add_global(importer *in, LLVMValueRef global) {
     global_info *info = allocate(in, &in->lasting, sizeof *info);
-    *info = (global_info){0};
+    *info = (global_info){.source = global};
     map_add(in, &in->globals, global)->pointer = info;
     return info;
 }
@@ -147,7 +148,7 @@ global_info *declare_global(importer *in, LLVMValueRef global) {
     if (LLVMIsAFunction(global) && is_reserved_name(name_of(global))) {
         info->intrinsic = find_intrinsic(in, global);
     } else {
-        declare_symbol(in, info, global, 0);
+        declare_symbol(in, info, is_defined_here(in, global), 0);
     }
     return info;
 }
@@ -168,24 +169,25 @@ static LLVMComdatRef merged_comdat(LLVMValueRef global) {
 }
 
 /* Declares a function or variable that this module defines. */
-static void declare_definition(importer *in, LLVMValueRef global) {
-    LLVMComdatRef comdat = merged_comdat(global);
-    declare_symbol(in, add_global(in, global), global, comdat ? CGEN_WEAK : 0);
+static void declare_definition(importer *in, global_info *info) {
+    LLVMComdatRef comdat = merged_comdat(info->source);
+    declare_symbol(in, info, true, comdat ? CGEN_WEAK : 0);
     if (comdat) {
-        name_comdat(in, global, comdat);
+        name_comdat(in, info->source, comdat);
     }
 }
 
-static void place_definition(importer *in, LLVMValueRef global) {
+static void place_definition(importer *in, const global_info *info) {
+    LLVMValueRef global = info->source;
     const char *section = LLVMGetSection(global);
     if (section && *section) {
-        cgen_set_section(in->module, global_of(in, global)->symbol, section);
+        cgen_set_section(in->module, info->symbol, section);
     }
     LLVMComdatRef comdat = merged_comdat(global);
     const map_entry *entry = comdat ? map_probe(&in->globals, comdat) : NULL;
     if (entry && map_holds(&in->globals, entry)) {
         const char *group = name_of(entry->pointer);
-        cgen_set_comdat(in->module, global_of(in, global)->symbol, group);
+        cgen_set_comdat(in->module, info->symbol, group);
     }
 }
 
@@ -284,44 +286,71 @@ static void import_directive(importer *in, LLVMValueRef variable) {
     }
 }
 
-static void declare_data_definition(importer *in, LLVMValueRef variable) {
-    if (!is_directive(variable)) {
-        declare_definition(in, variable);
+static void declare_variable_definition(importer *in, global_info *info) {
+    if (!is_directive(info->source)) {
+        declare_definition(in, info);
     }
 }
 
-static void import_variable(importer *in, LLVMValueRef variable) {
-    if (is_directive(variable)) {
-        import_directive(in, variable);
+static void import_variable(importer *in, global_info *info) {
+    if (!info->symbol.id) {
+        import_directive(in, info->source);
     } else {
-        place_definition(in, variable);
-        define_data(in, variable);
+        place_definition(in, info);
+        define_data(in, info->source);
     }
 }
 
-static void declare_alias_definition(importer *in, LLVMValueRef alias) {
-    declare_global(in, alias);
+static void declare_alias_definition(importer *in, global_info *info) {
+    declare_symbol(in, info, true, 0);
 }
 
-static void import_body(importer *in, LLVMValueRef function) {
-    if (has_attribute(in, function, ATTRIBUTE_NAKED)) {
+static void import_alias(importer *in, global_info *info) {
+    define_alias(in, info->source);
+}
+
+static void import_body(importer *in, global_info *info) {
+    if (has_attribute(in, info->source, ATTRIBUTE_NAKED)) {
         refuse(in, "the attribute `naked`");
     }
-    if (LLVMHasPrologueData(function) || LLVMHasPrefixData(function)) {
+    if (LLVMHasPrologueData(info->source) || LLVMHasPrefixData(info->source)) {
         refuse(in, "prologue or prefix data");
     }
-    place_definition(in, function);
-    import_function(in, function);
+    place_definition(in, info);
+    import_function(in, info);
 }
 
-static void each_definition(importer *in, LLVMValueRef first, LLVMValueRef (*next)(LLVMValueRef),
-                            void (*visit)(importer *, LLVMValueRef)) {
+static void describe_variable(importer *in, global_info *info) {
+    if (info->symbol.id) {
+        describe_global(in, info->source);
+    }
+}
+
+typedef void definition_step(importer *in, global_info *info);
+
+static void take_step(importer *in, global_info *info, definition_step *step) {
+    in->current = info->source;
+    step(in, info);
+    finish_item(in);
+}
+
+/* Gives the list of the definitions among the globals from `first` on. */
+static global_info *declare_each(importer *in, LLVMValueRef first,
+                                 LLVMValueRef (*next)(LLVMValueRef), definition_step *declare) {
+    global_info *list = NULL, **end = &list;
     for (LLVMValueRef global = first; global; global = next(global)) {
         if (is_defined_here(in, global)) {
-            in->current = global;
-            visit(in, global);
-            finish_item(in);
+            *end = add_global(in, global);
+            take_step(in, *end, declare);
+            end = &(*end)->next;
         }
+    }
+    return list;
+}
+
+static void each_definition(importer *in, global_info *list, definition_step *step) {
+    for (global_info *info = list; info; info = info->next) {
+        take_step(in, info, step);
     }
 }
 
@@ -339,16 +368,16 @@ static void refuse_module_features(importer *in) {
 
 void import_globals(importer *in) {
     refuse_module_features(in);
-    LLVMValueRef variables = LLVMGetFirstGlobal(in->source);
-    LLVMValueRef functions = LLVMGetFirstFunction(in->source);
-    LLVMValueRef aliases = LLVMGetFirstGlobalAlias(in->source);
-    each_definition(in, variables, LLVMGetNextGlobal, declare_data_definition);
-    each_definition(in, functions, LLVMGetNextFunction, declare_definition);
-    each_definition(in, aliases, LLVMGetNextGlobalAlias, declare_alias_definition);
-    each_definition(in, variables, LLVMGetNextGlobal, import_variable);
-    each_definition(in, aliases, LLVMGetNextGlobalAlias, define_alias);
-    each_definition(in, functions, LLVMGetNextFunction, import_body);
+    global_info *variables = declare_each(in, LLVMGetFirstGlobal(in->source), LLVMGetNextGlobal,
+                                          declare_variable_definition);
+    global_info *functions =
+        declare_each(in, LLVMGetFirstFunction(in->source), LLVMGetNextFunction, declare_definition);
+    global_info *aliases = declare_each(in, LLVMGetFirstGlobalAlias(in->source),
+                                        LLVMGetNextGlobalAlias, declare_alias_definition);
+    each_definition(in, variables, import_variable);
+    each_definition(in, aliases, import_alias);
+    each_definition(in, functions, import_body);
     if (in->debug) {
-        each_definition(in, variables, LLVMGetNextGlobal, describe_global);
+        each_definition(in, variables, describe_variable);
     }
 }

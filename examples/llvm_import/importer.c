@@ -146,6 +146,9 @@ static void start(importer *in) {
     pool_extend(in, &in->scratch, CHUNK_SIZE);
     learn_attributes(in);
     start_hints(in);
+    if (in->hints.are_wanted && forbids_library_calls(in->source)) {
+        cgen_pass_enable(in->context, "idioms", false);
+    }
     start_debug_import(in);
 }
 

@@ -51,6 +51,8 @@ typedef struct label_info {
 } label_info;
 
 typedef struct global_info {
+    LLVMValueRef source;
+    struct global_info *next; /* among the definitions of its kind */
     cgen_symbol symbol;
     const struct intrinsic *intrinsic; /* if set, there is no symbol */
     LLVMTypeRef plain_call_type;       /* calls of this function type can use cgen_call() */
@@ -133,6 +135,8 @@ typedef struct importer {
 
 /* Refuses a module whose ABI or features the context's target would silently go against. */
 void check_target(importer *in);
+/* Under -ffreestanding or -fno-builtin, a loop may run where memset and memcpy cannot. */
+bool forbids_library_calls(LLVMModuleRef source);
 
 /* importer.c */
 
@@ -289,7 +293,7 @@ static inline global_info *global_of(importer *in, LLVMValueRef global) {
 
 /* function.c */
 
-void import_function(importer *in, LLVMValueRef function);
+void import_function(importer *in, global_info *info);
 cgen_value import_phi(importer *in, LLVMValueRef phi);
 
 /* instructions.c */

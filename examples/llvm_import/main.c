@@ -170,12 +170,13 @@ static int run(const command_line *options) {
 static void use_huge_pages(void) {
     mallopt(M_TOP_PAD, HEAP_STEP);
     mallopt(M_MMAP_THRESHOLD, HEAP_STEP / 8);
-    char *volatile first = malloc(HEAP_STEP / 16); /* makes the heap take its first step */
+    char *first = malloc(HUGE_PAGE / 2); /* makes the heap take its first step */
     if (first) {
-        /* What lies before the first huge page stays taken, and untouched. */
-        size_t skipped = HUGE_PAGE - (uintptr_t)first % HUGE_PAGE;
-        madvise(first + skipped, (size_t)((char *)sbrk(0) - first) - skipped, MADV_HUGEPAGE);
-        job.skipped_heap = realloc(first, skipped);
+        /* The block grows over the page whose small part malloc has touched, and stays unused. */
+        uintptr_t start = (uintptr_t)first;
+        uintptr_t huge = ((start + HUGE_PAGE / 2 + 64) | (HUGE_PAGE - 1)) + 1;
+        madvise((void *)huge, (uintptr_t)sbrk(0) - huge, MADV_HUGEPAGE);
+        job.skipped_heap = realloc(first, huge - start);
     }
 }
 

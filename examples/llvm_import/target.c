@@ -180,8 +180,7 @@ const char *llvm_import_machine(const cgen_context *context) {
     return target;
 }
 
-/* Under -ffreestanding or -fno-builtin, a loop may run where memset and memcpy cannot. */
-static bool forbids_library_calls(LLVMModuleRef source) {
+bool forbids_library_calls(LLVMModuleRef source) {
     return first_attribute(source, "no-builtins") || first_attribute(source, "no-builtin-memset") ||
            first_attribute(source, "no-builtin-memcpy");
 }
@@ -201,9 +200,7 @@ cgen_context *llvm_import_context(LLVMModuleRef source, const char *target,
         context = extended ? cgen_context_new(extended, options) : NULL;
     }
     free(extended);
-    if (forbids_library_calls(source)) {
-        cgen_pass_enable(context, "idioms", false);
-    }
+
     return context;
 }
 

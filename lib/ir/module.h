@@ -42,10 +42,10 @@ typedef struct ir_symbol {
     uint16_t no_alias; /* bit i: cgen_set_no_alias() named parameter i; later ones are not kept */
     uint32_t target;   /* an alias's target; a label's function */
     uint64_t size;     /* of data; an alias's offset */
-    ir_function *function;         /* a heap block, which the module frees */
-    const uint8_t *bytes;          /* NULL for zeros */
-    ir_data_reference *references; /* zeros may have some too */
-    ir_data_reference *reference_tree;
+    ir_function *function; /* a heap block, which the module frees */
+    const uint8_t *bytes;  /* NULL for zeros */
+    ir_data_reference
+        *references; /* the list's head and the tree's root; zeros may have some too */
 } ir_symbol;
 
 /* Whether compiled code sees `symbol` as an import. */

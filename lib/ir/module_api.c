@@ -252,7 +252,7 @@ void cgen_define_alias(cgen_module *module, cgen_symbol alias, cgen_symbol targe
  * A cell is SMALLEST_REFERENCE bytes, so at most one starts there. The tree branches on the bits
  * of the cell's number, which bounds its depth in whatever order references come. */
 static ir_data_reference **reference_place(ir_symbol *data, uint64_t cell) {
-    ir_data_reference **place = &data->reference_tree;
+    ir_data_reference **place = &data->references;
     for (uint64_t path = cell; *place && (*place)->offset / SMALLEST_REFERENCE != cell; path /= 2) {
         place = &(*place)->children[path % 2];
     }
@@ -300,11 +300,15 @@ static void add_reference(cgen_module *module, const char *call, cgen_symbol han
                   ir_symbol_describe(module, index_of(module, data)).text);
         return;
     }
-    reference.next = data->references;
+    ir_data_reference *root = data->references;
     ir_data_reference *copy = arena_copy(&module->storage, &reference, sizeof reference);
-    if (copy) {
-        data->references = copy;
-        *reference_place(data, copy->offset / SMALLEST_REFERENCE) = copy;
+    if (!copy) {
+        return;
+    }
+    *reference_place(data, copy->offset / SMALLEST_REFERENCE) = copy;
+    if (root) {
+        copy->next = root->next;
+        root->next = copy;
     }
 }
 

@@ -73,9 +73,11 @@ bool vector_grow(const heap *memory, void *items, uint32_t *capacity, uint64_t n
                  size_t item_size) {
     uint64_t wanted =
         item_size < LARGE_ITEM_SIZE ? FIRST_VECTOR_CAPACITY : FIRST_CAPACITY_FOR_LARGE_ITEMS;
-    if (*capacity) {
-        wanted = *capacity < FIRST_VECTOR_CAPACITY / 2 && !is_exact ? FIRST_VECTOR_CAPACITY
-                                                                    : (uint64_t)*capacity * 2;
+    if (*capacity >= FIRST_VECTOR_CAPACITY / 2 || (*capacity && is_exact)) {
+        /* Large items, such as symbols, would leave much unused if their room doubled. */
+        wanted = (uint64_t)*capacity + (item_size < LARGE_ITEM_SIZE ? *capacity : *capacity / 2);
+    } else if (*capacity) {
+        wanted = FIRST_VECTOR_CAPACITY;
     }
     if (wanted < needed || wanted > UINT32_MAX || (is_exact && needed <= LONGEST_EXACT_VECTOR)) {
         wanted = needed;
@@ -110,7 +112,7 @@ static arena_chunk *take_spare(arena *pool, uint64_t size) {
 }
 
 static arena_chunk *new_chunk(const arena *pool, uint64_t size) {
-    uint64_t step = pool->chunk ? pool->chunk->size * 2 : FIRST_CHUNK_SIZE;
+    uint64_t step = pool->chunk ? align_up(pool->chunk->size * 3 / 2, 16) : FIRST_CHUNK_SIZE;
     step = step < LARGEST_CHUNK_STEP ? step : LARGEST_CHUNK_STEP;
     size = size > step || is_exact ? size : step;
     if (size > SIZE_MAX / 2) {
