@@ -169,6 +169,7 @@ static int run(const command_line *options) {
 /* Reading a large module otherwise spends a fifth of its time in page faults. */
 static void use_huge_pages(void) {
     mallopt(M_TOP_PAD, HEAP_STEP);
+    mallopt(M_ARENA_MAX, 1); /* other threads use this heap too */
     mallopt(M_MMAP_THRESHOLD, HEAP_STEP / 8);
     char *first = malloc(HUGE_PAGE / 2); /* makes the heap take its first step */
     if (first) {

@@ -45,7 +45,8 @@ typedef struct crew {
     uint32_t member_count;
     uint32_t waiting, failed; /* lists; one that has been redone since may still be in either */
     uint32_t due;             /* the first job that is not finished */
-    uint32_t running;
+    uint32_t running, running_heavy;
+    uint64_t heavy_weight; /* a job above this is heavy */
     bool is_finishing;
 } crew;
 
@@ -94,16 +95,20 @@ static void push(crew *team, uint32_t *list, uint32_t job) {
     *list = job;
 }
 
+static bool is_heavy(const crew *team, uint32_t job) {
+    return team->task->weights && team->task->weights[job] > team->heavy_weight;
+}
+
 static void list_jobs(crew *team) {
     const crew_task *task = team->task;
     uint64_t total = 0;
     for (uint32_t job = 0; task->weights && job < task->count; job++) {
         total += task->weights[job];
     }
-    uint64_t heavy = total / HEAVY_SHARE / team->member_count;
+    team->heavy_weight = total / HEAVY_SHARE / team->member_count;
     for (uint32_t takes_heavy = 0; takes_heavy < 2; takes_heavy++) {
         for (uint32_t job = task->count; job-- > 0;) {
-            if ((task->weights && task->weights[job] > heavy) == takes_heavy) {
+            if (is_heavy(team, job) == takes_heavy) {
                 push(team, &team->waiting, job);
             }
         }
@@ -131,11 +136,13 @@ static void attempt(crew *team, crew_worker *worker, uint32_t job) {
     job_record *record = &team->jobs[job];
     record->state = JOB_RUNNING;
     team->running++;
+    team->running_heavy += is_heavy(team, job);
     pthread_mutex_unlock(&team->lock);
     bool succeeded = team->task->attempt(team->task->user, worker, job);
     error_clear(&worker->context.error);
     pthread_mutex_lock(&team->lock);
     team->running--;
+    team->running_heavy -= is_heavy(team, job);
     record->state = succeeded ? JOB_DONE : JOB_FAILED;
     if (!succeeded && ++record->attempts < MAX_ATTEMPTS) {
         push(team, &team->failed, job);
@@ -183,7 +190,9 @@ static bool step(crew *team, crew_worker *worker) {
         team->due = finish(team) ? team->due + 1 : team->task->count;
         return true;
     }
-    uint32_t job = state == JOB_DONE || state == JOB_FAILED ? NO_JOB : take_job(team);
+    /* A redo needs all at rest. Behind a heavy job that wait is long, so work goes on meanwhile. */
+    bool comes_to_rest = (state == JOB_DONE || state == JOB_FAILED) && !team->running_heavy;
+    uint32_t job = comes_to_rest ? NO_JOB : take_job(team);
     if (job != NO_JOB) {
         attempt(team, worker, job);
         return true;
