@@ -61,11 +61,15 @@ static void spill(placement *state, uint32_t number) {
     placement_vacate(state, placement_owner(state, number));
 }
 
-static register_set registers_used_by(const placement *state, const record *item) {
-    register_set set = 0;
-    for (uint32_t i = 0; i < RECORD_USES; i++) {
-        const interval *life = &state->intervals[item->uses[i]];
-        set |= (register_set)((life->flags & INTERVAL_IN_REGISTER) != 0) << life->current;
+static inline register_set register_of(const placement *state, vreg value) {
+    const interval *life = &state->intervals[value];
+    return (register_set)((life->flags & INTERVAL_IN_REGISTER) != 0) << life->current;
+}
+
+static ALWAYS_INLINE register_set registers_used_by(const placement *state, const record *item) {
+    register_set set = register_of(state, item->uses[0]) | register_of(state, item->uses[1]);
+    if (UNLIKELY(item->uses[2] | item->uses[3])) {
+        set |= register_of(state, item->uses[2]) | register_of(state, item->uses[3]);
     }
     return set;
 }

@@ -38,6 +38,12 @@ static bool is_soft_float(const cgen_context *context, ir_type_id type) {
     return IR_CLASS_BIT(ir_type_of(context, type)->type_class) & ir_soft_floats(&context->target);
 }
 
+/* Where only singles have registers, a double can be passed in two of them. */
+static bool is_word(const cgen_context *context, const ir_part *part) {
+    return is_whole_value(context, part, ir_word_type(context)) ||
+           (ir_word_type(context) == IR_U32 && is_whole_value(context, part, IR_F32));
+}
+
 /* How many of the `count` parts a `type` takes if it is whole or in words, else 0. */
 static uint32_t word_parts(const cgen_context *context, const ir_part *parts, uint32_t count,
                            ir_type_id type) {
@@ -47,13 +53,10 @@ static uint32_t word_parts(const cgen_context *context, const ir_part *parts, ui
     if (count > 0 && is_whole_value(context, parts, whole)) {
         return 1;
     }
-    ir_type_id word = ir_word_type(context);
+
     bool is_pair = count > 1 && (is_soft || ir_is_integer_kind(layout)) &&
                    layout->bits == 16U * context->target.layout.pointer_size;
-    return is_pair && is_whole_value(context, &parts[0], word) &&
-                   is_whole_value(context, &parts[1], word)
-               ? 2
-               : 0;
+    return is_pair && is_word(context, &parts[0]) && is_word(context, &parts[1]) ? 2 : 0;
 }
 
 static bool has_soft_floats(const cgen_context *context, const ir_type *signature) {

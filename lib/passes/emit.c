@@ -91,6 +91,18 @@ static uint32_t word_count(const cgen_context *context, ir_type_id type) {
                : 2;
 }
 
+ir_ref pass_word_to_part(ir_builder *builder, const ir_part *part, ir_ref word) {
+    return part->type == IR_F32 && ir_value_type(builder, word) == IR_U32
+               ? ir_emit(builder, IR_BITCAST, IR_F32, word, 0, 0)
+               : word;
+}
+
+ir_ref pass_part_to_word(ir_builder *builder, ir_type_id type, ir_ref value) {
+    return type != IR_F32 && ir_value_type(builder, value) == IR_F32
+               ? ir_emit(builder, IR_BITCAST, IR_U32, value, 0, 0)
+               : value;
+}
+
 void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, const ir_ref *words,
                      ir_ref *results, uint32_t call_flags) {
     cgen_context *context = builder->context;
@@ -110,7 +122,8 @@ void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, c
         for (; param < part->param; param++) {
             words += word_count(context, type->members[param].type);
         }
-        parts[i] = words[pass_word_of_part(context, type->members[param].type, part)];
+        parts[i] = pass_word_to_part(
+            builder, part, words[pass_word_of_part(context, type->members[param].type, part)]);
     }
     ir_ref call =
         ir_call(builder, signature, callee, parts, abi->param_count, call_flags | IR_CALL_PARTS);
@@ -118,5 +131,9 @@ void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, c
         const ir_part *part = &abi->results[i];
         results[pass_word_of_part(context, type->element, part)] =
             ir_emit(builder, IR_RESULT, part->type, call, i, 0);
+    }
+    /* Nothing may come between a call and its results. */
+    for (uint32_t i = 0; i < abi->result_count; i++) {
+        results[i] = pass_part_to_word(builder, type->element, results[i]);
     }
 }

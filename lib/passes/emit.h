@@ -89,5 +89,9 @@ void pass_call_words(ir_builder *builder, ir_type_id signature, ir_ref callee, c
                      ir_ref *results, uint32_t call_flags);
 /* Which of the words of such a `type` `part` holds. */
 uint32_t pass_word_of_part(const cgen_context *context, ir_type_id type, const ir_part *part);
+/* These cast a word of a double, or of a value of `type`, that travels in a single's register. They
+ * leave any other as it is. */
+ir_ref pass_word_to_part(ir_builder *builder, const ir_part *part, ir_ref word);
+ir_ref pass_part_to_word(ir_builder *builder, ir_type_id type, ir_ref value);
 
 #endif

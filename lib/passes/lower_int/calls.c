@@ -49,8 +49,8 @@ void calls_lower_param(lowering *pass, ir_ref old) {
     for (uint32_t i = ir_first_part(abi, param->a);
          i < abi->param_count && abi->params[i].param == param->a; i++) {
         const ir_part *part = &abi->params[i];
-        words[pass_word_of_part(pass->sweep.context, param->type, part)] =
-            ir_emit(pass->builder, IR_PARAM, part->type, i, 0, 0);
+        words[pass_word_of_part(pass->sweep.context, param->type, part)] = pass_part_to_word(
+            pass->builder, param->type, ir_emit(pass->builder, IR_PARAM, part->type, i, 0, 0));
     }
     define_words(pass, old, words);
 }
@@ -62,7 +62,9 @@ void calls_lower_return(lowering *pass, ir_ref old) {
     uint32_t count = returned.count ? get_words(pass, returned.items[0], words) : 0;
     for (uint32_t i = 0; i < count; i++) {
         ir_type_id type = rewriter_old(&pass->sweep, returned.items[0])->type;
-        parts[i] = words[pass_word_of_part(pass->sweep.context, type, &pass->own_abi->results[i])];
+        const ir_part *part = &pass->own_abi->results[i];
+        parts[i] = pass_word_to_part(pass->builder, part,
+                                     words[pass_word_of_part(pass->sweep.context, type, part)]);
     }
     rewriter_terminate(&pass->sweep, IR_RETURN, 0, ir_emit_list(pass->builder, parts, count), 0);
 }
