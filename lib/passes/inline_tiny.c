@@ -19,12 +19,6 @@ enum {
     LOOP_CALL_WORTH = 64
 };
 
-typedef enum tiny_kind {
-    NOT_TINY,
-    TINY,
-    TINY_AND_WANTED
-} tiny_kind;
-
 static bool can_move(const ir_instruction *it) {
     switch (it->opcode) {
     case IR_SLOT:
@@ -79,28 +73,24 @@ static bool is_tiny(const cgen_context *context, const ir_symbol *symbol) {
     return true;
 }
 
-static bool wants_inlining(const ir_symbol *symbol) {
-    return symbol->flags & (CGEN_ALWAYS_INLINE | CGEN_PREFER_INLINE);
-}
-
 bool inline_tiny_survey(pass_manager *manager) {
-    cgen_context *context = manager->module->context;
-    const ir_symbol *symbols = manager->module->symbols.items;
-    uint32_t count = manager->first_added_symbol, first = 1;
-    while (first < count &&
-           !(wants_inlining(&symbols[first]) && is_tiny(context, &symbols[first]))) {
-        first++;
-    }
-    if (first >= count) {
-        return true;
-    }
-    manager->tiny_kinds = heap_allocate_zeroed(&context->memory, count);
-    for (uint32_t i = 1; manager->tiny_kinds && i < count; i++) {
-        if (is_tiny(context, &symbols[i])) {
-            manager->tiny_kinds[i] = wants_inlining(&symbols[i]) ? TINY_AND_WANTED : TINY;
+    const cgen_module *module = manager->module;
+    for (uint32_t i = 1; i < manager->first_added_symbol; i++) {
+        const ir_symbol *symbol = &module->symbols.items[i];
+        if (!(symbol->flags & (CGEN_ALWAYS_INLINE | CGEN_PREFER_INLINE)) ||
+            !is_tiny(module->context, symbol)) {
+            continue;
         }
+        if (!manager->wants_inlining) {
+            manager->wants_inlining = heap_allocate_zeroed(
+                &module->context->memory, manager->first_added_symbol * sizeof(bool));
+        }
+        if (!manager->wants_inlining) {
+            return false;
+        }
+        manager->wants_inlining[i] = true;
     }
-    return manager->tiny_kinds != NULL;
+    return true;
 }
 
 /* The function to inline for instruction `value`, or NULL. */
@@ -112,9 +102,9 @@ static const ir_function *tiny_callee(const pass_manager *manager, const ir_func
     }
     uint32_t symbol = ir_callee(caller->instructions, call);
     const ir_symbol *callee = &manager->module->symbols.items[symbol];
-    return manager->tiny_kinds[symbol] && callee->signature == ir_call_signature(call)
-               ? callee->function
-               : NULL;
+    bool is_taken = callee->signature == ir_call_signature(call) &&
+                    (manager->wants_inlining[symbol] || is_tiny(manager->module->context, callee));
+    return is_taken ? callee->function : NULL;
 }
 
 static uint64_t count_calls_in_loops(const pass_manager *manager, const ir_function *function) {
@@ -125,9 +115,8 @@ static uint64_t count_calls_in_loops(const pass_manager *manager, const ir_funct
             for (ir_ref value = function->blocks[block].first; value < function->blocks[end].first;
                  value++) {
                 const ir_instruction *it = &function->instructions[value];
-                count +=
-                    it->opcode == IR_CALL &&
-                    manager->tiny_kinds[ir_callee(function->instructions, it)] == TINY_AND_WANTED;
+                count += it->opcode == IR_CALL &&
+                         manager->wants_inlining[ir_callee(function->instructions, it)];
             }
             block = end - 1;
         }
@@ -142,8 +131,7 @@ bool inline_tiny_is_due(const pass_manager *manager, const ir_function *function
     uint64_t uses = 0;
     for (ir_ref leaf = 1; leaf < ir_leaf_count(function); leaf++) {
         const ir_instruction *it = &function->instructions[leaf];
-        if (UNLIKELY(manager->tiny_kinds[it->a & -(uint32_t)(it->opcode == IR_SYMBOL)] ==
-                     TINY_AND_WANTED)) {
+        if (UNLIKELY(manager->wants_inlining[it->a & -(uint32_t)(it->opcode == IR_SYMBOL)])) {
             uses += function->use_counts[leaf];
         }
     }

@@ -132,7 +132,7 @@ void pass_manager_end(pass_manager *manager) {
         pass_manager_release(manager, i);
     }
     heap_free(&manager->module->context->memory, (void *)manager->bodies);
-    heap_free(&manager->module->context->memory, manager->tiny_kinds);
+    heap_free(&manager->module->context->memory, manager->wants_inlining);
     keep_latest(manager, NULL);
 }
 
@@ -175,8 +175,9 @@ bool pass_show(pass_manager *manager, pass_row_index row, const ir_function *fun
 }
 
 static bool is_due(const pass_manager *manager, pass_row_index row, const ir_function *function) {
-    return row == PASS_INLINE_TINY ? manager->tiny_kinds && inline_tiny_is_due(manager, function)
-                                   : (function->flags & pipeline[row].wake_flags) != 0;
+    return row == PASS_INLINE_TINY
+               ? manager->wants_inlining && inline_tiny_is_due(manager, function)
+               : (function->flags & pipeline[row].wake_flags) != 0;
 }
 
 const ir_function *pass_manager_run_slow(pass_manager *manager, const ir_function *function) {

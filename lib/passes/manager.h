@@ -46,8 +46,8 @@ typedef struct pass_manager {
     /* By symbol, below `first_added_symbol`: what the optimizer made, or NULL for a function that
      * nothing needs. NULL itself if the optimizer did not run. */
     const ir_function **bodies;
-    uint8_t *tiny_kinds; /* by symbol, for inline-tiny; NULL if that has nothing to do */
-    ir_function *latest; /* what the last pass made, or NULL */
+    bool *wants_inlining; /* by symbol, for inline-tiny; NULL if that has nothing to do */
+    ir_function *latest;  /* what the last pass made, or NULL */
 } pass_manager;
 
 /* A pass gives a new function from ir_finish(), or NULL with an error. */
@@ -97,7 +97,7 @@ const ir_function *pass_manager_run_slow(pass_manager *manager, const ir_functio
 static inline const ir_function *pass_manager_run(pass_manager *manager,
                                                   const ir_function *function) {
     if (LIKELY(!(function->flags & manager->wake_flags) && !manager->sees_everything &&
-               !manager->tiny_kinds)) {
+               !manager->wants_inlining)) {
         return function;
     }
     return pass_manager_run_slow(manager, function);
