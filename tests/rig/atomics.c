@@ -5,6 +5,8 @@
  * race goes on until that has lost an update. The values of atomics are tested in tests/widths. */
 #include "rig/rig.h"
 
+#include <string.h>
+
 #include "ir/context.h"
 #include "support/bits.h"
 
@@ -442,7 +444,9 @@ static void test_stores_do_not_pass_loads(void **state) {
     }
     rig_end(s.b);
     rig_run(&r, 4 * COUNT_OF(barriers) * size);
-    for (s.first_word = 0; s.first_word < COUNT_OF(barriers) * size; s.first_word += size) {
+    /* QEMU lets an ldar pass an stlr, in GCC's code too. There the listings check that pair. */
+    uint32_t first = strstr(r.row->target, "aarch64") ? size : 0;
+    for (s.first_word = first; s.first_word < COUNT_OF(barriers) * size; s.first_word += size) {
         assert_int_equal(read_word(&s, 0), ROUNDS);
         for (uint32_t round = 0; round < ROUNDS; round++) {
             uint32_t missed = read_word(&s, SEEN + 2 * round);

@@ -31,7 +31,7 @@ foreach(row IN LISTS rows)
         cgen_add_test(torture_${target}_O${level} SOAK LABELS torture
                       COMMAND ${command} "--forms=O0 SSA O2 O3" $<TARGET_FILE:cgen-llc>)
         # About one in ten of csmith's programs never ends, and is left out.
-        set(programs 230)
+        set(programs 240)
         if(target STREQUAL x86_64-linux)
             set(programs 2300)
         endif()
