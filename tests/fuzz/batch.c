@@ -273,7 +273,7 @@ void batch_try(const batch *programs, bool explains, trial *result) {
     }
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
-    if (explains && WIFSIGNALED(status)) {
+    if (WIFSIGNALED(status) && (explains || programs->count > 1)) {
         fprintf(stderr, "\nended by signal %d\n", WTERMSIG(status));
     }
     *result = *shared;

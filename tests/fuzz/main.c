@@ -59,9 +59,11 @@ static void report(batch programs) {
                                          [OUTCOME_NOT_EVALUATED] = "cannot be evaluated",
                                          [OUTCOME_NOT_RUN] = "does not compile or run",
                                          [OUTCOME_DIFFERS] = "gives a wrong result"};
+    /* A failure may not come again, so it is first named as it came. */
+    print_error("On %s, a program from seed %" PRIu64 " on %s\n", programs.row->name,
+                programs.first_seed, causes[latest.outcome]);
     if (getenv("FUZZ_NO_SHRINKING")) {
-        fail_msg("a program from seed %" PRIu64 " on %s", programs.first_seed,
-                 causes[latest.outcome]);
+        fail();
     }
     find_culprit(&programs);
     print_error("Seed %" PRIu64 " fails on %s, in a batch of %u\n", programs.first_seed,

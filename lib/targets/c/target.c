@@ -112,6 +112,7 @@ static void write_pragmas(c_writer *out) {
                     {"builtin-declaration-mismatch", GCC | C_OWN_NAME},
                     {"clobbered", GCC | C_RETURNS_TWICE},
                     {"deprecated-non-prototype", GCC | CLANG | C_NO_PROTOTYPE},
+                    {"packed-not-aligned", GCC | C_AGGREGATES},
                     {"prio-ctor-dtor", GCC | C_EARLY_CONSTRUCTOR},
                     {"psabi", GCC | CLANG | C_AGGREGATES}};
     for (uint32_t compiler = CLANG; compiler >= GCC; compiler /= 2) {
