@@ -152,7 +152,7 @@ static NEVER_INLINE ir_ref emit_generally(ir_builder *builder, ir_opcode opcode,
 
 static ALWAYS_INLINE ir_ref emit(ir_builder *builder, ir_opcode opcode, ir_type_id type, uint32_t a,
                                  uint32_t b, uint32_t c) {
-    if (ir_may_simplify(builder, opcode, a, b, c) || !ir_has_room(builder) ||
+    if (ir_may_simplify(builder, opcode, a, b, c) || !ir_finds_room(builder) ||
         ir_failed(builder->context)) {
         return emit_generally(builder, opcode, type, a, b, c);
     }

@@ -22,6 +22,12 @@ static inline bool ir_is_terminated(const ir_builder *builder) {
 /* Makes room for one more instruction or leaf. False once the context has an error. */
 bool ir_make_room(ir_builder *builder);
 
+/* For a short path whose result may differ from the general one's. How far the arrays have grown
+ * depends on the thread's earlier work, and must not choose between the two. */
+static ALWAYS_INLINE bool ir_finds_room(ir_builder *builder) {
+    return ir_has_room(builder) || ir_make_room(builder);
+}
+
 /* Passes on whether a step succeeded, and remembers if not. */
 static inline bool ir_note_outcome(ir_builder *builder, bool succeeded) {
     if (UNLIKELY(!succeeded)) {

@@ -228,7 +228,7 @@ static ALWAYS_INLINE void sweep_body(rewriter *sweep, const rewriter_hooks *hook
         uint32_t shape = shapes[it->opcode];
         if (shape <= (USES_A | USES_B) && states[it->a] == REWRITER_COPIED &&
             (shape == USES_A || states[it->b] == REWRITER_COPIED) &&
-            ir_is_plainly_legal(sweep->context, instructions, it) && ir_has_room(builder)) {
+            ir_is_plainly_legal(sweep->context, instructions, it) && ir_finds_room(builder)) {
             values[old] = ir_append(builder, it->opcode, it->type, values[it->a],
                                     shape == USES_A ? it->b : values[it->b], it->c);
             states[old] = REWRITER_COPIED;
@@ -258,8 +258,7 @@ static ir_ref sweep_phis(rewriter *sweep, const rewriter_hooks *hooks, ir_ref fi
         take_location(sweep, phi);
         if (is_odd_phi(sweep, phi)) {
             visit(sweep, hooks, phi);
-        } else if (rewriter_is_live(sweep, phi) &&
-                   (ir_has_room(sweep->builder) || ir_make_room(sweep->builder))) {
+        } else if (rewriter_is_live(sweep, phi) && ir_finds_room(sweep->builder)) {
             note_copy(sweep, phi, ir_append_phi(sweep->builder, rewriter_old(sweep, phi)->type));
         }
     }
@@ -281,7 +280,7 @@ static inline void sweep_terminator(rewriter *sweep, const rewriter_hooks *hooks
     }
     bool is_plain = it->opcode == IR_JUMP ||
                     (it->opcode == IR_BRANCH && sweep->states[it->a] == REWRITER_COPIED);
-    if (is_plain && ir_has_room(builder) && IR_HAS_SPACE(builder, successors, 2)) {
+    if (is_plain && ir_finds_room(builder) && IR_RESERVE(builder, successors, 2)) {
         uint32_t *place = ir_append_terminator(builder, it->opcode, sweep->values[it->a], 0, it->c,
                                                successors.count);
         place[0] = successors.items[0];

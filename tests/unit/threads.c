@@ -1,4 +1,5 @@
 /* Compiling on several threads gives the bytes and the errors that one thread gives. */
+#include "ir/builder.h"
 #include "support/random.h"
 #include "support/test.h"
 
@@ -61,17 +62,23 @@ static cgen_module *build_module(cgen_context *c) {
     return module;
 }
 
+/* Frees `code`. */
+static char *bytes_of(cgen_code *code, size_t *size) {
+    char *bytes = NULL;
+    FILE *stream = open_memstream(&bytes, size);
+    assert_true(cgen_code_write_object(code, cgen_write_to_file, stream, 0, NULL));
+    assert_int_equal(fclose(stream), 0);
+    cgen_code_free(code);
+    return bytes;
+}
+
 /* In a context of its own, which has none of the types that compiling adds. */
 static char *object_of(const char *target, uint64_t threads, size_t *size) {
     cgen_context *c = cgen_context_new(target, NULL);
     cgen_compile_options options = {.size = sizeof options, .level = 2, .threads = threads};
     cgen_code *code = cgen_compile(build_module(c), &options);
     assert_no_error(c);
-    char *bytes = NULL;
-    FILE *stream = open_memstream(&bytes, size);
-    assert_true(cgen_code_write_object(code, cgen_write_to_file, stream, 0, NULL));
-    assert_int_equal(fclose(stream), 0);
-    cgen_code_free(code);
+    char *bytes = bytes_of(code, size);
     cgen_context_free(c);
     return bytes;
 }
@@ -112,8 +119,46 @@ static void the_first_error_is_reported(void **state) {
     cgen_context_free(c);
 }
 
+/* A pass copies a product that cannot be folded, after `steps` other instructions. */
+static cgen_module *build_late_product(cgen_context *c, int steps) {
+    cgen_module *module = cgen_module_new(c, "late");
+    cgen_type u32 = cgen_uint(c, 32);
+    cgen_builder *b = cgen_function_begin(
+        module,
+        cgen_declare_function(module, "late", cgen_signature(c, u32, &u32, 1, 0), CGEN_EXPORT));
+    cgen_value sum = cgen_zext(b, u32, cgen_trunc(b, cgen_uint(c, 13), cgen_param(b, 0)));
+    for (int i = 0; i < steps; i++) {
+        sum = cgen_mul(b, sum, cgen_param(b, 0), 0);
+    }
+    cgen_value product = cgen_mul(b, cgen_const_int(b, u32, -1), cgen_const_int(b, u32, -2),
+                                  CGEN_NO_UNSIGNED_OVERFLOW);
+    cgen_ret(b, cgen_add(b, sum, product, 0));
+    cgen_function_end(b);
+    return module;
+}
+
+/* Each thread has builders of its own, whose arrays have grown by what it did before. */
+static void a_builder_that_grows_gives_the_same_bytes(void **state) {
+    (void)state;
+    cgen_context *c = cgen_context_new("native", NULL);
+    for (int steps = 0; steps < 140; steps++) {
+        cgen_module *module = build_late_product(c, steps);
+        ir_builder_free_pool(c);
+        size_t size, warm_size;
+        char *cold = bytes_of(cgen_compile(module, NULL), &size);
+        char *warm = bytes_of(cgen_compile(module, NULL), &warm_size);
+        assert_int_equal(size, warm_size);
+        assert_memory_equal(cold, warm, size);
+        free(cold);
+        free(warm);
+        cgen_module_free(module);
+    }
+    cgen_context_free(c);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_target_gives_the_same_bytes),
+                                       cmocka_unit_test(a_builder_that_grows_gives_the_same_bytes),
                                        cmocka_unit_test(the_first_error_is_reported)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

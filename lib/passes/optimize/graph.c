@@ -73,6 +73,8 @@ bool graph_open(graph *self, cgen_module *module, uint32_t symbol, ir_type_id si
     self->lender = ir_builder_acquire(module, symbol, signature);
     if (self->lender) {
         self->builder = *self->lender;
+        /* An old entry could chance on an imported leaf, and so change how nodes are numbered. */
+        memset(self->builder.leaf_cache, 0, sizeof self->builder.leaf_cache);
     }
     return self->lender != NULL;
 }
