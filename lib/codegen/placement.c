@@ -4,7 +4,7 @@
 enum {
     /* Beyond its operands' moves, a record can cause three for each register. */
     SPARE_RECORDS = 3 * (MAX_REGISTERS + RECORD_USES + 2),
-    EVICTION_LOOKAHEAD = 24
+    EVICTION_LOOKAHEAD = 16
 };
 
 bool placement_grow(placement *state, uint64_t count) {

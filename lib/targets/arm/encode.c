@@ -41,13 +41,16 @@ static inline transfer transfer_of(const emitter *emit, const record *item) {
 
 /* Two loads cannot be one if the first changes the base. That is ruled out for the lower word in
  * either order, because a Cortex-M3 restarts such an ldrd wrongly after an interrupt. */
-static bool can_pair(transfer first, transfer second) {
+static ALWAYS_INLINE bool can_pair(transfer first, transfer second) {
+    if (first.offset != second.offset + 4 && first.offset != second.offset - 4) {
+        return false;
+    }
     transfer low = first.offset < second.offset ? first : second;
     bool conflicts =
         (first.access & THUMB_LOADS) &&
         (first.value == second.value || first.value == first.base || low.value == first.base);
     return first.access == second.access && first.base == second.base && !conflicts &&
-           (first.offset == second.offset + 4 || first.offset == second.offset - 4) &&
+
            low.offset % 4 == 0 && low.offset >= -1020 && low.offset <= 1020;
 }
 
@@ -88,11 +91,14 @@ static uint8_t *encode_move(emitter *emit, uint8_t *code, const record *item) {
     if (item == emit->joined) {
         return code;
     }
-    if (is_word_spill(item) && is_word_spill(item + 1) &&
-        can_pair(spill_of(emit, item), spill_of(emit, item + 1))) {
-        return put_pair(emit, code, item, spill_of(emit, item), spill_of(emit, item + 1));
+    if (!is_word_spill(item)) {
+        return arm_put_move(emit, code, item->type, item->result, item->uses[0]);
     }
-    return arm_put_move(emit, code, item->type, item->result, item->uses[0]);
+    transfer first = spill_of(emit, item);
+    if (is_word_spill(item + 1) && can_pair(first, spill_of(emit, item + 1))) {
+        return put_pair(emit, code, item, first, spill_of(emit, item + 1));
+    }
+    return thumb_memory(code, first.access, first.value, first.base, first.offset);
 }
 
 static uint8_t *encode_access_indexed(emitter *emit, uint8_t *code, const record *item) {

@@ -196,8 +196,8 @@ bool arm_binary_constant(selector *select, ir_opcode opcode, ir_type_id type, vr
 }
 
 /* result = left `operation` right, if `right` is a shift that the instruction can do itself. */
-static bool with_shifted(selector *select, uint32_t operation, vreg result, ir_ref left,
-                         ir_ref right) {
+static ALWAYS_INLINE bool with_shifted(selector *select, uint32_t operation, vreg result,
+                                       ir_ref left, ir_ref right) {
     shifted_value shift;
     shift_kind last = select_at(select, right)->type == IR_U32 ? SHIFT_ROTATE_RIGHT : SHIFT_LEFT;
     if (!match_shifted(select, right, last, &shift)) {
@@ -242,8 +242,8 @@ void arm_select_sum(selector *select, const ir_instruction *instruction, vreg re
 }
 
 /* bic or orn. The complement of a u1 has only one bit, so it is no whole complement. */
-static bool with_complement(selector *select, const ir_instruction *instruction, vreg result,
-                            ir_ref left, ir_ref right) {
+static ALWAYS_INLINE bool with_complement(selector *select, const ir_instruction *instruction,
+                                          vreg result, ir_ref left, ir_ref right) {
     const ir_instruction *complement = match_operation(select, right, IR_NOT);
     if (!complement || instruction->opcode == IR_XOR ||
         (instruction->opcode == IR_OR && instruction->type == IR_U1)) {
