@@ -43,6 +43,7 @@ if(NOT CGEN_SANITIZE)
     foreach(name IN ITEMS jit_lifetime jit_replaceable)
         cgen_add_test_program(races_${name} ../execution/${name}.c)
         target_link_libraries(races_${name} PRIVATE cgen_jit_races)
-        cgen_add_test(races_${name} LABELS production COMMAND setarch -R $<TARGET_FILE:races_${name}> "threads_*")
+        cgen_add_test(races_${name} LABELS production races
+                      COMMAND setarch -R $<TARGET_FILE:races_${name}> "threads_*")
     endforeach()
 endif()
