@@ -268,10 +268,6 @@ static vreg call_result(const selector *select, const ir_instruction *call, vreg
     return ir_call_flags(call) & IR_CALL_PARTS ? select_many_result(select, index) : result;
 }
 
-enum {
-    MAX_RESULT_PARTS = 16
-};
-
 void select_call(selector *select, const ir_instruction *instruction, vreg result) {
     call_site site = site_of(select, instruction);
     if (!site.abi) {
@@ -282,8 +278,9 @@ void select_call(selector *select, const ir_instruction *instruction, vreg resul
                             "the function does not return its result at once");
     }
     pass_arguments(select, &site, instruction);
-    vreg values[MAX_RESULT_PARTS];
-    vreg arrived[MAX_RESULT_PARTS];
+    /* Each part of a result has a register of its own. */
+    vreg values[MAX_REGISTERS];
+    vreg arrived[MAX_REGISTERS];
     uint32_t count = site.abi->result_count;
     for (uint32_t i = 0; i < count; i++) {
         const ir_part *part = &site.abi->results[i];

@@ -91,11 +91,40 @@ static void exact_bytes_are_not_the_stored_container(void **state) {
     rig_free(&r);
 }
 
+/* A Cortex-M4 returns this in all sixteen of its argument singles, and four core registers. */
+static void a_result_takes_every_register(void **state) {
+    enum {
+        LANES = 16,
+        WORDS = LANES + 4
+    };
+    rig r = rig_new(*state);
+    cgen_type u32 = cgen_uint(r.context, 32);
+    const cgen_type members[] = {cgen_vector(r.context, u32, LANES), u32, u32, u32, u32};
+    cgen_type result = cgen_struct(r.context, members, COUNT_OF(members));
+    cgen_type signature = cgen_signature(r.context, result, NULL, 0, CGEN_LOWERED);
+    cgen_symbol callee = cgen_declare_function(r.module, NULL, signature, CGEN_NEVER_INLINE);
+    uint8_t bytes[8 * LANES];
+    for (size_t i = 0; i < sizeof bytes; i++) {
+        bytes[i] = (uint8_t)(i + 1);
+    }
+    cgen_symbol data = rig_data(&r, bytes, sizeof bytes);
+    cgen_builder *b = cgen_function_begin(r.module, callee);
+    cgen_ret(b, cgen_load(b, result, cgen_address(b, data), cgen_align(1)));
+    cgen_function_end(b);
+    b = rig_begin(&r);
+    cgen_store(b, result, cgen_address(b, r.output), cgen_call(b, callee, NULL, 0, 0),
+               cgen_align(1));
+    rig_end(b);
+    assert_memory_equal(rig_run(&r, sizeof bytes), bytes, sizeof(uint32_t) * WORDS);
+    rig_free(&r);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_branch_enters_an_irreducible_loop),
         cmocka_unit_test(a_constant_switch_enters_an_irreducible_loop),
         cmocka_unit_test(a_branch_tests_memory_at_an_offset_from_a_symbol),
+        cmocka_unit_test(a_result_takes_every_register),
         cmocka_unit_test(exact_bytes_are_not_the_stored_container),
     };
     return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
