@@ -238,8 +238,10 @@ static ALWAYS_INLINE cgen_value import_operation(importer *in, LLVMValueRef valu
         return import_binary(in, value, opcode, range_flags(in, value));
     case LLVMFNeg:
         return cgen_unary(in->builder, CGEN_OP_FNEG, operand(in, value, 0), 0);
-    case LLVMTrunc:
     case LLVMZExt:
+        /* clang leaves an unused one, to 64 bits, beside each `?:` that becomes a select. */
+        return LLVMGetFirstUse(value) ? import_conversion(in, value, opcode, 0) : (cgen_value){0};
+    case LLVMTrunc:
     case LLVMSExt:
     case LLVMUIToFP:
     case LLVMSIToFP:
