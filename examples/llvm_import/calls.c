@@ -36,9 +36,8 @@ static cgen_value import_real_call(importer *in, LLVMValueRef call, LLVMValueRef
         return import_tail_call(in, call, callee, arguments, count);
     }
     if (function && function->plain_call_type == LLVMGetCalledFunctionType(call)) {
-        cgen_value differs = in->hints.are_wanted
-                                 ? compare_bytes_inline(in, call, callee, arguments)
-                                 : (cgen_value){0};
+        cgen_value differs =
+            function->compares_bytes ? compare_bytes_inline(in, call, arguments) : (cgen_value){0};
         return differs.id ? differs
                           : cgen_call(in->builder,
                                       function->stand_in.id ? function->stand_in : function->symbol,

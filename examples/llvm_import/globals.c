@@ -78,6 +78,7 @@ static void declare_function(importer *in, global_info *info, LLVMValueRef funct
     if (in->hints.are_wanted) {
         import_parameter_hints(in, function, info->symbol);
         info->stand_in = make_stand_in(in, function, info->symbol);
+        info->compares_bytes = is_byte_comparison(in, function);
     }
 }
 

@@ -93,16 +93,17 @@ cgen_symbol make_stand_in(importer *in, LLVMValueRef function, cgen_symbol symbo
 
 /* LLVM writes `bcmp` for a `memcmp` that is only tested for zero. Other machines would load the
  * operands byte by byte. */
-cgen_value compare_bytes_inline(importer *in, LLVMValueRef call, LLVMValueRef callee,
-                                const cgen_value *arguments) {
+bool is_byte_comparison(const importer *in, LLVMValueRef function) {
     size_t length = 0;
-    if (LLVMGetNumArgOperands(call) != 3 || !LLVMIsAConstantInt(LLVMGetOperand(call, 2)) ||
-        strcmp(LLVMGetValueName2(callee, &length), "bcmp") != 0 || !LLVMIsDeclaration(callee) ||
-        !(target_is(in, "x86_64") || target_is(in, "aarch64"))) {
-        return (cgen_value){0};
-    }
+    return LLVMCountParams(function) == 3 && LLVMIsDeclaration(function) &&
+           strcmp(LLVMGetValueName2(function, &length), "bcmp") == 0 &&
+           (target_is(in, "x86_64") || target_is(in, "aarch64"));
+}
+
+cgen_value compare_bytes_inline(importer *in, LLVMValueRef call, const cgen_value *arguments) {
     LLVMValueRef size = LLVMGetOperand(call, 2);
-    uint64_t bytes = LLVMTypeOf(size) == in->source_usize ? LLVMConstIntGetZExtValue(size) : 0;
+    bool is_known = LLVMIsAConstantInt(size) && LLVMTypeOf(size) == in->source_usize;
+    uint64_t bytes = is_known ? LLVMConstIntGetZExtValue(size) : 0;
     if (bytes == 0 || bytes > MAX_BYTES_COMPARED ||
         LLVMTypeOf(call) != LLVMInt32TypeInContext(LLVMGetTypeContext(LLVMTypeOf(call))) ||
         LLVMTypeOf(LLVMGetOperand(call, 0)) != in->source_pointer ||

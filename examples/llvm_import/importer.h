@@ -61,6 +61,7 @@ typedef struct global_info {
     label_info *labels;
     bool is_thread_local;
     bool is_built;
+    bool compares_bytes;
 } global_info;
 
 /* The kinds of the attributes that matter; all others are hints. */
@@ -239,9 +240,10 @@ uint64_t function_hints(const importer *in, LLVMValueRef function, uint64_t visi
 void import_parameter_hints(const importer *in, LLVMValueRef function, cgen_symbol symbol);
 /* A quicker function for calls of the C library's `function`, or an invalid handle. */
 cgen_symbol make_stand_in(importer *in, LLVMValueRef function, cgen_symbol symbol);
+/* Whether compare_bytes_inline() is for the calls of `function`. */
+bool is_byte_comparison(const importer *in, LLVMValueRef function);
 /* The result of a call of `bcmp` on a few bytes, without the call; or an invalid handle. */
-cgen_value compare_bytes_inline(importer *in, LLVMValueRef call, LLVMValueRef callee,
-                                const cgen_value *arguments);
+cgen_value compare_bytes_inline(importer *in, LLVMValueRef call, const cgen_value *arguments);
 /* Whether the `or` adds a constant. As a sum it can move into an address. */
 bool is_constant_sum(LLVMValueRef operation);
 uint64_t arithmetic_hints(LLVMValueRef operation, LLVMOpcode opcode);
