@@ -286,6 +286,9 @@ ir_ref ir_select(ir_builder *builder, ir_ref condition, ir_ref if_true, ir_ref i
 }
 
 ir_ref ir_resize(ir_builder *builder, ir_type_id type, ir_ref value, bool is_signed) {
+    if (type == ir_value_type(builder, value)) {
+        return value;
+    }
     const ir_type *to = ir_type_of(builder->context, type);
     const ir_type *from = ir_type_of(builder->context, ir_value_type(builder, value));
     if (to->bits == from->bits) {

@@ -184,6 +184,11 @@ uint32_t ir_work_for(cgen_context *context, const ir_instruction *instructions,
     if (decides == IR_BY_ABI) {
         return work_for_call(context, instruction);
     }
+    /* The operands of plain arithmetic have its own type. */
+    if (decides == IR_BY_NATIVE_INTEGER && instruction->type < IR_POINTER) {
+        ir_class_set legal = context->target.native[opcode] & context->target.register_classes;
+        return ir_type_is_in(instruction->type, legal) ? 0 : IR_NEEDS_LOWER_INT;
+    }
     uint32_t work = work_for_values(context, instructions, instruction);
     if (decides == IR_BY_TYPES_ALONE || work == IR_NEEDS_LEGALIZE) {
         return work;

@@ -323,8 +323,14 @@ held legal_call_end(legalizer *pass, legal_call *call, ir_ref callee, uint32_t c
 
 ir_ref legal_call_scalars(legalizer *pass, ir_ref callee, ir_type_id result,
                           const ir_type_id *types, const ir_ref *pieces, uint32_t count) {
+    ir_type_id signature = ir_signature_type(pass->context, result, types, count);
+    const ir_abi *abi = ir_signature_abi(pass->context, signature);
+    /* Lower-int has the words at hand, where cutting them out here would take shifts. */
+    if (abi && ir_work_for_abi(abi) == IR_NEEDS_LOWER_INT) {
+        return ir_call(pass->builder, signature, callee, pieces, count, 0);
+    }
     legal_call call;
-    legal_call_begin(pass, &call, ir_signature_type(pass->context, result, types, count));
+    legal_call_begin(pass, &call, signature);
     for (uint32_t i = 0; i < count; i++) {
         held argument = legal_scalar_value(pass, types[i], pieces[i]);
         legal_call_argument(pass, &call, &argument);

@@ -26,7 +26,8 @@ static uint32_t offset_of(const lowering *pass, memory_access access, uint32_t p
 }
 
 /* The largest access to the bytes from `position` that stays below `end`. */
-static chunk next_chunk(lowering *pass, memory_access access, uint32_t position, uint32_t end) {
+static ALWAYS_INLINE chunk next_chunk(lowering *pass, memory_access access, uint32_t position,
+                                      uint32_t end) {
     static const ir_type_id types[] = {IR_U8, IR_U16, IR_U32, IR_U64};
     uint32_t size = UINT32_C(1) << highest_bit(end - position);
     while (!pass->target->has_unaligned_access &&
@@ -50,8 +51,10 @@ static ir_ref load_word(lowering *pass, memory_access access, ir_type_id type, u
         chunk next = next_chunk(pass, access, position, end);
         ir_ref part = ir_load(pass->builder, next.type, next.address, next.flags);
         part = ir_resize(pass->builder, type, part, false);
-        part = word_immediate(pass, IR_SHL, part, 8 * (position - start));
-        word = word ? word_binary(pass, IR_OR, word, part) : part;
+        word = position == start
+                   ? part
+                   : word_binary(pass, IR_OR, word,
+                                 word_immediate(pass, IR_SHL, part, 8 * (position - start)));
         position += next.size;
     }
     return word;

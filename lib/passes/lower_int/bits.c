@@ -166,9 +166,18 @@ number number_shift(lowering *pass, ir_opcode opcode, number value, ir_ref amoun
 }
 
 static number rotate_two_words(lowering *pass, ir_opcode toward, number value, ir_ref amount) {
-    ir_ref swaps = moves_by(pass, amount, 1);
-    ir_ref low = ir_select(pass->builder, swaps, value.words[1], value.words[0]);
-    ir_ref high = ir_select(pass->builder, swaps, value.words[0], value.words[1]);
+    ir_ref low, high;
+    uint64_t constant;
+    if (word_is_constant(pass, amount, &constant)) {
+        bool swaps = constant & pass->word_bits;
+        low = value.words[swaps];
+        high = value.words[!swaps];
+        amount = word_constant(pass, amount, constant % pass->word_bits);
+    } else {
+        ir_ref swaps = moves_by(pass, amount, 1);
+        low = ir_select(pass->builder, swaps, value.words[1], value.words[0]);
+        high = ir_select(pass->builder, swaps, value.words[0], value.words[1]);
+    }
     value.words[0] = funnel(pass, toward, low, high, amount);
     value.words[1] = funnel(pass, toward, high, low, amount);
     value.extended = EXTENDED_NONE;
@@ -179,8 +188,7 @@ number number_rotate(lowering *pass, ir_opcode opcode, number value, ir_ref amou
     ir_opcode toward = opcode == IR_ROTL ? IR_SHL : IR_LSHR;
     ir_opcode away = opcode == IR_ROTL ? IR_LSHR : IR_SHL;
     ir_opcode opposite = opcode == IR_ROTL ? IR_ROTR : IR_ROTL;
-    uint64_t constant;
-    if (value.bits == 2 * pass->word_bits && !word_is_constant(pass, amount, &constant)) {
+    if (value.bits == 2 * pass->word_bits) {
         return rotate_two_words(pass, toward, value, amount);
     }
     /* The distance back is the whole width when `amount` is zero. Its mask then makes it either

@@ -62,6 +62,19 @@ static void find_kept_words(lowering *pass) {
     }
 }
 
+/* How many low bits of the result of `old`, which works upward, are ever read; 0 for all. */
+static uint32_t kept_bits(lowering *pass, ir_ref old) {
+    if (!pass->kept_words) {
+        pass->kept_words = ARENA_ZEROED(&pass->sweep.context->scratch, uint8_t,
+                                        pass->sweep.source->instruction_count);
+        if (!pass->kept_words) {
+            return 0;
+        }
+        find_kept_words(pass);
+    }
+    return pass->kept_words[old] * pass->word_bits;
+}
+
 static number unary(lowering *pass, ir_opcode opcode, number value) {
     switch (opcode) {
     case IR_NEG:
@@ -109,8 +122,8 @@ static void lower_arithmetic(lowering *pass, ir_ref old, const ir_instruction *i
         return;
     }
     uint32_t bits = left.bits;
-    uint32_t kept = pass->kept_words[old] * pass->word_bits;
-    if (kept != 0 && kept < bits && works_upward(opcode)) {
+    uint32_t kept = works_upward(opcode) ? kept_bits(pass, old) : 0;
+    if (kept != 0 && kept < bits) {
         left = number_resize(pass, left, kept, false);
         right = instruction->b ? number_resize(pass, right, kept, false) : left;
     }
@@ -330,9 +343,5 @@ ir_function *pass_lower_int(pass_manager *manager, const ir_function *function) 
     }
     pass.values =
         ARENA_ZEROED(&context->scratch, struct lowered_value *, function->instruction_count);
-    pass.kept_words = ARENA_ZEROED(&context->scratch, uint8_t, function->instruction_count);
-    if (pass.kept_words) {
-        find_kept_words(&pass);
-    }
     return rewriter_finish(&pass.sweep, &hooks);
 }

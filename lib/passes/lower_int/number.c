@@ -38,12 +38,6 @@ number number_constant(lowering *pass, uint64_t value, uint32_t bits) {
     return result;
 }
 
-ir_ref number_word(lowering *pass, const number *value, uint32_t index) {
-    return value->address ? slot_load(pass, value->address, index)
-           : value->held  ? value->held[index]
-                          : value->words[min_u32(index, MAX_SPLIT_WORDS)];
-}
-
 ir_ref *number_room(lowering *pass, number *value) {
     if (number_is_split(value)) {
         return value->words;
@@ -186,9 +180,9 @@ static number widen_held(lowering *pass, number value, number result, bool is_si
     return result;
 }
 
-number number_resize(lowering *pass, number value, uint32_t bits, bool is_signed) {
-    if (bits <= value.bits) {
-        return bits == value.bits ? value : cut(pass, value, bits);
+number number_change_width(lowering *pass, number value, uint32_t bits, bool is_signed) {
+    if (bits < value.bits) {
+        return cut(pass, value, bits);
     }
     if (number_is_split(&value)) {
         return widen_split(pass, value, bits, is_signed);

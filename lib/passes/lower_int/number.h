@@ -78,6 +78,13 @@ static inline bool number_is_extended(const lowering *pass, const number *value,
     return (value->extended & how) == how || number_spare_bits(pass, value) == 0;
 }
 
+/* Word `index`, with the spare bits as they are. */
+static inline ir_ref number_word(lowering *pass, const number *value, uint32_t index) {
+    return value->address ? slot_load(pass, value->address, index)
+           : value->held  ? value->held[index]
+                          : value->words[min_u32(index, MAX_SPLIT_WORDS)];
+}
+
 /* number.c: forms, widths and bitwise operations. */
 
 /* The number of `bits` bits in `value`, which is of a register class and exactly that wide. */
@@ -88,8 +95,6 @@ number number_from_word(lowering *pass, ir_ref word, uint32_t bits);
 number number_from_slot(lowering *pass, ir_ref slot, uint32_t bits);
 /* `value`, which fits in a word and in `bits`. */
 number number_constant(lowering *pass, uint64_t value, uint32_t bits);
-/* Word `index`, with the spare bits as they are. */
-ir_ref number_word(lowering *pass, const number *value, uint32_t index);
 /* Where to put the words of a blank, unrolled number. */
 ir_ref *number_room(lowering *pass, number *value);
 /* The words of an unrolled number, which is split or held from then on. */
@@ -105,7 +110,13 @@ uint32_t number_length(const lowering *pass, const number *value);
 /* A u1. */
 ir_ref number_is_negative(lowering *pass, const number *value);
 
-number number_resize(lowering *pass, number value, uint32_t bits, bool is_signed);
+/* Cuts or extends `value` to another width. */
+number number_change_width(lowering *pass, number value, uint32_t bits, bool is_signed);
+
+static inline number number_resize(lowering *pass, number value, uint32_t bits, bool is_signed) {
+    return bits == value.bits ? value : number_change_width(pass, value, bits, is_signed);
+}
+
 number number_select(lowering *pass, ir_ref condition, number if_true, number if_false);
 /* AND, OR or XOR. */
 number number_bitwise(lowering *pass, ir_opcode opcode, number left, number right);

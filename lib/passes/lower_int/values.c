@@ -105,7 +105,9 @@ void values_begin_instruction(lowering *pass, ir_ref old) {
 }
 
 void values_end_instruction(lowering *pass, ir_ref old) {
-    slots_end_instruction(pass);
+    if (pass->temporaries.count) {
+        slots_end_instruction(pass);
+    }
     /* A second return would find a reused slot changed. */
     if (pass->lifetimes && !(pass->sweep.source->flags & IR_HAS_RETURNS_TWICE)) {
         const ir_instruction *instruction = rewriter_old(&pass->sweep, old);
@@ -145,13 +147,8 @@ void value_bind(lowering *pass, ir_ref old, number value) {
     }
 }
 
-void value_define(lowering *pass, ir_ref old, number value) {
-    if (value_is_in_register(pass, old)) {
-        ir_type_id type = rewriter_old(&pass->sweep, old)->type;
-        rewriter_set(&pass->sweep, old, ir_resize(pass->builder, type, value.words[0], false));
-        return;
-    }
-    if (value.address && number_is_unrolled(pass, &value)) {
+static NEVER_INLINE void define_stored(lowering *pass, ir_ref old, number value) {
+    if (number_is_unrolled(pass, &value)) {
         number_words(pass, &value);
     }
     if (!value.address || !find_lifetimes(pass)) {
@@ -169,6 +166,17 @@ void value_define(lowering *pass, ir_ref old, number value) {
     value_bind(pass, old, number_from_slot(pass, slot, value.bits));
     if (pass->values[old]) {
         pass->values[old]->owns_slot = true;
+    }
+}
+
+void value_define(lowering *pass, ir_ref old, number value) {
+    if (value_is_in_register(pass, old)) {
+        ir_type_id type = rewriter_old(&pass->sweep, old)->type;
+        rewriter_set(&pass->sweep, old, ir_resize(pass->builder, type, value.words[0], false));
+    } else if (value.address) {
+        define_stored(pass, old, value);
+    } else {
+        value_bind(pass, old, value);
     }
 }
 
