@@ -52,8 +52,7 @@ static bool sweep(flow_graph *graph, flow_edge *edges) {
     return budget > 0;
 }
 
-/* Numbers the tree of `dominator` links in preorder, later siblings first. Spans start at 1. */
-static void number_tree(const flow_graph *graph) {
+void flow_number_tree(const flow_graph *graph) {
     flow_node *entry = graph->nodes;
     for (flow_node *node = graph->end - 1; node != entry; node--) {
         node->number = node->dominator->span;
@@ -131,7 +130,7 @@ static bool lengauer_tarjan(const flow_graph *graph) {
         node->dominator = graph->node_of[node->search_parent];
         node->span = 1;
     }
-    number_tree(graph);
+    flow_number_tree(graph);
     for (flow_node *node = graph->nodes; node != graph->end; node++) {
         all[node->number] = (vertex){.node = node,
                                      .semidominator = node->number,
@@ -146,7 +145,7 @@ static bool lengauer_tarjan(const flow_graph *graph) {
         }
         current->node->dominator = all[current->dominator].node;
     }
-    number_tree(graph);
+    flow_number_tree(graph);
     return true;
 }
 
@@ -156,7 +155,7 @@ bool flow_find_dominators(flow_graph *graph) {
         return false;
     }
     if (sweep(graph, edges)) {
-        number_tree(graph);
+        flow_number_tree(graph);
         if (!graph->has_cycles || is_reducible(graph)) {
             return true;
         }

@@ -84,77 +84,48 @@ static bool has_locations(const ir_builder *builder) {
     return false;
 }
 
-static ALWAYS_INLINE void *take(char **next, uint64_t size) {
-    void *block = *next;
-    *next += size;
-    return block;
-}
-
 /* Lists keep their places, and those of the phis follow. What unreachable blocks hold is the only
  * slack. */
 static bool allocate(finisher *self) {
     const ir_builder *builder = self->builder;
-    uint64_t count = builder->instructions.count;
-    uint64_t list_count =
-        (uint64_t)builder->lists.count + builder->inputs.count + builder->phi_count;
-    uint64_t header = align_up(sizeof(ir_function), sizeof(uint64_t));
-    uint64_t words = builder->words.count * (uint64_t)sizeof(uint64_t);
-    uint64_t blocks = (self->graph.node_count + UINT64_C(1)) * sizeof(ir_block);
-    uint64_t successors = builder->successors.count * (uint64_t)sizeof(uint32_t);
-    uint64_t predecessors = self->graph.edge_count * (uint64_t)sizeof(uint32_t);
-    uint64_t labels = builder->labels.count * (uint64_t)sizeof(ir_label);
-    uint64_t locations = has_locations(builder) ? count * sizeof(uint32_t) : 0;
-    uint64_t size = header + words + blocks + successors + predecessors + labels + locations +
-                    list_count * sizeof(uint32_t) +
-                    count * (sizeof(ir_instruction) + sizeof(uint16_t));
-    if (size > SIZE_MAX / 2 || list_count > UINT32_MAX) {
-        return error_set(&builder->context->error, CGEN_ERROR_MEMORY, "out of memory");
-    }
-    self->renamed = ARENA_ARRAY(self->graph.scratch, ir_ref, 2 * count);
-    char *next = self->renamed ? heap_allocate(&builder->context->memory, (size_t)size) : NULL;
-    if (!next) {
+    const ir_function_room room = {.instructions = builder->instructions.count,
+                                   .blocks = self->graph.node_count,
+                                   .successors = builder->successors.count,
+                                   .predecessors = self->graph.edge_count,
+                                   .lists = (uint64_t)builder->lists.count + builder->inputs.count +
+                                            builder->phi_count,
+                                   .words = builder->words.count,
+                                   .labels = builder->labels.count,
+                                   .has_locations = has_locations(builder)};
+    const ir_function header = {.list_count = (uint32_t)room.lists,
+                                .word_count = builder->words.count,
+                                .block_count = self->graph.node_count,
+                                .label_count = builder->labels.count,
+                                .symbol = builder->symbol,
+                                .signature = builder->signature,
+                                .flags = builder->flags};
+    self->renamed = ARENA_ARRAY(self->graph.scratch, ir_ref, 2 * room.instructions);
+    if (!self->renamed) {
         return false;
     }
-    self->list_users = self->renamed + count;
-    self->function = take(&next, header);
-    uint64_t *word_array = take(&next, words);
-    if (words) {
-        memcpy(word_array, builder->words.items, (size_t)words);
+    self->function = ir_function_allocate(&builder->context->memory, header, room, &self->out);
+    if (!self->function) {
+        return false;
     }
-    self->instructions = take(&next, count * sizeof(ir_instruction));
-    self->blocks = take(&next, blocks);
-    self->successors = take(&next, successors);
-    self->predecessors = take(&next, predecessors);
-    self->lists = take(&next, list_count * sizeof(uint32_t));
-    self->labels = take(&next, labels);
-    self->locations = locations ? take(&next, locations) : NULL;
-    self->use_counts = take(&next, count * sizeof(uint16_t));
-    self->lists[0] = 0;
+    if (room.words) {
+        memcpy(self->out.words, builder->words.items, (size_t)room.words * sizeof(uint64_t));
+    }
+    self->list_users = self->renamed + room.instructions;
+    self->out.lists[0] = 0;
     self->list_count = builder->lists.count;
-    self->list_capacity = (uint32_t)list_count;
-    *self->function = (ir_function){.instructions = self->instructions,
-                                    .use_counts = self->use_counts,
-                                    .locations = self->locations,
-                                    .blocks = self->blocks,
-                                    .successors = self->successors,
-                                    .predecessors = self->predecessors,
-                                    .lists = self->lists,
-                                    .words = word_array,
-                                    .labels = self->labels,
-                                    .list_count = (uint32_t)list_count,
-                                    .word_count = builder->words.count,
-                                    .block_count = self->graph.node_count,
-                                    .label_count = builder->labels.count,
-                                    .symbol = builder->symbol,
-                                    .signature = builder->signature,
-                                    .flags = builder->flags};
+    self->list_capacity = (uint32_t)room.lists;
     return true;
 }
 
 /* Everything of the blocks but where their instructions start. */
 static NEVER_INLINE void write_blocks(const finisher *self) {
     const flow_graph *graph = &self->graph;
-    ir_block *block = self->blocks;
+    ir_block *block = self->out.blocks;
     uint32_t predecessor_count = 0, successor_count = 0;
     for (uint32_t position = 0; position < graph->node_count; position++, block++) {
         flow_node *node = graph->order[position];
@@ -168,24 +139,32 @@ static NEVER_INLINE void write_blocks(const finisher *self) {
     for (uint32_t position = 0; position < graph->node_count; position++) {
         const flow_node *node = graph->order[position];
         ir_span targets = flow_targets(self->builder, node->block);
-        self->blocks[position].first_successor = successor_count;
+        self->out.blocks[position].first_successor = successor_count;
         for (uint32_t i = 0; i < targets.count; i++) {
             flow_node *target = graph->node_of[targets.items[i]];
-            self->successors[successor_count++] = target->position;
+            self->out.successors[successor_count++] = target->position;
             if (target->last_predecessor != position + 1) {
                 target->last_predecessor = position + 1;
-                self->predecessors[target->cursor++] = position;
+                self->out.predecessors[target->cursor++] = position;
             }
         }
     }
     *block = (ir_block){.first_successor = successor_count, .first_predecessor = predecessor_count};
 }
 
+static void copy_blocks(const finisher *self, const ir_function *source) {
+    const ir_block *sentinel = &source->blocks[source->block_count];
+    memcpy(self->out.blocks, source->blocks, (source->block_count + (size_t)1) * sizeof(ir_block));
+    memcpy(self->out.successors, source->successors, sentinel->first_successor * sizeof(uint32_t));
+    memcpy(self->out.predecessors, source->predecessors,
+           sentinel->first_predecessor * sizeof(uint32_t));
+}
+
 static void write_locations(const finisher *self) {
     const ir_builder *builder = self->builder;
     for (ir_ref made = 0; made < builder->instructions.count; made++) {
         if (self->graph.node_of[builder->origins[made].block] != &self->graph.unreachable) {
-            self->locations[self->renamed[made]] = builder->origins[made].location;
+            self->out.locations[self->renamed[made]] = builder->origins[made].location;
         }
     }
 }
@@ -194,10 +173,10 @@ static void write_labels(const finisher *self) {
     for (uint32_t i = 0; i < self->builder->labels.count; i++) {
         const ir_label *label = &self->builder->labels.items[i];
         const flow_node *node = self->graph.node_of[label->block];
-        self->labels[i] = (ir_label){label->symbol, node->position};
+        self->out.labels[i] = (ir_label){label->symbol, node->position};
         if (node != &self->graph.unreachable &&
             node->position != 0) { /* nothing goes to the entry */
-            self->blocks[node->position].flags |= IR_BLOCK_HAS_LABEL;
+            self->out.blocks[node->position].flags |= IR_BLOCK_HAS_LABEL;
         }
     }
 }
@@ -208,7 +187,7 @@ static void mark_goto_targets(const finisher *self) {
         ir_span targets = ir_successors(function, block);
         bool is_goto = function->instructions[ir_terminator(function, block)].opcode == IR_GOTO;
         for (uint32_t i = 0; is_goto && i < targets.count; i++) {
-            self->blocks[targets.items[i]].flags |= IR_BLOCK_GOTO_TARGET;
+            self->out.blocks[targets.items[i]].flags |= IR_BLOCK_GOTO_TARGET;
         }
     }
 }
@@ -217,12 +196,12 @@ static void mark_goto_targets(const finisher *self) {
  * that a function that needs no pass holds no such type. */
 static void settle_odd_leaves(const finisher *self) {
     for (ir_ref leaf = 1; leaf < self->builder->leaf_count; leaf++) {
-        uint32_t work =
-            ir_work_for(self->builder->context, self->instructions, &self->instructions[leaf]);
-        if (self->use_counts[leaf]) {
+        uint32_t work = ir_work_for(self->builder->context, self->out.instructions,
+                                    &self->out.instructions[leaf]);
+        if (self->out.use_counts[leaf]) {
             self->function->flags |= work;
         } else if (work) {
-            self->instructions[leaf] = (ir_instruction){.opcode = IR_CONST, .type = IR_U1};
+            self->out.instructions[leaf] = (ir_instruction){.opcode = IR_CONST, .type = IR_U1};
         }
     }
 }
@@ -236,9 +215,13 @@ static bool note_own_abi(const finisher *self) {
     return abi != NULL;
 }
 
-static bool write_function(finisher *self) {
+static bool write_function(finisher *self, const ir_function *same_flow) {
     const ir_builder *builder = self->builder;
-    write_blocks(self);
+    if (same_flow) {
+        copy_blocks(self, same_flow);
+    } else {
+        write_blocks(self);
+    }
     if (!finish_copy_instructions(self) || (builder->phi_count && !finish_write_phis(self))) {
         return false;
     }
@@ -247,7 +230,7 @@ static bool write_function(finisher *self) {
     }
     finish_release_bypassed(self);
     write_labels(self);
-    if (self->locations) {
+    if (self->out.locations) {
         write_locations(self);
     }
     if (builder->has_goto) {
@@ -259,7 +242,8 @@ static bool write_function(finisher *self) {
     return note_own_abi(self);
 }
 
-ir_function *ir_finish(ir_builder *builder) {
+/* `same_flow` is NULL, or a function that has the builder's blocks and edges. */
+static ir_function *finish(ir_builder *builder, const ir_function *same_flow) {
     cgen_context *context = builder->context;
     ir_ref false_leaf = builder->bypassed.count ? ir_const(builder, IR_U1, 0) : 0;
     if (ir_failed(context)) {
@@ -270,11 +254,21 @@ ir_function *ir_finish(ir_builder *builder) {
     self.builder = builder;
     self.false_leaf = false_leaf;
     self.function = NULL;
-    bool succeeded = analyse(&self.graph, builder) && allocate(&self) && write_function(&self);
+    bool succeeded = (same_flow ? flow_take_over(&self.graph, builder, same_flow)
+                                : analyse(&self.graph, builder)) &&
+                     allocate(&self) && write_function(&self, same_flow);
     arena_restore(&context->scratch, mark);
     if (!succeeded) {
         heap_free(&context->memory, self.function);
         return NULL;
     }
     return self.function;
+}
+
+ir_function *ir_finish(ir_builder *builder) {
+    return finish(builder, NULL);
+}
+
+ir_function *ir_finish_rewrite(ir_builder *builder, const ir_function *source) {
+    return finish(builder, flow_is_that_of(builder, source) ? source : NULL);
 }

@@ -4,23 +4,14 @@
 
 #include <string.h>
 
-/* Which fields the sweep renumbers. */
-enum shape {
-    SHAPE_A = 1 << 0,
-    SHAPE_B = 1 << 1,
-    SHAPE_C = 1 << 2,
-    SHAPE_LIST = 1 << 3,
-    SHAPE_APART = 1 << 4 /* a leaf or a phi, which is not placed where it was made */
+enum {
+    PLACED_APART = IR_USES_END /* a leaf or a phi, which is not placed where it was made */
 };
 
+/* Which fields the sweep renumbers. */
 static const uint8_t shapes[IR_OPCODE_COUNT] = {
 #define OPERATION(opcode, name, a, b, c, effects, rule)                                            \
-    ((effects) & IR_LEAF) || IR_##opcode == IR_PHI                                                 \
-        ? SHAPE_APART                                                                              \
-        : (IR_FIELD_##a == IR_FIELD_VALUE) * SHAPE_A |                                             \
-              (IR_FIELD_##b == IR_FIELD_VALUE) * SHAPE_B |                                         \
-              (IR_FIELD_##c == IR_FIELD_VALUE) * SHAPE_C |                                         \
-              (IR_FIELD_##b == IR_FIELD_LIST) * SHAPE_LIST,
+    ((effects) & IR_LEAF) || IR_##opcode == IR_PHI ? PLACED_APART : IR_USES_OF(a, b, c),
 #include "ir/operations.def"
 #undef OPERATION
 };
@@ -37,7 +28,7 @@ static NEVER_INLINE bool copy_lists(const finisher *self, const ir_ref *users_en
         uint32_t number = with.node_of[with.origins[*user].block]->number;
         uint32_t list = ir_at(builder, *user)->b;
         const uint32_t *from = &builder->lists.items[list], *end = from + *from;
-        uint32_t *to = &self->lists[list];
+        uint32_t *to = &self->out.lists[list];
         *to = *from;
         while (from != end) {
             *++to = *++from;
@@ -61,21 +52,21 @@ static ALWAYS_INLINE const ir_ref *copy_run(const ir_instruction *from, renamer 
                                             uint32_t number, const ir_run *run, sweep *at) {
     for (size_t made = run->first, end = run->end; made != end; made++) {
         uint32_t shape = shapes[from[made].opcode];
-        if (shape & SHAPE_APART) {
+        if (shape & PLACED_APART) {
             continue;
         }
         ir_instruction *to = at->to;
         *to = from[made];
-        if ((shape & SHAPE_A) && !finish_use(with, number, &to->a)) {
+        if ((shape & IR_USES_A) && !finish_use(with, number, &to->a)) {
             return &to->a;
         }
-        if (shape > SHAPE_A) {
-            if ((shape & SHAPE_B) && !finish_use(with, number, &to->b)) {
+        if (shape > IR_USES_A) {
+            if ((shape & IR_USES_B) && !finish_use(with, number, &to->b)) {
                 return &to->b;
             }
-            if (shape & SHAPE_LIST) {
+            if (shape & IR_USES_LIST) {
                 *at->list_user++ = (ir_ref)made;
-            } else if (UNLIKELY(shape & SHAPE_C) && !finish_use(with, number, &to->c)) {
+            } else if (UNLIKELY(shape & IR_USES_C) && !finish_use(with, number, &to->c)) {
                 return &to->c;
             }
         }
@@ -92,8 +83,8 @@ __attribute__((cold)) static bool fail_in_block(const ir_builder *builder, uint3
     for (;; user++) {
         const ir_instruction *it = ir_at(builder, user);
         uint32_t shape = builder->origins[user].block == block ? shapes[it->opcode] : 0;
-        if (((shape & SHAPE_A) && it->a == value) || ((shape & SHAPE_B) && it->b == value) ||
-            ((shape & SHAPE_C) && it->c == value)) {
+        if (((shape & IR_USES_A) && it->a == value) || ((shape & IR_USES_B) && it->b == value) ||
+            ((shape & IR_USES_C) && it->c == value)) {
             return finish_fail_dominance(builder, user, value, block);
         }
     }
@@ -103,13 +94,13 @@ bool finish_copy_instructions(const finisher *self) {
     const ir_builder *builder = self->builder;
     const ir_instruction *from = builder->instructions.items;
     const renamer with = renamer_of(self);
-    sweep at = {self->instructions, 0, self->list_users};
+    sweep at = {self->out.instructions, 0, self->list_users};
     for (const ir_ref *leaf = builder->leaves, *end = leaf + builder->leaf_count; leaf != end;
          leaf++) {
         *at.to++ = from[*leaf];
         place(with, *leaf, at.next++);
     }
-    ir_block *block = self->blocks;
+    ir_block *block = self->out.blocks;
     for (flow_node **node = self->graph.order, **end = node + self->graph.node_count; node != end;
          node++) {
         const ir_draft_block *draft = &builder->blocks.items[(*node)->block];
@@ -140,19 +131,19 @@ static void count_use(uint16_t *counts, ir_ref value) {
 
 void finish_recount_uses(const finisher *self) {
     const ir_function *function = self->function;
-    memset(self->use_counts, 0, function->instruction_count * sizeof *self->use_counts);
+    memset(self->out.use_counts, 0, function->instruction_count * sizeof *self->out.use_counts);
     for (ir_ref user = ir_leaf_count(function); user < function->instruction_count; user++) {
-        const ir_instruction *it = &self->instructions[user];
-        uint32_t shape = it->opcode == IR_PHI ? SHAPE_LIST : shapes[it->opcode];
+        const ir_instruction *it = &self->out.instructions[user];
+        uint32_t shape = it->opcode == IR_PHI ? IR_USES_LIST : shapes[it->opcode];
         const ir_ref fields[] = {it->a, it->b, it->c};
         for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
-            if (shape & SHAPE_A << i) {
-                count_use(self->use_counts, fields[i]);
+            if (shape & IR_USES_A << i) {
+                count_use(self->out.use_counts, fields[i]);
             }
         }
-        ir_span list = shape & SHAPE_LIST ? ir_list(function, it) : (ir_span){NULL, 0};
+        ir_span list = shape & IR_USES_LIST ? ir_list(function, it) : (ir_span){NULL, 0};
         for (uint32_t i = 0; i < list.count; i++) {
-            count_use(self->use_counts, list.items[i]);
+            count_use(self->out.use_counts, list.items[i]);
         }
     }
 }
@@ -170,16 +161,16 @@ void finish_release_bypassed(const finisher *self) {
     for (uint32_t i = builder->bypassed.count; i-- > 0;) {
         ir_ref made = builder->bypassed.items[i];
         if (self->graph.node_of[builder->origins[made].block] == &self->graph.unreachable ||
-            self->use_counts[self->renamed[made]]) {
+            self->out.use_counts[self->renamed[made]]) {
             continue;
         }
-        ir_instruction *dead = &self->instructions[self->renamed[made]];
-        is_exact &= discount_use(self->use_counts, dead->a);
-        if (shapes[dead->opcode] & SHAPE_B) {
-            is_exact &= discount_use(self->use_counts, dead->b);
+        ir_instruction *dead = &self->out.instructions[self->renamed[made]];
+        is_exact &= discount_use(self->out.use_counts, dead->a);
+        if (shapes[dead->opcode] & IR_USES_B) {
+            is_exact &= discount_use(self->out.use_counts, dead->b);
         }
         *dead = (ir_instruction){IR_NOT, IR_U1, self->renamed[self->false_leaf], 0, 0};
-        count_use(self->use_counts, dead->a);
+        count_use(self->out.use_counts, dead->a);
     }
     if (!is_exact) {
         finish_recount_uses(self);

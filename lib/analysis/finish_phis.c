@@ -54,7 +54,7 @@ static bool write_phi(finisher *self, const flow_node *node, ir_ref phi) {
     uint32_t count = node->predecessor_count, list = self->list_count;
     /* Only a phi that lacks inputs can overrun the lists; it is gathered to say which. */
     uint32_t *inputs = count < self->list_capacity - list
-                           ? &self->lists[list + 1]
+                           ? &self->out.lists[list + 1]
                            : ARENA_ARRAY(self->graph.scratch, uint32_t, count);
     if (!inputs) {
         return false;
@@ -75,9 +75,9 @@ static bool write_phi(finisher *self, const flow_node *node, ir_ref phi) {
                                node->block, self->graph.order[position]->block);
         }
     }
-    self->lists[list] = count;
+    self->out.lists[list] = count;
     self->list_count += count + 1;
-    self->instructions[self->renamed[phi]] =
+    self->out.instructions[self->renamed[phi]] =
         (ir_instruction){IR_PHI, ir_value_type(self->builder, phi), 0, list, 0};
     return true;
 }

@@ -3,6 +3,7 @@
 #define ANALYSIS_FINISHER_H
 
 #include "analysis/flow.h"
+#include "ir/function_memory.h"
 
 typedef struct finisher {
     const ir_builder *builder;
@@ -11,12 +12,7 @@ typedef struct finisher {
     ir_ref *list_users; /* room for the instructions that have a list */
     ir_ref false_leaf;  /* exists if the builder bypassed any instruction */
     ir_function *function;
-    /* The function's arrays, while they can be written. */
-    ir_instruction *instructions;
-    uint16_t *use_counts;
-    ir_block *blocks;
-    uint32_t *successors, *predecessors, *lists, *locations;
-    ir_label *labels;
+    ir_function_arrays out;
     uint32_t list_count, list_capacity;
 } finisher;
 
@@ -47,7 +43,8 @@ typedef struct renamer {
 } renamer;
 
 static ALWAYS_INLINE renamer renamer_of(const finisher *self) {
-    return (renamer){self->builder->origins, self->graph.node_of, self->renamed, self->use_counts};
+    return (renamer){self->builder->origins, self->graph.node_of, self->renamed,
+                     self->out.use_counts};
 }
 
 /* Renumbers and counts `*operand`, or leaves it and gives false if it does not reach the node with

@@ -58,4 +58,12 @@ bool flow_find_dominators(flow_graph *graph);
 /* Finds the natural loops, and gives positions that keep each one contiguous. */
 bool flow_group_loops(flow_graph *graph);
 
+/* Numbers the tree of `dominator` links in preorder, later siblings first. Spans start at 1. */
+void flow_number_tree(const flow_graph *graph);
+
+/* Whether each of the builder's blocks has the successors of the same block of `source`. */
+bool flow_is_that_of(const ir_builder *builder, const ir_function *source);
+/* If so, this replaces the steps. The nodes get no edges or loops: those are in `source`. */
+bool flow_take_over(flow_graph *graph, const ir_builder *builder, const ir_function *source);
+
 #endif

@@ -17,8 +17,7 @@ static inline bool ir_type_is_in(ir_type_id type, ir_class_set classes) {
  * - else the result's. */
 ir_type_id ir_deciding_type(const ir_instruction *instructions, const ir_instruction *instruction);
 
-/* The C library's name for the float operation `opcode` on a double: FREM, SQRT, FMA or a rounding.
- */
+/* The C library's name for `opcode` on a double: FREM, SQRT, FMA or a rounding. */
 const char *ir_libm_name(ir_opcode opcode);
 
 enum {
@@ -30,7 +29,7 @@ enum {
  *   exact bytes, or an access less aligned than the target allows; any integer operation that the
  *   target lacks, except the saturating forms.
  * - Either, which is IR_SOFT_FLOAT_WORK: moving an f32 or f64 that is in no register class,
- * changing its sign, and what is one call on its bits.
+ *   changing its sign, and what is one call on its bits.
  * - Legalize: the rest. That includes atomics that are not native as they stand, conversions
  *   between floats and integers that are not native, VA_ARG, and calls whose ABI is not direct,
  *   unless it is in words and they are not tail calls.

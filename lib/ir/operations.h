@@ -30,6 +30,22 @@ typedef enum ir_field {
     IR_FIELD_FLAGS   /* the flags below. Only ever c. */
 } ir_field;
 
+/* Which fields of an operation hold values, as a set. Sweeps keep it in small tables of their own.
+ */
+enum ir_uses {
+    IR_USES_A = 1 << 0,
+    IR_USES_B = 1 << 1,
+    IR_USES_C = 1 << 2,
+    IR_USES_LIST = 1 << 3,
+    IR_USES_END = 1 << 4 /* the first bit that is free */
+};
+
+/* That set, from the three fields of a row of operations.def. */
+#define IR_USES_OF(a, b, c)                                                                        \
+    ((IR_FIELD_##a == IR_FIELD_VALUE) * IR_USES_A | (IR_FIELD_##b == IR_FIELD_VALUE) * IR_USES_B | \
+     (IR_FIELD_##c == IR_FIELD_VALUE) * IR_USES_C |                                                \
+     (IR_FIELD_##b == IR_FIELD_LIST) * IR_USES_LIST)
+
 enum ir_effect {
     IR_LEAF = 1 << 0,
     IR_CONSTANT = 1 << 1,

@@ -74,9 +74,8 @@ static inline const ir_function *pass_manager_body(const pass_manager *manager, 
     return ir_is_import(entry) ? NULL : entry->function;
 }
 
-/* A large module has left the caches by the time that it is compiled. This fetches `next`, which is
- * one block of memory that ends with its use counts, and the start of the one after. Either may be
- * NULL. */
+/* A large module has left the caches by the time that it is compiled. This fetches `next` (see
+ * ir/function_memory.h) and the start of the one after. Either may be NULL. */
 static ALWAYS_INLINE void pass_prefetch(const ir_function *next, const ir_function *after) {
     const size_t line = 64, most = 2048;
     const char *start = (const char *)next;

@@ -24,22 +24,15 @@ typedef struct rewriter_block {
     bool feeds_odd_phis;
 } rewriter_block;
 
-/* Which of the fields of an operation are values, and whether the sweep may copy it by itself. */
 enum {
-    USES_A = 1 << 0,
-    USES_B = 1 << 1,
-    USES_C = 1 << 2,
-    USES_LIST = 1 << 3,
-    NEEDS_CARE = 1 << 4
+    NEEDS_CARE = IR_USES_END /* the sweep may not copy it by itself */
 };
 
 static const uint8_t shapes[IR_OPCODE_COUNT] = {
 #define OPERATION(opcode, name, a, b, c, effects, rule)                                            \
-    (IR_FIELD_##a == IR_FIELD_VALUE) * USES_A | (IR_FIELD_##b == IR_FIELD_VALUE) * USES_B |        \
-        (IR_FIELD_##c == IR_FIELD_VALUE) * USES_C | (IR_FIELD_##b == IR_FIELD_LIST) * USES_LIST |  \
-        (IR_FIELD_##a != IR_FIELD_VALUE || ((effects) & IR_TERMINATOR) ||                          \
-         IR_##opcode == IR_SHUFFLE) *                                                              \
-            NEEDS_CARE,
+    IR_USES_OF(a, b, c) | (IR_FIELD_##a != IR_FIELD_VALUE || ((effects) & IR_TERMINATOR) ||        \
+                           IR_##opcode == IR_SHUFFLE) *                                            \
+                              NEEDS_CARE,
 #include "ir/operations.def"
 #undef OPERATION
 };
@@ -59,11 +52,11 @@ static NEVER_INLINE void bury(rewriter *sweep, ir_ref old) {
     const ir_ref fields[] = {instruction->a, instruction->b, instruction->c};
     sweep->states[old] = REWRITER_DEAD;
     for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
-        if (shape & USES_A << i) {
+        if (shape & IR_USES_A << i) {
             lose_use(sweep, fields[i], old);
         }
     }
-    ir_span list = shape & USES_LIST ? ir_list(sweep->source, instruction) : (ir_span){0};
+    ir_span list = shape & IR_USES_LIST ? ir_list(sweep->source, instruction) : (ir_span){0};
     for (uint32_t i = 0; i < list.count; i++) {
         lose_use(sweep, list.items[i], old);
     }
@@ -226,11 +219,11 @@ static ALWAYS_INLINE void sweep_body(rewriter *sweep, const rewriter_hooks *hook
         }
         take_location(sweep, (ir_ref)old);
         uint32_t shape = shapes[it->opcode];
-        if (shape <= (USES_A | USES_B) && states[it->a] == REWRITER_COPIED &&
-            (shape == USES_A || states[it->b] == REWRITER_COPIED) &&
+        if (shape <= (IR_USES_A | IR_USES_B) && states[it->a] == REWRITER_COPIED &&
+            (shape == IR_USES_A || states[it->b] == REWRITER_COPIED) &&
             ir_is_plainly_legal(sweep->context, instructions, it) && ir_finds_room(builder)) {
             values[old] = ir_append(builder, it->opcode, it->type, values[it->a],
-                                    shape == USES_A ? it->b : values[it->b], it->c);
+                                    shape == IR_USES_A ? it->b : values[it->b], it->c);
             states[old] = REWRITER_COPIED;
         } else {
             visit(sweep, hooks, (ir_ref)old);
@@ -364,7 +357,7 @@ ir_function *rewriter_finish(rewriter *sweep, const rewriter_hooks *hooks) {
     if (!ir_failed(sweep->context)) {
         connect_phis(sweep);
         bind_labels(sweep);
-        result = ir_finish(sweep->builder);
+        result = ir_finish_rewrite(sweep->builder, sweep->source);
     }
     release(sweep);
     return result;
@@ -445,12 +438,12 @@ void rewriter_copy(rewriter *sweep, ir_ref old) {
     const ir_instruction *it = rewriter_old(sweep, old);
     uint32_t shape = shapes[it->opcode];
     ir_ref *values = sweep->values;
-    if (shape & (USES_C | NEEDS_CARE)) {
+    if (shape & (IR_USES_C | NEEDS_CARE)) {
         copy_generally(sweep, old);
     } else {
-        uint32_t b = shape & USES_LIST ? copy_list(sweep, it)
-                     : shape & USES_B  ? values[it->b]
-                                       : it->b;
+        uint32_t b = shape & IR_USES_LIST ? copy_list(sweep, it)
+                     : shape & IR_USES_B  ? values[it->b]
+                                          : it->b;
         values[old] = ir_emit(sweep->builder, it->opcode, it->type, values[it->a], b, it->c);
     }
     if (ir_at(sweep->builder, values[old])->opcode == it->opcode &&

@@ -4,6 +4,7 @@
  * are numbered as they are met, and the room that unused ones leave is filled with blanks. */
 #include "passes/optimize/graph.h"
 
+#include "ir/function_memory.h"
 #include "ir/legality.h"
 
 #include <string.h>
@@ -276,40 +277,38 @@ static void note_work(exporter *work) {
     draft->flags |= draft->flags & IR_FUNCTION_PARTS ? 0 : ir_work_for_abi(abi);
 }
 
-static const void *pack_array(char **next, const void *items, uint64_t size) {
-    char *place = *next;
-    *next += size;
-    return size ? memcpy(place, items, (size_t)size) : place;
+static void copy_array(void *to, const void *from, uint64_t count, size_t item_size) {
+    if (count) {
+        memcpy(to, from, (size_t)count * item_size);
+    }
 }
 
 /* One heap block that holds all of `draft`, or NULL. */
 static ir_function *pack(const heap *memory, const ir_function *draft) {
     const ir_block *end = &draft->blocks[draft->block_count];
-    uint64_t header = align_up(sizeof *draft, sizeof(uint64_t)), count = draft->instruction_count;
-    uint64_t words = draft->word_count * (uint64_t)sizeof(uint64_t);
-    uint64_t blocks = (draft->block_count + UINT64_C(1)) * sizeof(ir_block);
-    uint64_t labels = draft->label_count * (uint64_t)sizeof(ir_label);
-    uint64_t successors = end->first_successor * (uint64_t)sizeof(uint32_t);
-    uint64_t predecessors = end->first_predecessor * (uint64_t)sizeof(uint32_t);
-    uint64_t lists = draft->list_count * (uint64_t)sizeof(uint32_t);
-    uint64_t locations = draft->locations ? count * sizeof(uint32_t) : 0;
-    uint64_t size = header + words + blocks + labels + successors + predecessors + lists +
-                    locations + count * (sizeof(ir_instruction) + sizeof(uint16_t));
-    ir_function *function = heap_allocate(memory, size <= SIZE_MAX ? (size_t)size : SIZE_MAX);
+    const ir_function_room room = {.instructions = draft->instruction_count,
+                                   .blocks = draft->block_count,
+                                   .successors = end->first_successor,
+                                   .predecessors = end->first_predecessor,
+                                   .lists = draft->list_count,
+                                   .words = draft->word_count,
+                                   .labels = draft->label_count,
+                                   .has_locations = draft->locations != NULL};
+    ir_function_arrays out;
+    ir_function *function = ir_function_allocate(memory, *draft, room, &out);
     if (!function) {
         return NULL;
     }
-    char *next = (char *)function + header;
-    *function = *draft;
-    function->words = pack_array(&next, draft->words, words);
-    function->instructions = pack_array(&next, draft->instructions, count * sizeof(ir_instruction));
-    function->blocks = pack_array(&next, draft->blocks, blocks);
-    function->labels = pack_array(&next, draft->labels, labels);
-    function->successors = pack_array(&next, draft->successors, successors);
-    function->predecessors = pack_array(&next, draft->predecessors, predecessors);
-    function->lists = pack_array(&next, draft->lists, lists);
-    function->locations = locations ? pack_array(&next, draft->locations, locations) : NULL;
-    function->use_counts = pack_array(&next, draft->use_counts, count * sizeof(uint16_t));
+    copy_array(out.words, draft->words, room.words, sizeof(uint64_t));
+    copy_array(out.instructions, draft->instructions, room.instructions, sizeof(ir_instruction));
+    copy_array(out.blocks, draft->blocks, room.blocks + 1, sizeof(ir_block));
+    copy_array(out.successors, draft->successors, room.successors, sizeof(uint32_t));
+    copy_array(out.predecessors, draft->predecessors, room.predecessors, sizeof(uint32_t));
+    copy_array(out.lists, draft->lists, room.lists, sizeof(uint32_t));
+    copy_array(out.labels, draft->labels, room.labels, sizeof(ir_label));
+    copy_array(out.locations, draft->locations, out.locations ? room.instructions : 0,
+               sizeof(uint32_t));
+    copy_array(out.use_counts, draft->use_counts, room.instructions, sizeof(uint16_t));
     return function;
 }
 
