@@ -48,8 +48,9 @@ set_source_files_properties(lib/targets/registry.c PROPERTIES
                             COMPILE_DEFINITIONS "${target_definitions}")
 # Backtraces must get through where the library calls generated code or is called by it, and not every
 # compiler makes tables by default. On 32-bit Arm they would make the library depend on libgcc_s.
+set(walked "jit/|driver/replaceable")
 set(walked_sources ${sources})
-list(FILTER walked_sources INCLUDE REGEX "^lib/(jit/|driver/replaceable)")
+list(FILTER walked_sources INCLUDE REGEX "^lib/(${walked})")
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
     set_property(SOURCE ${walked_sources} APPEND PROPERTY COMPILE_OPTIONS -fasynchronous-unwind-tables)
 endif()

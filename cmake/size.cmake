@@ -25,9 +25,8 @@ set(cold
 add_options_where(INCLUDE "${cold}" -Os)
 
 # Unwind tables would be an eighth of the library, and no exception may leave a callback. They stay
-# where the library calls generated code or is called by it, so that backtraces get through.
-add_options_where(EXCLUDE "jit/;driver/replaceable"
-                  -fno-asynchronous-unwind-tables -fno-unwind-tables)
+# only where library.cmake asks for them.
+add_options_where(EXCLUDE "${walked}" -fno-asynchronous-unwind-tables -fno-unwind-tables)
 
 # Only loops are padded, except in the evaluator, whose every step is a jump.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)

@@ -114,18 +114,10 @@ static NEVER_INLINE bool list_appearances(webs *all, machine_function *function,
     return true;
 }
 
-static NEVER_INLINE bool grow_segments(const tracer *work, uint64_t capacity) {
+static bool grow_segments(const tracer *work, uint64_t capacity) {
     webs *all = work->all;
-    segment *items = capacity <= UINT32_MAX ? ARENA_ARRAY(work->scratch, segment, capacity) : NULL;
-    if (!items) {
-        return error_set(work->scratch->memory->error, CGEN_ERROR_MEMORY, "out of memory");
-    }
-    for (uint32_t i = 0; i < all->segments.count; i++) {
-        items[i] = all->segments.items[i];
-    }
-    all->segments.items = items;
-    all->segments.capacity = (uint32_t)capacity;
-    return true;
+    return arena_grow_vector(work->scratch, (void *)&all->segments.items, &all->segments.capacity,
+                             capacity, sizeof(segment));
 }
 
 static ALWAYS_INLINE void add_segment(tracer *work, web *life, uint32_t start, uint32_t end) {

@@ -186,8 +186,7 @@ int32_t select_saved_arguments(selector *select, uint32_t size);
 /* A new register that points into an area of the frame. */
 vreg select_frame_address(selector *select, frame_area area, int32_t offset);
 /* Makes a listed `form` that finds the thread-local `target` by calling symbol `immediate`, which
- * is
- * __tls_get_addr. The address comes in register `fixed`. */
+ * is __tls_get_addr. The address comes in register `fixed`. */
 void select_thread_call(selector *select, uint32_t form, uint32_t symbol, vreg result,
                         uint32_t fixed);
 /* Whether no link can put another definition, or a distant one, in the place of `symbol`. */

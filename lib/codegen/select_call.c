@@ -192,11 +192,8 @@ static ALWAYS_INLINE call_site site_of(const selector *select, const ir_instruct
     const ir_type *type = ir_type_of(select->context, signature);
     call_site site = {.abi = type->abi ? type->abi : ir_signature_abi(select->context, signature),
                       .is_variadic = type->flags & CGEN_VARIADIC};
-    const ir_instruction *callee = select_at(select, call->a);
-    if (callee->opcode == IR_SYMBOL && callee->b == 0 &&
-        select->module->symbols.items[callee->a].kind == IR_SYMBOL_FUNCTION) {
-        site.symbol = callee->a;
-    }
+    uint32_t symbol = ir_callee(select->function->instructions, call);
+    site.symbol = select->module->symbols.items[symbol].kind == IR_SYMBOL_FUNCTION ? symbol : 0;
     return site;
 }
 

@@ -125,7 +125,8 @@ static uint64_t count_calls_in_loops(const pass_manager *manager, const ir_funct
 }
 
 bool inline_tiny_is_due(const pass_manager *manager, const ir_function *function) {
-    if (function->symbol >= manager->first_added_symbol || function->flags & IR_HAS_RETURNS_TWICE) {
+    if (!manager->wants_inlining || function->symbol >= manager->first_added_symbol ||
+        function->flags & IR_HAS_RETURNS_TWICE) {
         return false;
     }
     uint64_t uses = 0;

@@ -12,6 +12,9 @@ typedef struct pass_row {
     const char *name;
     pass_function *run;  /* NULL for the rows that the optimizer or the driver runs */
     uint32_t wake_flags; /* the function flags that call for it */
+    /* In their place, whether it has work in a function. */
+    bool (*is_due)(const pass_manager *manager, const ir_function *function);
+    bool is_for_fast_tier; /* an optional row is on by default at just one level */
 } pass_row;
 
 /* Legalize leaves integers of any width behind, so lower-int comes after it. Neither leaves work
@@ -31,9 +34,14 @@ static const pass_row pipeline[PASS_ROW_COUNT] = {
     [PASS_SIBLING_CALLS] = {.name = "sibling-calls"},
     [PASS_PLACE] = {.name = "place"},
     [PASS_REMOVE_UNUSED] = {.name = "remove-unused"},
-    [PASS_INLINE_TINY] = {.name = "inline-tiny", .run = pass_inline_tiny},
-    [PASS_LEGALIZE] = {"legalize", pass_legalize, IR_NEEDS_LEGALIZE},
-    [PASS_LOWER_INT] = {"lower-int", pass_lower_int, IR_NEEDS_LOWER_INT},
+    [PASS_INLINE_TINY] = {.name = "inline-tiny",
+                          .run = pass_inline_tiny,
+                          .is_due = inline_tiny_is_due,
+                          .is_for_fast_tier = true},
+    [PASS_LEGALIZE] = {.name = "legalize", .run = pass_legalize, .wake_flags = IR_NEEDS_LEGALIZE},
+    [PASS_LOWER_INT] = {.name = "lower-int",
+                        .run = pass_lower_int,
+                        .wake_flags = IR_NEEDS_LOWER_INT},
     [PASS_CODEGEN] = {.name = "codegen"},
 };
 
@@ -63,7 +71,7 @@ static bool is_on(const pass_settings *settings, uint32_t row, uint64_t level) {
     if (settings && settings->switched >> row & 1) {
         return (settings->switched_on >> row & 1) != 0;
     }
-    return row == PASS_INLINE_TINY ? level == 0 : level != 0 || row >= PASS_LEGALIZE;
+    return row >= PASS_LEGALIZE || pipeline[row].is_for_fast_tier == (level == 0);
 }
 
 static bool is_checking(const pass_manager *manager) {
@@ -175,9 +183,8 @@ bool pass_show(pass_manager *manager, pass_row_index row, const ir_function *fun
 }
 
 static bool is_due(const pass_manager *manager, pass_row_index row, const ir_function *function) {
-    return row == PASS_INLINE_TINY
-               ? manager->wants_inlining && inline_tiny_is_due(manager, function)
-               : (function->flags & pipeline[row].wake_flags) != 0;
+    return pipeline[row].is_due ? pipeline[row].is_due(manager, function)
+                                : (function->flags & pipeline[row].wake_flags) != 0;
 }
 
 const ir_function *pass_manager_run_slow(pass_manager *manager, const ir_function *function) {

@@ -69,16 +69,19 @@ void heap_free(const heap *memory, void *block) {
     }
 }
 
+static uint64_t next_capacity(uint64_t capacity, size_t item_size) {
+    if (item_size < LARGE_ITEM_SIZE) {
+        return capacity * 2 > FIRST_VECTOR_CAPACITY ? capacity * 2 : FIRST_VECTOR_CAPACITY;
+    }
+    /* Large items, such as symbols, would leave much unused if their room doubled. */
+    return capacity == 0                          ? FIRST_CAPACITY_FOR_LARGE_ITEMS
+           : capacity < FIRST_VECTOR_CAPACITY / 2 ? FIRST_VECTOR_CAPACITY
+                                                  : capacity + capacity / 2;
+}
+
 bool vector_grow(const heap *memory, void *items, uint32_t *capacity, uint64_t needed,
                  size_t item_size) {
-    uint64_t wanted =
-        item_size < LARGE_ITEM_SIZE ? FIRST_VECTOR_CAPACITY : FIRST_CAPACITY_FOR_LARGE_ITEMS;
-    if (*capacity >= FIRST_VECTOR_CAPACITY / 2 || (*capacity && is_exact)) {
-        /* Large items, such as symbols, would leave much unused if their room doubled. */
-        wanted = (uint64_t)*capacity + (item_size < LARGE_ITEM_SIZE ? *capacity : *capacity / 2);
-    } else if (*capacity) {
-        wanted = FIRST_VECTOR_CAPACITY;
-    }
+    uint64_t wanted = next_capacity(*capacity, item_size);
     if (wanted < needed || wanted > UINT32_MAX || (is_exact && needed <= LONGEST_EXACT_VECTOR)) {
         wanted = needed;
     }
@@ -146,6 +149,23 @@ void *arena_allocate_zeroed(arena *pool, uint64_t size) {
 void *arena_copy(arena *pool, const void *bytes, size_t size) {
     void *block = arena_allocate(pool, size);
     return block && size ? memcpy(block, bytes, size) : block;
+}
+
+bool arena_grow_vector(arena *pool, void *items, uint32_t *capacity, uint64_t wanted,
+                       size_t item_size) {
+    void *grown = wanted <= UINT32_MAX ? arena_allocate(pool, wanted * item_size)
+                                       : out_of_memory(pool->memory);
+    if (!grown) {
+        return false;
+    }
+    if (*capacity) {
+        void *old;
+        memcpy((void *)&old, items, sizeof old);
+        memcpy(grown, old, *capacity * item_size);
+    }
+    memcpy(items, (const void *)&grown, sizeof grown);
+    *capacity = (uint32_t)wanted;
+    return true;
 }
 
 char *arena_copy_string(arena *pool, const char *text) {

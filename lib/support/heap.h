@@ -73,6 +73,10 @@ static inline void *arena_allocate(arena *pool, uint64_t size) {
 
 void *arena_allocate_zeroed(arena *pool, uint64_t size);
 void *arena_copy(arena *pool, const void *bytes, size_t size);
+/* Moves the items of a full vector whose room is in `pool` to room for `wanted`. The other
+ * arguments are as for vector_grow(). */
+bool arena_grow_vector(arena *pool, void *items, uint32_t *capacity, uint64_t wanted,
+                       size_t item_size);
 char *arena_copy_string(arena *pool, const char *text);
 
 #define ARENA_ARRAY(pool, type, count)                                                             \

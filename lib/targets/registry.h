@@ -20,6 +20,7 @@ typedef struct target_llvm {
     /* Writes each of LLVM's features after a comma. Gives its ABI, or "" for the triple's. */
     const char *(*write_features)(struct text_writer *writer, uint64_t features);
     const target_llvm_relocations *relocations; /* NULL if the JIT cannot load its objects */
+    bool is_bare;                               /* its code is not position-independent */
 } target_llvm;
 
 typedef struct target_entry {

@@ -32,15 +32,8 @@ void *graph_allocate(graph *self, uint64_t count, size_t size) {
 
 void graph_grow_vector(graph *self, void *items, uint32_t *capacity, size_t item_size) {
     uint64_t wanted = *capacity ? (uint64_t)*capacity * 2 : FIRST_SCRATCH_CAPACITY;
-    void *old;
-    void *grown = arena_allocate(&self->context->scratch, wanted * item_size);
-    graph_require(self, grown && wanted <= UINT32_MAX);
-    memcpy((void *)&old, items, sizeof old);
-    if (*capacity) {
-        memcpy(grown, old, *capacity * item_size);
-    }
-    memcpy(items, (const void *)&grown, sizeof grown);
-    *capacity = (uint32_t)wanted;
+    graph_require(self,
+                  arena_grow_vector(&self->context->scratch, items, capacity, wanted, item_size));
 }
 
 static void empty_leaf_table(graph *self, uint32_t size) {

@@ -216,6 +216,8 @@ const target_entry aarch64_linux = {
     .describe = describe,
     .machine = &a64_machine,
     .format = &a64_elf_format,
-    .llvm = &(const target_llvm){"aarch64-unknown-linux-gnu", "generic", write_llvm_features, NULL},
+    .llvm = &(const target_llvm){.triple = "aarch64-unknown-linux-gnu",
+                                 .processor = "generic",
+                                 .write_features = write_llvm_features},
     .unwinding = CODE_UNWINDS_BY_DWARF,
 };

@@ -50,7 +50,6 @@ static ALWAYS_INLINE bool can_pair(transfer first, transfer second) {
         (first.access & THUMB_LOADS) &&
         (first.value == second.value || first.value == first.base || low.value == first.base);
     return first.access == second.access && first.base == second.base && !conflicts &&
-
            low.offset % 4 == 0 && low.offset >= -1020 && low.offset <= 1020;
 }
 

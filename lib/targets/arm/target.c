@@ -237,8 +237,9 @@ const target_entry arm_linux = {
     .describe = describe,
     .machine = &arm_machine,
     .format = &arm_elf_format,
-    .llvm = &(const target_llvm){"thumbv7-unknown-linux-gnueabihf", "generic", write_llvm_features,
-                                 NULL},
+    .llvm = &(const target_llvm){.triple = "thumbv7-unknown-linux-gnueabihf",
+                                 .processor = "generic",
+                                 .write_features = write_llvm_features},
     .unwinding = CODE_UNWINDS_BY_INDEX,
 };
 
@@ -250,8 +251,10 @@ const target_entry arm_cortex_m3 = {
     .describe = describe,
     .machine = &arm_machine,
     .format = &arm_elf_format,
-    .llvm =
-        &(const target_llvm){"thumbv7m-unknown-none-eabi", "cortex-m3", write_llvm_features, NULL},
+    .llvm = &(const target_llvm){.triple = "thumbv7m-unknown-none-eabi",
+                                 .processor = "cortex-m3",
+                                 .write_features = write_llvm_features,
+                                 .is_bare = true},
 };
 
 const target_entry arm_cortex_m4 = {
@@ -262,6 +265,8 @@ const target_entry arm_cortex_m4 = {
     .describe = describe,
     .machine = &arm_machine,
     .format = &arm_elf_format,
-    .llvm = &(const target_llvm){"thumbv7em-unknown-none-eabihf", "cortex-m4", write_llvm_features,
-                                 NULL},
+    .llvm = &(const target_llvm){.triple = "thumbv7em-unknown-none-eabihf",
+                                 .processor = "cortex-m4",
+                                 .write_features = write_llvm_features,
+                                 .is_bare = true},
 };

@@ -102,8 +102,7 @@ static void choose_machine(llvm_writer *out) {
     LLVMTargetMachineOptionsSetFeatures(options, features + (features[0] == ','));
     LLVMTargetMachineOptionsSetCodeGenOptLevel(
         options, out->job->options->level ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone);
-    LLVMTargetMachineOptionsSetRelocMode(options, strstr(names->triple, "-none-") ? LLVMRelocStatic
-                                                                                  : LLVMRelocPIC);
+    LLVMTargetMachineOptionsSetRelocMode(options, names->is_bare ? LLVMRelocStatic : LLVMRelocPIC);
     out->machine = LLVMCreateTargetMachineWithOptions(target, names->triple, options);
     LLVMDisposeTargetMachineOptions(options);
     LLVMSetTargetMachineGlobalISel(out->machine, false);

@@ -226,8 +226,10 @@ static const char *write_llvm_features(text_writer *writer, uint64_t features) {
     return abis[riscv_word_size(features) / 8][riscv_abi_float_size(features) / 4];
 }
 
-static const target_llvm llvm_32 = {"riscv32-unknown-none-elf", "generic-rv32", write_llvm_features,
-                                    NULL};
+static const target_llvm llvm_32 = {.triple = "riscv32-unknown-none-elf",
+                                    .processor = "generic-rv32",
+                                    .write_features = write_llvm_features,
+                                    .is_bare = true};
 
 const target_entry riscv64_linux = {
     .name = "riscv64-linux",
@@ -238,8 +240,9 @@ const target_entry riscv64_linux = {
     .describe = describe,
     .machine = &riscv_machine,
     .format = &riscv_elf64_format,
-    .llvm = &(const target_llvm){"riscv64-unknown-linux-gnu", "generic-rv64", write_llvm_features,
-                                 NULL},
+    .llvm = &(const target_llvm){.triple = "riscv64-unknown-linux-gnu",
+                                 .processor = "generic-rv64",
+                                 .write_features = write_llvm_features},
     .unwinding = CODE_UNWINDS_BY_DWARF,
 };
 

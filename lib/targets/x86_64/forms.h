@@ -60,7 +60,10 @@ enum x86_opcode_part {
     X86_WIDE = 1 << 12,
     X86_BYTE_REGISTER = 1 << 13, /* the reg field is a byte register */
     X86_BYTE_RM = 1 << 14,       /* so is the r/m field, if it is a register */
-    X86_LOCK = 1 << 15
+    X86_LOCK = 1 << 15,
+    /* The flags are read afterwards, so an add must not become a lea. The word has no bit to spare,
+     * and beside X86_WIDE this one changes no byte. */
+    X86_WIDE_WITH_FLAGS = X86_WIDE | X86_BYTE_RM
 };
 
 /* Opcodes for 32-bit operands; x86_sized() makes the other sizes. */

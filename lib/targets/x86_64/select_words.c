@@ -8,10 +8,7 @@
 #include "targets/x86_64/select.h"
 
 enum {
-    MAX_LOAD_DISTANCE = 128,
-    /* A link's opcode word. The second part changes no byte, but keeps an add from becoming a lea.
-     */
-    LINK = X86_WIDE | X86_BYTE_RM
+    MAX_LOAD_DISTANCE = 128
 };
 
 /* A word that is ready for a link. */
@@ -89,19 +86,21 @@ static void emit_link(selector *select, uint32_t operation, vreg result, const l
         /* A number's lowest word has often just been stored, and only a plain load gets it at once.
          */
         address other = x86_direct(word_in_register(select, &right->rm));
-        x86_emit(select, X86_SET_FLAGS, IR_U64, 0, (X86_ALU_FROM_RM + 8 * X86_CMP) | LINK, &other)
+        x86_emit(select, X86_SET_FLAGS, IR_U64, 0,
+                 (X86_ALU_FROM_RM + 8 * X86_CMP) | X86_WIDE_WITH_FLAGS, &other)
             ->uses[0] = value;
         return;
     }
     result = select_result_or_temporary(select, result, IR_U64);
     if (right->is_immediate) {
         x86_in_place(select, IR_U64, result,
-                     x86_alu_immediate_opcode(IR_U64, right->rm.offset) | LINK, operation, value,
-                     right->rm.offset);
+                     x86_alu_immediate_opcode(IR_U64, right->rm.offset) | X86_WIDE_WITH_FLAGS,
+                     operation, value, right->rm.offset);
         return;
     }
     bool commutes = operation <= X86_ADC && right->rm.base_kind == X86_DIRECT;
-    x86_binary(select, IR_U64, result, (X86_ALU_FROM_RM + 8 * operation) | LINK, value, &right->rm)
+    x86_binary(select, IR_U64, result, (X86_ALU_FROM_RM + 8 * operation) | X86_WIDE_WITH_FLAGS,
+               value, &right->rm)
         ->flags |= commutes ? RECORD_COMMUTES : 0;
 }
 

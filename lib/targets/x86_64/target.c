@@ -247,7 +247,9 @@ const target_entry x86_64_linux = {
     .describe = describe,
     .machine = &x86_machine,
     .format = &x86_elf_format,
-    .llvm = &(const target_llvm){"x86_64-unknown-linux-gnu", "x86-64", write_llvm_features,
-                                 &llvm_relocations},
+    .llvm = &(const target_llvm){.triple = "x86_64-unknown-linux-gnu",
+                                 .processor = "x86-64",
+                                 .write_features = write_llvm_features,
+                                 .relocations = &llvm_relocations},
     .unwinding = CODE_UNWINDS_BY_DWARF,
 };
