@@ -18,7 +18,7 @@ endif()
 
 cgen_add_test_program(fuzz_findings findings.c)
 target_link_libraries(fuzz_findings PRIVATE cgen_rig)
-cgen_add_test(fuzz_findings LABELS fuzz COMMAND fuzz_findings "@(jit*|cortex-m4)")
+cgen_add_test(fuzz_findings LABELS fuzz COMMAND fuzz_findings "@(jit*|cortex-m4|c-gcc|llvm-jit)")
 cgen_add_test(fuzz_findings_soak SOAK LABELS fuzz COMMAND fuzz_findings)
 
 # Some operations and some faults exist for only one kind of target.

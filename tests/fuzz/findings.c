@@ -1,6 +1,7 @@
 /* Small programs that random ones have shown to go wrong. usage: fuzz_findings [ROWS] */
 #include "rig/rig.h"
 
+#include "ir/context.h"
 #include "support/bits.h"
 
 /* The only forward edge into one block of an irreducible loop is never taken, so that block's phi
@@ -119,6 +120,87 @@ static void a_result_takes_every_register(void **state) {
     rig_free(&r);
 }
 
+/* A constant that no compiler can see. */
+static cgen_value hidden_word(rig *r, cgen_builder *b, uint8_t value) {
+    cgen_value data = cgen_address(b, rig_data(r, &value, 1));
+    cgen_value byte = cgen_load(b, cgen_uint(r->context, 8), data, CGEN_VOLATILE);
+    return cgen_zext(b, cgen_usize(r->context), byte);
+}
+
+/* LLVM takes the type of an `sret` for the size of its object. */
+static void a_result_address_has_no_known_size(void **state) {
+    rig r = rig_new(*state);
+    cgen_type u32 = cgen_uint(r.context, 32), pointer = cgen_ptr(r.context);
+    cgen_type signature = cgen_signature_with(r.context, cgen_void(r.context), &pointer,
+                                              (const uint64_t[]){CGEN_RESULT_ADDRESS}, 1, 0);
+    cgen_symbol callee =
+        cgen_declare_function(r.module, "fill", signature, CGEN_NEVER_INLINE | CGEN_HIDDEN);
+    cgen_set_no_alias(r.module, callee, 0);
+    cgen_builder *b = cgen_function_begin(r.module, callee);
+    cgen_value result = cgen_param(b, 0), second = cgen_ptr_offset(b, result, 4);
+    cgen_value same = cgen_ptr_index(b, result, hidden_word(&r, b, 1), 4);
+    cgen_store(b, u32, second, cgen_const_int(b, u32, 11), 0);
+    cgen_store(b, u32, result, cgen_load(b, u32, same, 0), 0);
+    cgen_store(b, u32, second, cgen_const_int(b, u32, 22), 0);
+    cgen_ret_void(b);
+    cgen_function_end(b);
+    b = rig_begin(&r);
+    cgen_call(b, callee, (const cgen_value[]){cgen_address(b, r.output)}, 1, 0);
+    rig_end(b);
+    const uint8_t *bytes = rig_run(&r, 8);
+    assert_int_equal(rig_read(&r, bytes, 4), 11);
+    assert_int_equal(rig_read(&r, bytes + 4, 4), 22);
+    rig_free(&r);
+}
+
+/* A function of one `fixed` parameter, which gives its first variadic argument, a `type`. */
+static cgen_symbol make_variadic(rig *r, cgen_type fixed, cgen_type type) {
+    cgen_type signature = cgen_signature(r->context, type, &fixed, 1, CGEN_VARIADIC);
+    cgen_symbol callee = cgen_declare_function(r->module, NULL, signature, CGEN_NEVER_INLINE);
+    cgen_builder *b = cgen_function_begin(r->module, callee);
+    cgen_value list = cgen_slot(b, cgen_va_list(r->context), 0);
+    cgen_va_start(b, list);
+    cgen_ret(b, cgen_va_arg(b, type, list));
+    cgen_function_end(b);
+    return callee;
+}
+
+/* C needs a parameter for va_start, and LLVM does not align a call's stack after an alloca. */
+static void pass_variadic(const rig_row *row, bool starts_empty, uint8_t alloca_size) {
+    rig r = rig_new(row);
+    if (!r.context->target.convention->next_argument) {
+        rig_free(&r);
+        skip();
+    }
+    uint8_t bytes[64];
+    for (size_t i = 0; i < sizeof bytes; i++) {
+        bytes[i] = (uint8_t)(i + 1);
+    }
+    cgen_type u32 = cgen_uint(r.context, 32), type = cgen_vector(r.context, u32, sizeof bytes / 4);
+    cgen_type fixed = starts_empty ? cgen_struct(r.context, NULL, 0) : u32;
+    cgen_symbol callee = make_variadic(&r, fixed, type);
+    cgen_builder *b = rig_begin(&r);
+    cgen_value memory = cgen_alloca(b, hidden_word(&r, b, alloca_size), 0);
+    cgen_store(b, u32, memory, cgen_const_zero(b, u32), CGEN_VOLATILE);
+    cgen_value source = cgen_address(b, rig_data(&r, bytes, sizeof bytes));
+    const cgen_value arguments[] = {cgen_const_zero(b, fixed),
+                                    cgen_load(b, type, source, cgen_align(1))};
+    cgen_store(b, type, cgen_address(b, r.output),
+               cgen_call_variadic(b, callee, arguments, 2, &type, 0), cgen_align(1));
+    rig_end(b);
+    assert_memory_equal(rig_run(&r, sizeof bytes), bytes, sizeof bytes);
+    rig_free(&r);
+}
+
+static void variadic_arguments_follow_an_empty_parameter(void **state) {
+    pass_variadic(*state, true, 64);
+}
+
+static void an_aligned_argument_follows_an_alloca(void **state) {
+    pass_variadic(*state, false, 16);
+    pass_variadic(*state, false, 32);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_branch_enters_an_irreducible_loop),
@@ -126,6 +208,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_branch_tests_memory_at_an_offset_from_a_symbol),
         cmocka_unit_test(a_result_takes_every_register),
         cmocka_unit_test(exact_bytes_are_not_the_stored_container),
+        cmocka_unit_test(a_result_address_has_no_known_size),
+        cmocka_unit_test(variadic_arguments_follow_an_empty_parameter),
+        cmocka_unit_test(an_aligned_argument_follows_an_alloca),
     };
     return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
 }

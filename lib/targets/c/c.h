@@ -22,13 +22,15 @@ typedef struct c_symbol {
     bool stays_writable; /* though the module calls it read-only */
 } c_symbol;
 
-/* What makes a compiler warn, and has no other spelling. */
+/* What the top of the file must prepare for: a warning that cannot be avoided, or a definition. */
 enum c_oddity {
     C_RETURNS_TWICE = 1 << 0,
     C_EARLY_CONSTRUCTOR = 1 << 1,
     C_NO_PROTOTYPE = 1 << 2,
     C_OWN_NAME = 1 << 3,
-    C_AGGREGATES = 1 << 4
+    C_AGGREGATES = 1 << 4,
+    C_EMPTY_PARAMETER = 1 << 5,
+    C_ALLOCA = 1 << 6
 };
 
 typedef struct c_writer {
@@ -40,7 +42,8 @@ typedef struct c_writer {
     VECTOR(c_symbol) symbols;
     VECTOR(bool) used_types;
     uint32_t oddities;
-    bool defines_block_helper; /* such as memcpy, which then cannot serve for loads and stores */
+    uint32_t argument_alignment; /* the most that any call needs */
+    bool defines_block_helper;   /* such as memcpy, which then cannot serve for loads and stores */
 
     const ir_function *function;
     const ir_instruction *instruction;

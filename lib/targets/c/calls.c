@@ -105,6 +105,12 @@ static bool is_unpromotable(const c_writer *out, const ir_type *signature, uint3
     return (signature->flags & CGEN_VARIADIC) != 0;
 }
 
+/* Empty parameters are left out, unless they are all that va_start could name. */
+static bool starts_with_empty(const c_writer *out, const ir_type *signature) {
+    return signature->fixed_count && !is_passed(out, signature->members[0]) &&
+           is_unpromotable(out, signature, 0);
+}
+
 static ir_type_id passed_type(const c_writer *out, const ir_type *signature, uint32_t index) {
     return wrapped_type(out, signature->members[index], is_unpromotable(out, signature, index));
 }
@@ -130,6 +136,11 @@ void c_print_prototype(c_writer *out, ir_type_id id, uint32_t symbol) {
     const ir_type *signature = type_of(out, id);
     c_print(out, symbol ? "%T %n(" : "%T (*)(", result_type(out, signature), symbol);
     const char *separator = "";
+    if (starts_with_empty(out, signature)) {
+        c_print(out, "cg_empty a0");
+        out->oddities |= C_EMPTY_PARAMETER;
+        separator = ", ";
+    }
     for (uint32_t i = 0; i < signature->fixed_count; i++) {
         if (is_passed(out, signature->members[i])) {
             ir_type_id passed = passed_type(out, signature, i);
@@ -158,6 +169,7 @@ void c_write_entry(c_writer *out) {
     for (uint32_t i = 0; i < signature->fixed_count; i++) {
         c_print(out, is_passed(out, signature->members[i]) ? " (void)sizeof a%u;\n" : "", i);
     }
+    c_print(out, starts_with_empty(out, signature) ? " (void)sizeof a0;\n" : "");
 }
 
 /* Sets `variable` from its part of the C object called `letter` and `number`. */
@@ -259,11 +271,14 @@ static uint32_t direct_callee(c_writer *out) {
 static void write_arguments(c_writer *out, const ir_type *signature, bool is_in_call) {
     ir_span values = ir_list(out->function, out->instruction);
     const ir_abi *abi = signature->abi;
+    bool follows_empty = starts_with_empty(out, signature);
+    c_print(out, follows_empty && is_in_call ? "__extension__ (cg_empty){}" : "");
     for (uint32_t i = ir_has_hidden_result(abi), first = i; i < values.count; i++) {
         const ir_part *part = &abi->params[i];
         ir_type_id passed = passed_type(out, signature, part->param);
+        out->argument_alignment = max_u32(out->argument_alignment, type_of(out, passed)->alignment);
         bool starts = i == first || part[-1].param != part->param;
-        const char *separator = i == first ? "" : ", ";
+        const char *separator = i == first && !follows_empty ? "" : ", ";
         if (is_scalar(out, part, passed)) {
             c_print(out, is_in_call ? "%s(%T)%v" : "", separator, passed, values.items[i]);
         } else if (is_in_call) {

@@ -192,22 +192,26 @@ static void write_double_exchange(c_writer *out) {
 /* C cannot give stack back. So allocas are cut from a chunk, which a restore frees for reuse; a
  * mark in an older chunk frees all of it. Chunks double only in a function that restores. */
 static void write_alloca(c_writer *out) {
+    out->oddities |= C_ALLOCA;
     c_print(out,
             " { $w x0 = $a + %u; if (cg_end - cg_top < x0) { x0 += cg_growth * (cg_end - cg_base);"
-            " cg_top = cg_base = ($w)__builtin_alloca(x0); cg_end = cg_base + x0;"
+            " cg_top = cg_base = ($w)CG_ALLOCA(x0); cg_end = cg_base + x0;"
             " CG_SETTLE(*(u8 (*)[x0])cg_base); }"
             " $r = (cg_top + %u) & -($w)%u; cg_top = $r + $a; }",
             out->instruction->b, out->instruction->b - 1, out->instruction->b);
 }
 
 static void write_va_start(c_writer *out) {
-    const ir_abi *abi = ir_type_of(out->context, out->function->signature)->abi;
-    if (abi->param_count == ir_has_hidden_result(abi)) {
+    const ir_type *signature = ir_type_of(out->context, out->function->signature);
+    const ir_abi *abi = signature->abi;
+    if (signature->count == 0) {
         back_end_refuse(out->job, out->function->symbol,
                         "reads variadic arguments, for which C11 needs a parameter before them");
         return;
     }
-    c_print(out, " va_start(*(va_list *)$a, a%u);", abi->params[abi->param_count - 1].param);
+    bool are_all_empty = abi->param_count == ir_has_hidden_result(abi);
+    c_print(out, " va_start(*(va_list *)$a, a%u);",
+            are_all_empty ? 0 : abi->params[abi->param_count - 1].param);
 }
 
 static void write_branch(c_writer *out, ir_span successors) {

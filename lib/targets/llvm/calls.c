@@ -247,16 +247,34 @@ const llvm_prototype *llvm_prototype_of(llvm_writer *out, ir_type_id signature) 
     return *known && (*known)->type ? *known : NULL;
 }
 
+/* LLVM aligns the stack for a call's arguments only in the prologue, so each alloca has to keep it
+ * that way. Inlining may bring any call after any alloca. */
+void llvm_align_allocas(const llvm_writer *out) {
+    uint32_t alignment = 1;
+    for (uint32_t i = 0; i < out->prototypes.count; i++) {
+        const llvm_prototype *prototype = out->prototypes.items[i];
+        alignment = max_u32(alignment, prototype ? prototype->signature->abi->stack_alignment : 1);
+    }
+    for (uint32_t i = 0; i < out->allocas.count; i++) {
+        LLVMValueRef memory = out->allocas.items[i];
+        LLVMSetAlignment(memory, max_u32(LLVMGetAlignment(memory), alignment));
+    }
+}
+
 static void mark(LLVMValueRef owner, LLVMAttributeIndex index, LLVMAttributeRef attribute) {
     (LLVMIsAFunction(owner) ? LLVMAddAttributeAtIndex : LLVMAddCallSiteAttribute)(owner, index,
                                                                                   attribute);
 }
 
+static void mark_type(const llvm_writer *out, LLVMValueRef owner, LLVMAttributeIndex index,
+                      const char *name, LLVMTypeRef type) {
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    mark(owner, index, LLVMCreateTypeAttribute(out->llvm, kind, type));
+}
+
 void llvm_mark_bytes(const llvm_writer *out, LLVMValueRef owner, LLVMAttributeIndex index,
                      const char *name, uint64_t size) {
-    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-    mark(owner, index,
-         LLVMCreateTypeAttribute(out->llvm, kind, LLVMArrayType2(llvm_integer(out, 8), size)));
+    mark_type(out, owner, index, name, LLVMArrayType2(llvm_integer(out, 8), size));
 }
 
 static void mark_extension(const llvm_writer *out, LLVMValueRef owner, LLVMAttributeIndex index,
@@ -280,7 +298,7 @@ void llvm_mark_parameters(const llvm_writer *out, const llvm_prototype *prototyp
         }
         if (part->kind == IR_PART_RESULT ||
             signature->members[part->param].offset & CGEN_RESULT_ADDRESS) {
-            llvm_mark_bytes(out, owner, i + 1, "sret", 0);
+            mark_type(out, owner, i + 1, "sret", out->unknown_object);
         } else if (part->kind == IR_PART_COPY) {
             llvm_mark_bytes(out, owner, i + 1, "byval", max_u32(part->size, 1));
             mark(owner, i + 1, llvm_attribute(out, "align", copy_alignment(abi, part)));

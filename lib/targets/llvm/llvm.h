@@ -52,6 +52,9 @@ typedef struct llvm_writer {
     LLVMBuilderRef builder, entry_builder;
     VECTOR(LLVMValueRef) symbols;
     VECTOR(llvm_prototype *) prototypes; /* by signature */
+    VECTOR(LLVMValueRef) allocas;        /* those of a run-time size */
+    /* The type of each `sret`. LLVM would take a size for that of the whole object. */
+    LLVMTypeRef unknown_object;
     llvm_bank integers, floats;
     bool pairs_floats; /* an f64 takes two of `floats` */
     LLVMValueRef tags[LLVM_TYPE_TAGS][LLVM_MEMBER_TAGS];
@@ -96,6 +99,8 @@ LLVMAttributeRef llvm_attribute(const llvm_writer *out, const char *name, uint64
 /* Gives `function` an attribute that is named by a string. */
 void llvm_add_option(const llvm_writer *out, LLVMValueRef function, const char *name,
                      const char *value);
+/* For the end of the module. */
+void llvm_align_allocas(const llvm_writer *out);
 /* Gives a parameter of a function or a call an attribute whose type is `size` bytes. */
 void llvm_mark_bytes(const llvm_writer *out, LLVMValueRef owner, LLVMAttributeIndex index,
                      const char *name, uint64_t size);

@@ -230,6 +230,7 @@ bool llvm_access(llvm_writer *out, ir_ref ref) {
         *result = LLVMBuildArrayAlloca(out->builder, llvm_integer(out, 8), a, "");
         LLVMSetAlignment(*result, it->b);
         llvm_settle(out, *result);
+        (void)VECTOR_PUSH(&out->context->memory, &out->allocas, *result);
         return true;
     case IR_STACK_SAVE:
         *result = llvm_intrinsic(out, "llvm.stacksave", pointer, NULL, NULL, 0);

@@ -126,6 +126,7 @@ static void begin(back_end_job *job) {
     out->module = LLVMModuleCreateWithNameInContext("cgen", out->llvm);
     out->builder = LLVMCreateBuilderInContext(out->llvm);
     out->entry_builder = LLVMCreateBuilderInContext(out->llvm);
+    out->unknown_object = LLVMStructCreateNamed(out->llvm, "object");
     choose_machine(out);
     llvm_find_banks(out);
 }
@@ -175,6 +176,7 @@ static void make_object(const llvm_writer *out) {
 static void finish(back_end_job *job) {
     llvm_writer *out = job->state;
     llvm_define_symbols(out);
+    llvm_align_allocas(out);
     char *message = NULL;
     if (!ir_failed(out->context) &&
         LLVMVerifyModule(out->module, LLVMReturnStatusAction, &message)) {
@@ -209,6 +211,7 @@ static void end(back_end_job *job) {
     }
     heap_free(memory, (void *)out->prototypes.items);
     heap_free(memory, (void *)out->symbols.items);
+    heap_free(memory, (void *)out->allocas.items);
     LLVMDisposeBuilder(out->builder);
     LLVMDisposeBuilder(out->entry_builder);
     LLVMDisposeModule(out->module);
