@@ -137,6 +137,47 @@ bool rewriter_start(rewriter *sweep, pass_manager *manager, const ir_function *s
     return true;
 }
 
+static void note_use(rewriter *sweep, ir_ref value, ir_ref user, ir_ref block_start) {
+    rewriter_lifetime *life = &sweep->lifetimes[value];
+    bool is_by_phi = rewriter_old(sweep, user)->opcode == IR_PHI;
+    life->last_use =
+        value < block_start || is_by_phi ? REWRITER_OUTLIVES_BLOCK : max_u32(life->last_use, user);
+    life->feeds_phi |= is_by_phi;
+}
+
+static void note_uses(rewriter *sweep, ir_ref user, ir_ref block_start) {
+    const ir_instruction *instruction = rewriter_old(sweep, user);
+    uint32_t shape = shapes[instruction->opcode];
+    const ir_ref fields[] = {instruction->a, instruction->b, instruction->c};
+    for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
+        if (shape & IR_USES_A << i) {
+            note_use(sweep, fields[i], user, block_start);
+        }
+    }
+    ir_span list = shape & IR_USES_LIST ? ir_list(sweep->source, instruction) : (ir_span){0};
+    for (uint32_t i = 0; i < list.count; i++) {
+        note_use(sweep, list.items[i], user, block_start);
+    }
+}
+
+bool rewriter_find_lifetimes(rewriter *sweep) {
+    const ir_function *source = sweep->source;
+    if (sweep->lifetimes) {
+        return true;
+    }
+    sweep->lifetimes =
+        ARENA_ZEROED(&sweep->context->scratch, rewriter_lifetime, source->instruction_count);
+    for (uint32_t block = 0; sweep->lifetimes && block < source->block_count; block++) {
+        ir_ref first = source->blocks[block].first;
+        for (ir_ref user = first; user < source->blocks[block + 1].first; user++) {
+            if (rewriter_is_live(sweep, user)) {
+                note_uses(sweep, user, first);
+            }
+        }
+    }
+    return sweep->lifetimes != NULL;
+}
+
 static uint32_t edge_to(const rewriter *sweep, uint32_t successor) {
     return sweep->source->blocks[successor].first_predecessor +
            ir_predecessor_index(sweep->source, successor, sweep->block);

@@ -31,13 +31,21 @@ typedef struct rewriter_hooks {
     ir_span (*phi_input)(rewriter *sweep, ir_ref phi, ir_ref input);
 } rewriter_hooks;
 
+#define REWRITER_OUTLIVES_BLOCK UINT32_MAX
+
+typedef struct rewriter_lifetime {
+    ir_ref last_use; /* REWRITER_OUTLIVES_BLOCK if a phi or another block uses it */
+    bool feeds_phi;
+} rewriter_lifetime;
+
 /* A pass keeps its own state in a struct that begins with this one. */
 struct rewriter {
     pass_manager *manager;
     cgen_context *context;
     ir_builder *builder;
     const ir_function *source;
-    uint32_t block; /* the old block being swept */
+    uint32_t block;               /* the old block being swept */
+    rewriter_lifetime *lifetimes; /* for each old value; NULL until rewriter_find_lifetimes() */
 
     /* The rest is private. */
     ir_ref *values;  /* for each old value, its one piece, or REWRITER_GROUP and a group's index */
@@ -85,6 +93,9 @@ static inline const ir_instruction *rewriter_old(const rewriter *sweep, ir_ref o
 static inline bool rewriter_is_live(const rewriter *sweep, ir_ref old) {
     return sweep->states[old] != REWRITER_DEAD;
 }
+
+/* Sets `lifetimes`, unless that is done. False when memory is out. */
+bool rewriter_find_lifetimes(rewriter *sweep);
 
 /* The only piece of `old`. */
 static inline ir_ref rewriter_value(const rewriter *sweep, ir_ref old) {

@@ -195,6 +195,24 @@ static cgen_value members(site *s) {
     return mix_all(s, s->seed, values);
 }
 
+/* Each step makes two large values. Were each to keep its memory, the frame would overflow. */
+static cgen_value aggregates(site *s) {
+    enum {
+        LENGTH = 128
+    };
+    cgen_type type = cgen_array(s->context, s->u64, LENGTH);
+    cgen_variable variable = cgen_variable_new(s->b, type);
+    cgen_value x = s->seed;
+    for (uint32_t i = 0; i < s->size; i++) {
+        cgen_value before = cgen_get(s->b, variable);
+        cgen_value after = cgen_insert(s->b, before, i % LENGTH, x);
+        cgen_value either = cgen_select(s->b, site_bit(s, x, i), before, after);
+        cgen_set(s->b, variable, after);
+        x = site_mix(s, x, cgen_extract(s->b, either, i % LENGTH));
+    }
+    return x;
+}
+
 /* Each address is derived from the one before, and each access might alias any other. */
 static cgen_value pointer_chain(site *s) {
     cgen_value pointer = zeros(s, 8 * ((uint64_t)s->size + 1)), x = s->seed;
@@ -281,6 +299,7 @@ const shape value_shapes[] = {
     {"frame", 16 << 20, true, frame},
     {"literals", 100000, false, literals},
     {"members", 10000, false, members},
+    {"aggregates", 10000, false, aggregates},
     {"pointer_chain", 100000, false, pointer_chain},
     {"copies", 30000, false, copies},
     {"wide_integers", 10000, false, wide_integers},

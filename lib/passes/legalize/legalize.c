@@ -196,6 +196,7 @@ static void visit(rewriter *sweep, ir_ref old) {
     if (instruction->opcode == IR_RETURN && old == pass->ended_return) {
         return;
     }
+    pass->current = old >= ir_leaf_count(sweep->source) && instruction->opcode != IR_PHI ? old : 0;
     if (pass->abi && instruction->opcode == IR_PARAM) {
         legal_visit_param(pass, old);
     } else if (pass->abi && instruction->opcode == IR_RETURN) {
@@ -208,6 +209,7 @@ static void visit(rewriter *sweep, ir_ref old) {
     } else {
         rewriter_copy(sweep, old);
     }
+    pass->current = 0;
 }
 
 ir_function *pass_legalize(pass_manager *manager, const ir_function *function) {

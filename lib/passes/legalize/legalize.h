@@ -21,6 +21,7 @@
 enum {
     MAX_PIECES = 32,
     SHAPE_CACHE_SIZE = 32,
+    REUSED_SLOT_COUNT = 32,
     CONSTANT_CACHE_BITS = 5
 };
 
@@ -55,6 +56,11 @@ typedef struct held {
     ir_ref pieces[MAX_PIECES];
 } held;
 
+typedef struct reused_slot {
+    ir_ref slot;
+    ir_ref last_use; /* the old instruction that needs it last, so far */
+} reused_slot;
+
 typedef struct legalizer {
     rewriter sweep;
     cgen_context *context;
@@ -68,6 +74,8 @@ typedef struct legalizer {
     const packed **packed;                      /* for each old value, once any is packed */
     ir_ref constants[1 << CONSTANT_CACHE_BITS]; /* recent ones of vector registers */
     ir_ref ended_return; /* the old RETURN that the latest tail call has already made */
+    ir_ref current; /* the old instruction being rewritten, unless it is a leaf or a phi; else 0 */
+    reused_slot slots[REUSED_SLOT_COUNT];
 } legalizer;
 
 static inline const ir_type *type_of(const legalizer *pass, ir_type_id type) {
@@ -137,6 +145,13 @@ ir_ref legal_gather(legalizer *pass, bit_field *fields, uint32_t count, uint64_t
                     uint32_t width);
 /* The integer `whole` with the bits from `position` on replaced by the integer `bits`. */
 ir_ref legal_deposit(legalizer *pass, ir_ref whole, uint32_t position, ir_ref bits);
+
+/* slots.c */
+
+/* A slot that lasts to the end of the current instruction, or for good if there is none. */
+ir_ref legal_slot(legalizer *pass, uint32_t size, uint32_t alignment);
+/* Makes the slot that `address` lies in last as long as the value `old`. */
+void legal_keep_slot(legalizer *pass, ir_ref address, ir_ref old);
 
 /* values.c: shapes, and moving values between pieces and memory. */
 

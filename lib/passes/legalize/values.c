@@ -92,7 +92,7 @@ held legal_new_slot(legalizer *pass, ir_type_id type, uint32_t least_alignment) 
                   ir_type_describe(pass->context, type).text);
     }
     uint32_t alignment = max_u32(layout->alignment, max_u32(least_alignment, 1));
-    ir_ref slot = ir_slot(pass->builder, (uint32_t)layout->size, alignment);
+    ir_ref slot = legal_slot(pass, (uint32_t)layout->size, alignment);
     return legal_in_memory(pass, type, (place){slot, ir_aligned(alignment)}, HELD_OWNED);
 }
 
@@ -175,6 +175,7 @@ void legal_define(legalizer *pass, ir_ref old, const held *value) {
         rewriter_set_pieces(&pass->sweep, old, settled.pieces, settled.shape->count);
     } else {
         rewriter_set(&pass->sweep, old, settled.image.address);
+        legal_keep_slot(pass, settled.image.address, old);
         pass->owns_slot[old] = settled.how == HELD_OWNED;
     }
 }

@@ -32,7 +32,7 @@ typedef struct lowering {
     const ir_abi *own_abi; /* the function's, if it is being put into parts form */
 
     struct lowered_value **values; /* for each old integer that is not in a register class */
-    struct lifetime *lifetimes;    /* for each old value; NULL until a number needs a slot */
+    ir_ref next_write;             /* what next_write() last found */
     uint8_t *kept_words;  /* for each old value, see kept_bits(); NULL until arithmetic asks */
     ir_ref lowered_early; /* an old instruction that its operand's visit has dealt with */
     ir_ref edge_address;  /* what value_phi_input() last gave for a stored phi */

@@ -21,21 +21,6 @@ typedef struct lowered_value {
     extended_word extensions[2]; /* zero, then sign */
 } lowered_value;
 
-typedef struct lifetime {
-    ir_ref last_use; /* OUTLIVES_BLOCK if a phi or another block uses it */
-    bool sees_write; /* memory may change before some use is done */
-    bool feeds_phi;
-} lifetime;
-
-#define OUTLIVES_BLOCK UINT32_MAX
-
-static void note_use(lifetime *lifetimes, ir_ref value, ir_ref user, ir_ref block_start,
-                     ir_ref last_write) {
-    lifetime *life = &lifetimes[value];
-    life->last_use = value < block_start ? OUTLIVES_BLOCK : max_u32(life->last_use, user);
-    life->sees_write |= last_write > value;
-}
-
 static bool may_change_stored(const lowering *pass, const ir_instruction *instruction) {
     if (instruction->opcode == IR_SET) {
         return value_bits(pass, instruction->a) > MAX_SPLIT_WORDS * pass->word_bits;
@@ -43,56 +28,27 @@ static bool may_change_stored(const lowering *pass, const ir_instruction *instru
     return ir_has_effect(instruction->opcode, IR_WRITES) || instruction->opcode == IR_STACK_RESTORE;
 }
 
-static void note_uses(lowering *pass, uint32_t block) {
+/* The first instruction after `old` that may change a stored number; else the end of the function.
+ * The sweep asks in its own order, so the search only ever goes on. */
+static ir_ref next_write(lowering *pass, ir_ref old) {
     const ir_function *source = pass->sweep.source;
-    ir_ref first = source->blocks[block].first;
-    ir_ref last_write = 0;
-    for (ir_ref user = first; user < source->blocks[block + 1].first; user++) {
-        const ir_instruction *instruction = &source->instructions[user];
-        const ir_operation *operation = &ir_operations[instruction->opcode];
-        if (!rewriter_is_live(&pass->sweep, user)) {
-            continue;
-        }
-        if (may_change_stored(pass, instruction)) {
-            last_write = user;
-        }
-        const uint8_t kinds[] = {operation->a, operation->b, operation->c};
-        const uint32_t fields[] = {instruction->a, instruction->b, instruction->c};
-        for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
-            if (kinds[i] == IR_FIELD_VALUE) {
-                note_use(pass->lifetimes, fields[i], user, first, last_write);
-            }
-        }
-        /* No other list holds a stored value that is not a constant. */
-        ir_span inputs =
-            instruction->opcode == IR_PHI ? ir_list(source, instruction) : (ir_span){0};
-        for (uint32_t i = 0; i < inputs.count; i++) {
-            pass->lifetimes[inputs.items[i]].last_use = OUTLIVES_BLOCK;
-            pass->lifetimes[inputs.items[i]].feeds_phi = true;
-        }
+    ir_ref at = max_u32(pass->next_write, old + 1);
+    while (at < source->instruction_count &&
+           !(rewriter_is_live(&pass->sweep, at) &&
+             may_change_stored(pass, &source->instructions[at]))) {
+        at++;
     }
-}
-
-static bool find_lifetimes(lowering *pass) {
-    const ir_function *source = pass->sweep.source;
-    if (!pass->lifetimes) {
-        pass->lifetimes =
-            ARENA_ZEROED(&pass->sweep.context->scratch, lifetime, source->instruction_count);
-        for (uint32_t block = 0; pass->lifetimes && block < source->block_count; block++) {
-            note_uses(pass, block);
-        }
-    }
-    return pass->lifetimes != NULL;
+    return pass->next_write = at;
 }
 
 bool value_can_borrow(lowering *pass, ir_ref old) {
-    return find_lifetimes(pass) && pass->lifetimes[old].last_use != OUTLIVES_BLOCK &&
-           !pass->lifetimes[old].sees_write;
+    return rewriter_find_lifetimes(&pass->sweep) &&
+           pass->sweep.lifetimes[old].last_use < next_write(pass, old);
 }
 
 static void release_if_done(lowering *pass, ir_field kind, uint32_t field, ir_ref user) {
     lowered_value *entry = kind == IR_FIELD_VALUE ? pass->values[field] : NULL;
-    if (entry && entry->owns_slot && pass->lifetimes[field].last_use == user) {
+    if (entry && entry->owns_slot && pass->sweep.lifetimes[field].last_use == user) {
         entry->owns_slot = false;
         slot_release(pass, entry->value.address);
     }
@@ -101,7 +57,7 @@ static void release_if_done(lowering *pass, ir_field kind, uint32_t field, ir_re
 /* A phi may read its input's slot when the code before that input runs again, so that code must
  * never have used the slot. */
 void values_begin_instruction(lowering *pass, ir_ref old) {
-    pass->takes_new_slots = pass->lifetimes && pass->lifetimes[old].feeds_phi;
+    pass->takes_new_slots = pass->sweep.lifetimes && pass->sweep.lifetimes[old].feeds_phi;
 }
 
 void values_end_instruction(lowering *pass, ir_ref old) {
@@ -109,7 +65,7 @@ void values_end_instruction(lowering *pass, ir_ref old) {
         slots_end_instruction(pass);
     }
     /* A second return would find a reused slot changed. */
-    if (pass->lifetimes && !(pass->sweep.source->flags & IR_HAS_RETURNS_TWICE)) {
+    if (pass->sweep.lifetimes && !(pass->sweep.source->flags & IR_HAS_RETURNS_TWICE)) {
         const ir_instruction *instruction = rewriter_old(&pass->sweep, old);
         const ir_operation *operation = &ir_operations[instruction->opcode];
         release_if_done(pass, operation->a, instruction->a, old);
@@ -151,12 +107,12 @@ static NEVER_INLINE void define_stored(lowering *pass, ir_ref old, number value)
     if (number_is_unrolled(pass, &value)) {
         number_words(pass, &value);
     }
-    if (!value.address || !find_lifetimes(pass)) {
+    if (!value.address || !rewriter_find_lifetimes(&pass->sweep)) {
         value_bind(pass, old, value);
         return;
     }
     ir_ref slot = value.address;
-    bool may_be_reused = pass->lifetimes[old].feeds_phi && !pass->takes_new_slots;
+    bool may_be_reused = pass->sweep.lifetimes[old].feeds_phi && !pass->takes_new_slots;
     pass->takes_new_slots |= may_be_reused;
     if (may_be_reused || !slot_keep(pass, slot)) {
         slot = slot_temporary(pass, value.count);
@@ -294,7 +250,8 @@ void value_lower_set(lowering *pass, ir_ref old) {
 /* Whether the stored `phi` can stay in the slot of its input. */
 static bool phi_can_borrow(lowering *pass, ir_ref phi) {
     const ir_function *source = pass->sweep.source;
-    ir_ref last_use = find_lifetimes(pass) ? pass->lifetimes[phi].last_use : OUTLIVES_BLOCK;
+    ir_ref last_use = rewriter_find_lifetimes(&pass->sweep) ? pass->sweep.lifetimes[phi].last_use
+                                                            : REWRITER_OUTLIVES_BLOCK;
     if (last_use >= ir_terminator(source, pass->sweep.block) ||
         (source->flags & IR_HAS_RETURNS_TWICE)) {
         return false;
