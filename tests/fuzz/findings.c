@@ -153,9 +153,19 @@ static void a_result_address_has_no_known_size(void **state) {
     rig_free(&r);
 }
 
-/* A function of one `fixed` parameter, which gives its first variadic argument, a `type`. */
-static cgen_symbol make_variadic(rig *r, cgen_type fixed, cgen_type type) {
-    cgen_type signature = cgen_signature(r->context, type, &fixed, 1, CGEN_VARIADIC);
+/* The rig of a row that has variadic functions. */
+static rig variadic_rig(const rig_row *row) {
+    rig r = rig_new(row);
+    if (!r.context->target.convention->next_argument) {
+        rig_free(&r);
+        skip();
+    }
+    return r;
+}
+
+/* A function of `count` parameters, which gives its first variadic argument, a `type`. */
+static cgen_symbol make_variadic(rig *r, const cgen_type *fixed, size_t count, cgen_type type) {
+    cgen_type signature = cgen_signature(r->context, type, fixed, count, CGEN_VARIADIC);
     cgen_symbol callee = cgen_declare_function(r->module, NULL, signature, CGEN_NEVER_INLINE);
     cgen_builder *b = cgen_function_begin(r->module, callee);
     cgen_value list = cgen_slot(b, cgen_va_list(r->context), 0);
@@ -167,18 +177,14 @@ static cgen_symbol make_variadic(rig *r, cgen_type fixed, cgen_type type) {
 
 /* C needs a parameter for va_start, and LLVM does not align a call's stack after an alloca. */
 static void pass_variadic(const rig_row *row, bool starts_empty, uint8_t alloca_size) {
-    rig r = rig_new(row);
-    if (!r.context->target.convention->next_argument) {
-        rig_free(&r);
-        skip();
-    }
+    rig r = variadic_rig(row);
     uint8_t bytes[64];
     for (size_t i = 0; i < sizeof bytes; i++) {
         bytes[i] = (uint8_t)(i + 1);
     }
     cgen_type u32 = cgen_uint(r.context, 32), type = cgen_vector(r.context, u32, sizeof bytes / 4);
     cgen_type fixed = starts_empty ? cgen_struct(r.context, NULL, 0) : u32;
-    cgen_symbol callee = make_variadic(&r, fixed, type);
+    cgen_symbol callee = make_variadic(&r, &fixed, 1, type);
     cgen_builder *b = rig_begin(&r);
     cgen_value memory = cgen_alloca(b, hidden_word(&r, b, alloca_size), 0);
     cgen_store(b, u32, memory, cgen_const_zero(b, u32), CGEN_VOLATILE);
@@ -201,6 +207,57 @@ static void an_aligned_argument_follows_an_alloca(void **state) {
     pass_variadic(*state, false, 32);
 }
 
+/* On x86-64 the u128 goes to the stack, and leaves the last register to the next argument. */
+static void a_variadic_argument_takes_a_register_that_was_passed_over(void **state) {
+    rig r = variadic_rig(*state);
+    cgen_type u32 = cgen_uint(r.context, 32), u128 = cgen_uint(r.context, 128);
+    const cgen_type fixed[] = {u32, u32, u32, u32, u32, u128};
+    cgen_symbol callee = make_variadic(&r, fixed, COUNT_OF(fixed), u32);
+    cgen_builder *b = rig_begin(&r);
+    cgen_value arguments[COUNT_OF(fixed) + 1];
+    for (size_t i = 0; i < COUNT_OF(arguments); i++) {
+        arguments[i] = cgen_const_uint(b, i < COUNT_OF(fixed) ? fixed[i] : u32, i + 1);
+    }
+    cgen_store(b, u32, cgen_address(b, r.output),
+               cgen_call_variadic(b, callee, arguments, COUNT_OF(arguments), &u32, 0), 0);
+    rig_end(b);
+    assert_int_equal(rig_read(&r, rig_run(&r, 4), 4), COUNT_OF(arguments));
+    rig_free(&r);
+}
+
+/* The bytes of the load are wider than its value. */
+static void exact_bytes_are_cut_to_their_width(void **state) {
+    rig r = rig_new(*state);
+    cgen_type u45 = cgen_uint(r.context, 45), u64 = cgen_uint(r.context, 64);
+    cgen_symbol data = cgen_declare_data(r.module, "ones", CGEN_HIDDEN);
+    cgen_define_data(r.module, data, "\1\1\1\1\1\1\1\1", 8);
+    cgen_builder *b = rig_begin(&r);
+    cgen_value value = cgen_load(b, u45, cgen_address(b, data), CGEN_EXACT_BYTES);
+    value = cgen_add(b, value, cgen_const_uint(b, u45, 1), 0);
+    cgen_store(b, u64, cgen_address(b, r.output), cgen_zext(b, u64, value), 0);
+    rig_end(b);
+    assert_int_equal(rig_read(&r, rig_run(&r, 8), 8), UINT64_C(0x010101010102));
+    rig_free(&r);
+}
+
+/* C compilers warn of a result that is never written. */
+static void a_result_is_all_padding(void **state) {
+    rig r = rig_new(*state);
+    cgen_type empty = cgen_struct(r.context, NULL, 0), u8 = cgen_uint(r.context, 8);
+    cgen_type padding = cgen_struct_at(r.context, &empty, (const uint64_t[]){1}, 1, 2, 1);
+    cgen_type signature = cgen_signature(r.context, padding, NULL, 0, 0);
+    cgen_symbol callee = cgen_declare_function(r.module, NULL, signature, CGEN_NEVER_INLINE);
+    cgen_builder *b = cgen_function_begin(r.module, callee);
+    cgen_store(b, u8, cgen_address(b, r.output), cgen_const_uint(b, u8, 7), 0);
+    cgen_ret(b, cgen_const_zero(b, padding));
+    cgen_function_end(b);
+    b = rig_begin(&r);
+    cgen_call(b, callee, NULL, 0, 0);
+    rig_end(b);
+    assert_int_equal(*rig_run(&r, 1), 7);
+    rig_free(&r);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_branch_enters_an_irreducible_loop),
@@ -211,6 +268,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_result_address_has_no_known_size),
         cmocka_unit_test(variadic_arguments_follow_an_empty_parameter),
         cmocka_unit_test(an_aligned_argument_follows_an_alloca),
+        cmocka_unit_test(a_variadic_argument_takes_a_register_that_was_passed_over),
+        cmocka_unit_test(exact_bytes_are_cut_to_their_width),
+        cmocka_unit_test(a_result_is_all_padding),
     };
     return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
 }

@@ -52,6 +52,11 @@ typedef struct c_writer {
 
 extern const cgen_back_end c_back_end;
 
+/* Whether a new object of `size` bytes starts as zeros. If not, CG_SETTLE makes its bytes known. */
+static inline bool c_clears(const c_writer *out, uint64_t size) {
+    return size <= BACK_END_CLEARED_SLOT_SIZE && !out->defines_block_helper;
+}
+
 /* Writes `format`. These take an argument:
  *   %u uint32_t   %U uint64_t   %s text   %v value   %n symbol's name   %p symbol's address
  *   %f function, to be called   %a alignment

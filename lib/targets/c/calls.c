@@ -164,7 +164,14 @@ static const ir_abi *own_abi(const c_writer *out) {
 void c_write_entry(c_writer *out) {
     const ir_type *signature = type_of(out, out->function->signature);
     if (result_type(out, signature) != IR_VOID) {
-        c_print(out, " %T r0; (void)sizeof r0;\n", result_type(out, signature));
+        /* A result may be all padding, which nothing writes. */
+        bool is_cleared = c_clears(out, type_of(out, signature->element)->size);
+        c_print(out,
+                !ir_has_hidden_result(signature->abi) ? " %T r0;"
+                : is_cleared                          ? " %T r0 = {0};"
+                                                      : " %T r0; CG_SETTLE(r0);",
+                result_type(out, signature));
+        c_print(out, " (void)sizeof r0;\n");
     }
     for (uint32_t i = 0; i < signature->fixed_count; i++) {
         c_print(out, is_passed(out, signature->members[i]) ? " (void)sizeof a%u;\n" : "", i);

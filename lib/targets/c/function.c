@@ -378,8 +378,7 @@ static void write_location(c_writer *out, ir_ref ref) {
 static void write_slot(c_writer *out, ir_ref ref) {
     const ir_instruction *slot = out->instruction;
     c_print(out, " _Alignas(%a) u8 s%u[%u]", slot->b, ref, max_u32(slot->a, 1));
-    bool is_cleared = slot->a <= BACK_END_CLEARED_SLOT_SIZE && !out->defines_block_helper;
-    c_print(out, is_cleared ? " = {0};" : "; CG_SETTLE(s%u);", ref);
+    c_print(out, c_clears(out, slot->a) ? " = {0};" : "; CG_SETTLE(s%u);", ref);
     c_print(out, " $w $r = ($w)s%u;", ref);
 }
 

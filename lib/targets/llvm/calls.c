@@ -3,6 +3,10 @@
  * with padding for the places between them. */
 #include "targets/llvm/llvm.h"
 
+enum {
+    BOX_SIZE = 8
+};
+
 LLVMAttributeRef llvm_attribute(const llvm_writer *out, const char *name, uint64_t value) {
     return LLVMCreateEnumAttribute(out->llvm, LLVMGetEnumAttributeKindForName(name, strlen(name)),
                                    value);
@@ -57,10 +61,17 @@ typedef struct placer {
     uint32_t integers, floats, word;
     uint64_t stack;
     bool has_overshot;
+    bool spares_integers; /* variadic arguments will take the integer registers that are left */
 } placer;
 
 static void add_slot(const placer *state, LLVMTypeRef type, const ir_part *part) {
-    (void)VECTOR_PUSH(&state->out->context->memory, state->slots, (llvm_slot){type, part});
+    (void)VECTOR_PUSH(&state->out->context->memory, state->slots, (llvm_slot){type, part, false});
+}
+
+/* A word of stack for `part`, or for padding if that is NULL. */
+static void add_boxed(const placer *state, const ir_part *part) {
+    (void)VECTOR_PUSH(&state->out->context->memory, state->slots,
+                      (llvm_slot){llvm_type(state->out, IR_POINTER), part, true});
 }
 
 static void add_part(const placer *state, const ir_part *part) {
@@ -120,6 +131,16 @@ static uint32_t copy_alignment(const ir_abi *abi, const ir_part *part) {
     return UINT32_C(1) << lowest_bit(part->stack_offset | abi->stack_alignment);
 }
 
+static void pad_stack(placer *state) {
+    if (state->spares_integers) {
+        add_boxed(state, NULL);
+    } else {
+        pad_integers(state, state->out->integers.count);
+        add_slot(state, llvm_integer(state->out, 8 * (uint64_t)state->word), NULL);
+    }
+    state->stack += state->word;
+}
+
 /* LLVM uses the stack once a bank is full. A `byval` needs that only on 32-bit machines, an f80
  * never, and where floats are paired a variadic function takes them as integers. */
 static void add_on_stack(placer *state, const ir_part *part) {
@@ -128,21 +149,21 @@ static void add_on_stack(placer *state, const ir_part *part) {
     bool is_copy = part->kind == IR_PART_COPY;
     bool uses_floats =
         out->floats.count && !(out->pairs_floats && signature->flags & CGEN_VARIADIC);
+    bool is_boxed = state->spares_integers && !is_copy && !is_float(part->type);
     if (is_float(part->type) && uses_floats) {
         pad_floats(state, part->type == IR_F80 ? 0 : out->floats.count);
-    } else if (!is_copy || state->word == 4) {
+    } else if (!is_boxed && (!is_copy || state->word == 4)) {
         pad_integers(state, out->integers.count);
     }
     uint64_t size = is_copy ? max_u32(part->size, 1) : llvm_layout(out, part->type)->size;
     size = align_up(size, state->word);
     uint64_t alignment = is_copy ? copy_alignment(signature->abi, part) : size;
-    for (; align_up(state->stack, alignment) < part->stack_offset; state->stack += state->word) {
-        pad_integers(state, out->integers.count);
-        add_slot(state, llvm_integer(out, 8 * (uint64_t)state->word), NULL);
+    while (align_up(state->stack, alignment) < part->stack_offset) {
+        pad_stack(state);
     }
     state->has_overshot |= state->stack > part->stack_offset;
     state->stack = part->stack_offset + size;
-    add_part(state, part);
+    (is_boxed ? add_boxed : add_part)(state, part);
 }
 
 static void add_parts(placer *state, uint32_t first, uint32_t end) {
@@ -204,6 +225,17 @@ static LLVMTypeRef function_type(const llvm_writer *out, const llvm_prototype *m
                             (made->signature->flags & CGEN_VARIADIC) != 0);
 }
 
+/* Whether an integer register is used after the named parameters, by an argument or by va_start. */
+static bool uses_integers_later(const llvm_writer *out, const ir_type *signature,
+                                uint32_t first_extra) {
+    const ir_abi *abi = signature->abi;
+    bool is_used = abi->integer_registers < out->integers.count;
+    for (uint32_t i = first_extra; i < abi->param_count; i++) {
+        is_used |= abi->params[i].location != IR_ON_STACK && !is_float(abi->params[i].type);
+    }
+    return is_used && signature->flags & CGEN_VARIADIC;
+}
+
 static void list_slots(llvm_writer *out, llvm_prototype *made, ir_type_id id) {
     const ir_type *signature = made->signature;
     const ir_abi *abi = signature->abi;
@@ -212,7 +244,9 @@ static void list_slots(llvm_writer *out, llvm_prototype *made, ir_type_id id) {
                     .slots = &made->slots,
                     .word = out->context->target.layout.pointer_size};
     uint32_t first_extra = ir_first_part(abi, signature->fixed_count);
+    state.spares_integers = llvm_is_64_bit(out) && uses_integers_later(out, signature, first_extra);
     add_parts(&state, 0, first_extra);
+    state.spares_integers = false;
     if (signature->flags & CGEN_VARIADIC && first_extra == abi->param_count) {
         /* For va_start, which goes on from the registers that are taken. */
         pad_integers(&state, min_u32(abi->integer_registers, out->integers.count));
@@ -293,6 +327,11 @@ void llvm_mark_parameters(const llvm_writer *out, const llvm_prototype *prototyp
     bool is_function = LLVMIsAFunction(owner) != NULL;
     for (uint32_t i = 0; i < prototype->slots.count; i++) {
         const ir_part *part = prototype->slots.items[i].part;
+        if (prototype->slots.items[i].is_boxed) {
+            llvm_mark_bytes(out, owner, i + 1, "byval", BOX_SIZE);
+            mark(owner, i + 1, llvm_attribute(out, "align", BOX_SIZE));
+            continue;
+        }
         if (!part || (is_function && i >= LLVMCountParams(owner))) {
             continue;
         }
@@ -315,9 +354,14 @@ void llvm_mark_parameters(const llvm_writer *out, const llvm_prototype *prototyp
 static LLVMValueRef argument_for(llvm_writer *out, const ir_abi *abi, llvm_slot slot,
                                  ir_span values) {
     if (!slot.part) {
-        return LLVMConstNull(slot.type);
+        return slot.is_boxed ? llvm_new_slot(out, BOX_SIZE, BOX_SIZE) : LLVMConstNull(slot.type);
     }
     LLVMValueRef value = llvm_value(out, values.items[slot.part - abi->params]);
+    if (slot.is_boxed) {
+        LLVMValueRef box = llvm_new_slot(out, BOX_SIZE, BOX_SIZE);
+        LLVMBuildStore(out->builder, value, box);
+        return box;
+    }
     if (slot.part->kind != IR_PART_COPY) {
         return value;
     }

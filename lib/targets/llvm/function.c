@@ -44,9 +44,12 @@ static void take_parameters(const llvm_writer *out, const llvm_prototype *protot
         if (!part) {
             continue;
         }
-        out->parts[part - prototype->signature->abi->params] = LLVMGetParam(out->made, i);
-        if (part->kind == IR_PART_VALUE && part->type == IR_POINTER && part->param < 16 &&
-            symbol->no_alias >> part->param & 1) {
+        LLVMValueRef *value = &out->parts[part - prototype->signature->abi->params];
+        *value = LLVMGetParam(out->made, i);
+        if (prototype->slots.items[i].is_boxed) {
+            *value = LLVMBuildLoad2(out->builder, llvm_type(out, part->type), *value, "");
+        } else if (part->kind == IR_PART_VALUE && part->type == IR_POINTER && part->param < 16 &&
+                   symbol->no_alias >> part->param & 1) {
             LLVMAddAttributeAtIndex(out->made, i + 1, llvm_attribute(out, "noalias", 0));
         }
     }
@@ -199,9 +202,9 @@ static void write_body(llvm_writer *out, const llvm_prototype *prototype, block_
     }
     llvm_mark_parameters(out, prototype, out->made);
     describe_definition(out);
-    take_parameters(out, prototype);
     LLVMPositionBuilderAtEnd(out->entry_builder, frame);
     LLVMPositionBuilderAtEnd(out->builder, blocks[0].first);
+    take_parameters(out, prototype);
     for (ir_ref ref = 1; ref < ir_leaf_count(function); ref++) {
         write_leaf(out, ref);
     }

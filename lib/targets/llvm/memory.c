@@ -116,8 +116,12 @@ static LLVMValueRef load(llvm_writer *out, ir_type_id id, LLVMValueRef address, 
     for (uint64_t at = 0, size; (size = piece_size(type, flags, at)) != 0; at += size) {
         LLVMValueRef piece = LLVMBuildLoad2(b, llvm_integer(out, 8 * size),
                                             offset_by(out, address, (int64_t)at), "");
-        piece = LLVMBuildIntCast2(b, describe(out, piece, piece_flags(flags, at)),
-                                  llvm_type(out, id), false, "");
+        describe(out, piece, piece_flags(flags, at));
+        /* LLVM 22 would join the pieces wrongly, since together they are wider than their value. */
+        if (at && type->bits % 8) {
+            piece = LLVMBuildFreeze(b, piece, "");
+        }
+        piece = LLVMBuildIntCast2(b, piece, llvm_type(out, id), false, "");
         value =
             at ? LLVMBuildOr(b, value,
                              LLVMBuildShl(b, piece, llvm_number(out, type->bits, 8 * at), ""), "")
