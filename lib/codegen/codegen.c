@@ -68,8 +68,17 @@ codegen *codegen_new(cgen_module *module, const machine *target,
     return generator;
 }
 
+void codegen_make_far_calls(codegen *generator) {
+    generator->select.makes_far_calls = true;
+}
+
 codegen *codegen_new_like(const codegen *original, cgen_module *module) {
-    return codegen_new(module, original->select.machine, original->options, NULL, original->dwarf);
+    codegen *copy =
+        codegen_new(module, original->select.machine, original->options, NULL, original->dwarf);
+    if (copy) {
+        copy->select.makes_far_calls = original->select.makes_far_calls;
+    }
+    return copy;
 }
 
 void codegen_free(codegen *generator) {

@@ -17,6 +17,8 @@ typedef struct codegen codegen;
 codegen *codegen_new(cgen_module *module, const struct machine *target,
                      const cgen_compile_options *options, code_builder *code, dwarf_writer *dwarf);
 void codegen_free(codegen *generator);
+/* See the machine's `call_reach`. */
+void codegen_make_far_calls(codegen *generator);
 /* One that can select and prepare for `original`, on a view of its module. */
 codegen *codegen_new_like(const codegen *original, cgen_module *module);
 

@@ -137,6 +137,9 @@ typedef struct machine {
     /* Writes a branch of `kind`. `data` is what was given to emit_branch(). */
     void (*write_branch)(uint8_t *code, uint32_t kind, uint32_t data, int32_t distance);
     uint32_t sure_reach; /* in a function up to this size, no branch needs far mode */
+    /* A linker puts stubs only between sections. So a module with more code than this is compiled
+     * again, with the selector's `makes_far_calls`. 0 if every call reaches. */
+    uint32_t call_reach;
     /* 0 if literal pools follow their function. Else they precede it, functions are aligned to at
      * least 4, and a literal up to this many bytes before a pool is used again. */
     uint32_t literal_sharing;

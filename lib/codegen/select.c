@@ -161,16 +161,6 @@ bool select_binds_locally(const selector *select, uint32_t symbol) {
     return !ir_is_import(entry) && !is_replaceable;
 }
 
-uint64_t select_module_size(selector *select) {
-    if (UNLIKELY(!select->module_size)) {
-        for (uint32_t i = 1; i < select->module->symbols.count; i++) {
-            const ir_function *function = select->module->symbols.items[i].function;
-            select->module_size += function ? function->instruction_count : 0;
-        }
-    }
-    return select->module_size;
-}
-
 void select_nothing(selector *select, const ir_instruction *instruction, vreg result) {
     (void)select;
     (void)instruction;

@@ -47,7 +47,7 @@ struct selector {
     vreg result_address;                  /* the CGEN_RESULT_ADDRESS that returns hand back */
     uint32_t memory_helpers[3];           /* memcpy, memmove and memset, once they are needed */
     const ir_abi *memory_abi;
-    uint64_t module_size; /* for select_module_size(); 0 until it is needed */
+    bool makes_far_calls; /* see the machine's `call_reach` */
     record overflow;      /* written instead of the buffer when memory is out */
 };
 
@@ -191,9 +191,6 @@ void select_thread_call(selector *select, uint32_t form, uint32_t symbol, vreg r
                         uint32_t fixed);
 /* Whether no link can put another definition, or a distant one, in the place of `symbol`. */
 bool select_binds_locally(const selector *select, uint32_t symbol);
-
-/* How many instructions the module's functions have, before any pass. */
-uint64_t select_module_size(selector *select);
 
 /* The selectors that every target shares. A target may wrap one to catch its own cases first. */
 

@@ -53,7 +53,7 @@ static bool generate_machine_code(void *back_end, const ir_function *function) {
     return section != CODE_NONE && codegen_function(state->generator, function, section);
 }
 
-static cgen_code *compile_for_machine(pass_manager *passes) {
+static cgen_code *compile_for_machine(pass_manager *passes, bool makes_far_calls) {
     cgen_module *module = passes->module;
     const cgen_context *context = module->context;
     const target_entry *entry = context->registry_entry;
@@ -73,6 +73,9 @@ static cgen_code *compile_for_machine(pass_manager *passes) {
                           ? codegen_new(module, entry->machine, passes->options, &state.code, dwarf)
                           : NULL;
     if (state.generator) {
+        if (makes_far_calls) {
+            codegen_make_far_calls(state.generator);
+        }
         bool has_functions = crew_is_wanted(passes)
                                  ? compile_in_parallel(passes, state.generator, &state.layout)
                                  : compile_functions(passes, generate_machine_code, &state);
@@ -139,22 +142,44 @@ static bool read_options(cgen_compile_options *chosen, const cgen_compile_option
     return true;
 }
 
+static cgen_code *compile(cgen_module *module, const cgen_compile_options *options,
+                          bool makes_far_calls) {
+    ir_module_mark mark = ir_module_save(module);
+    pass_manager passes;
+    const cgen_back_end *back_end = module->context->back_end;
+    cgen_compile_options for_passes = *options;
+    for_passes.level = back_end && back_end->optimizes ? 0 : options->level;
+    cgen_code *code = NULL;
+    if (pass_manager_start(&passes, module, &for_passes)) {
+        code = back_end ? compile_for_back_end(&passes, options)
+                        : compile_for_machine(&passes, makes_far_calls);
+    }
+    pass_manager_end(&passes);
+    ir_module_truncate(module, mark);
+    return code;
+}
+
+static bool needs_far_calls(const cgen_context *context, const cgen_code *code) {
+    uint32_t reach = context->back_end ? 0 : context->registry_entry->machine->call_reach;
+    uint64_t size = 0;
+    cgen_section_info section = {.size = sizeof section};
+    for (size_t i = 0; reach && cgen_code_section(code, i, &section); i++) {
+        bool is_code = section.kind == CGEN_SECTION_CODE || section.kind == CGEN_SECTION_STUBS;
+        size += is_code ? align_up(section.length, section.alignment) : 0;
+    }
+    return size > reach;
+}
+
 cgen_code *cgen_compile(cgen_module *module, const cgen_compile_options *options) {
     cgen_compile_options chosen;
     if (!ir_module_may_change(module, __func__) ||
         !read_options(&chosen, options, &module->context->error) || !module_layout_check(module)) {
         return NULL;
     }
-    ir_module_mark mark = ir_module_save(module);
-    pass_manager passes;
-    const cgen_back_end *back_end = module->context->back_end;
-    cgen_compile_options for_passes = chosen;
-    for_passes.level = back_end && back_end->optimizes ? 0 : chosen.level;
-    cgen_code *code = NULL;
-    if (pass_manager_start(&passes, module, &for_passes)) {
-        code = back_end ? compile_for_back_end(&passes, &chosen) : compile_for_machine(&passes);
+    cgen_code *code = compile(module, &chosen, false);
+    if (code && needs_far_calls(module->context, code)) {
+        cgen_code_free(code);
+        code = compile(module, &chosen, true);
     }
-    pass_manager_end(&passes);
-    ir_module_truncate(module, mark);
     return code;
 }

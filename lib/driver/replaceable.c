@@ -148,7 +148,7 @@ cgen_replaceable *cgen_replaceable_new(cgen_jit *jit, cgen_context *context, con
         return NULL;
     }
     cgen_code *code = compile_unit(context, name, signature, &chosen);
-    const cgen_load_options publish = {.size = sizeof publish, .flags = CGEN_LOAD_PUBLISH};
+    const cgen_jit_load_options publish = {.size = sizeof publish, .flags = CGEN_JIT_LOAD_PUBLISH};
     cgen_unit *unit = code ? cgen_jit_load(jit, code, &publish, &context->error) : NULL;
     cgen_code_free(code);
     cgen_replaceable *state = cgen_unit_data(unit, state_name(name));

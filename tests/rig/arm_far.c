@@ -1,6 +1,9 @@
-/* One Arm function that is longer than any branch or call reaches, so that it takes the far forms
- * of its branches, its literals and its table, and makes the module take long calls. */
+/* Code that is longer than Arm's branches and calls reach: one function, which takes the far forms
+ * of its branches, its literals and its table; and a module, which takes far calls. */
 #include "rig/rig.h"
+
+#include "codegen/machine.h"
+#include "targets/registry.h"
 
 enum {
     FILLER_LOADS = 1500000, /* of twelve bytes each, for their offset */
@@ -61,7 +64,38 @@ static void test_a_function_beyond_every_reach(void **state) {
     rig_free(&r);
 }
 
+/* Few instructions, which their functions' alignment puts beyond the reach of a call. */
+static void test_a_call_beyond_its_reach(void **state) {
+    enum {
+        FUNCTIONS = 6
+    };
+    rig r = rig_new(*state);
+    uint64_t gap = r.context->registry_entry->machine->call_reach;
+    cgen_type u32 = cgen_uint(r.context, 32),
+              signature = cgen_signature(r.context, u32, NULL, 0, 0);
+    uint64_t flags = CGEN_HIDDEN | cgen_align(next_power_of_two(gap) / 4);
+    cgen_symbol callee = {0};
+    for (uint32_t i = 0; i < FUNCTIONS; i++) {
+        callee =
+            cgen_declare_function(r.module, (const char[]){(char)('a' + i), 0}, signature, flags);
+        cgen_builder *b = cgen_function_begin(r.module, callee);
+        cgen_ret(b, cgen_const_uint(b, u32, i + 1));
+        cgen_function_end(b);
+    }
+    cgen_builder *b = rig_begin(&r);
+    cgen_store(b, u32, cgen_address(b, r.output), cgen_call(b, callee, NULL, 0, 0), 0);
+    cgen_store(b, u32, cgen_ptr_offset(b, cgen_address(b, r.output), 4),
+               cgen_call(b, cgen_module_find(r.module, "a"), NULL, 0, 0), 0);
+    rig_end(b);
+    const uint8_t *output = rig_run(&r, 8);
+    assert_int_equal(rig_read(&r, output, 4), FUNCTIONS);
+    assert_int_equal(rig_read(&r, output + 4, 4), 1);
+    rig_free(&r);
+}
+
 int main(void) {
-    const struct CMUnitTest test = cmocka_unit_test(test_a_function_beyond_every_reach);
-    return rig_run_tests(&test, 1, "arm-linux") != 0;
+    const struct CMUnitTest function = cmocka_unit_test(test_a_function_beyond_every_reach);
+    const struct CMUnitTest call = cmocka_unit_test(test_a_call_beyond_its_reach);
+    return rig_run_tests(&function, 1, "arm-linux") != 0 ||
+           rig_run_tests(&call, 1, "@(arm|aarch64)-linux") != 0;
 }

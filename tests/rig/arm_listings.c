@@ -244,6 +244,8 @@ static void test_triples(void **state) {
         {"armv7-unknown-linux-gnueabi", NULL},
         {"armv6-unknown-linux-gnueabihf", NULL},
         {"armeb-linux-gnueabihf", NULL},
+        {"armv7eb-linux-gnueabihf", NULL},
+        {"thumbv7em-linux-gnueabihf", NULL},
         {"thumbv6m-none-eabi", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(table); i++) {

@@ -176,10 +176,15 @@ void a64_select_va_start(selector *select, const ir_instruction *instruction, vr
 }
 
 record *a64_call(selector *select, const call_site *site) {
-    if (!site->symbol) {
-        select_fixed(select, site->callee, OPERAND_USE, A64_X9);
+    vreg callee = site->callee;
+    if (site->symbol && select->makes_far_calls) {
+        callee = select_temporary(select, IR_POINTER);
+        a64_select_symbol(select, &(ir_instruction){.a = site->symbol}, callee);
+    }
+    if (callee) {
+        select_fixed(select, callee, OPERAND_USE, A64_X9);
     }
     record *item = select_listed(select, site->is_tail ? FORM_TAIL_CALL : A64_CALL, IR_VOID, 0);
-    item->target = site->symbol;
+    item->target = callee ? 0 : site->symbol;
     return item;
 }

@@ -200,6 +200,7 @@ static const machine a64_machine = {
     .branch_kinds = a64_branch_kinds,
     .write_branch = a64_write_branch,
     .sure_reach = (1 << 15) - 4, /* of a tbz */
+    .call_reach = 127 << 20,
     .function_alignment = {4, 4},
 };
 

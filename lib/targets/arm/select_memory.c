@@ -3,10 +3,7 @@
 
 enum {
     /* A movw or movt holds its addend in 16 signed bits, less what makes up for pc. */
-    MAX_SYMBOL_OFFSET = 32000,
-    /* A linker puts veneers only between sections, so a bl must reach the end of its own. Below
-     * this many instructions, a module is well within the 16 MiB that it does. */
-    LARGE_MODULE = 1 << 20
+    MAX_SYMBOL_OFFSET = 32000
 };
 
 void arm_load_address(selector *select, vreg result, const address *place) {
@@ -281,8 +278,7 @@ record *arm_call(selector *select, const call_site *site) {
     const ir_abi *abi = site->abi;
     uint32_t where = abi->integer_registers < ARM_ARGUMENT_REGISTERS ? ARM_R3 : ARM_LR;
     vreg callee = site->callee;
-    if (site->symbol &&
-        ((select->features & ARM_LONG_CALLS) || select_module_size(select) >= LARGE_MODULE)) {
+    if (site->symbol && ((select->features & ARM_LONG_CALLS) || select->makes_far_calls)) {
         callee = select_temporary(select, IR_POINTER);
         arm_select_symbol(select, &(ir_instruction){.a = site->symbol}, callee);
     }

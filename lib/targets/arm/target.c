@@ -36,20 +36,25 @@ static const char *version_of(const char *triple) {
 
 static bool matches_linux(const char *triple) {
     const char *version = version_of(triple);
-    return (*version == '-' || text_starts_with(version, "v7") ||
-            text_starts_with(version, "v8")) &&
-           strstr(version, "-linux") && strstr(version, "eabihf");
+    static const char *const profiles[] = {"-",     "v7-",     "v7a-", "v7l-", "v7hl-",
+                                           "v7ve-", "v7neon-", "v8-",  "v8a-", "v8l-"};
+    bool is_known = false;
+    for (size_t i = 0; i < COUNT_OF(profiles); i++) {
+        is_known |= text_starts_with(version, profiles[i]);
+    }
+    return is_known && strstr(version, "-linux") && strstr(version, "eabihf");
 }
 
 /* An M4 that passes floats in core registers runs the M3's code. */
 static bool matches_m3(const char *triple) {
     const char *version = version_of(triple);
     return (text_starts_with(version, "v7m-") || text_starts_with(version, "v7em-")) &&
-           !strstr(version, "eabihf");
+           !strstr(version, "eabihf") && !strstr(version, "-linux");
 }
 
 static bool matches_m4(const char *triple) {
-    return text_starts_with(version_of(triple), "v7em-") && strstr(triple, "eabihf");
+    return text_starts_with(version_of(triple), "v7em-") && strstr(triple, "eabihf") &&
+           !strstr(triple, "-linux");
 }
 
 enum {
@@ -214,6 +219,7 @@ static const machine arm_machine = {
     .branch_kinds = arm_branch_kinds,
     .write_branch = arm_write_branch,
     .sure_reach = (16 << 20) - 16,
+    .call_reach = 15 << 20,
     .function_alignment = {2, 2},
 };
 
