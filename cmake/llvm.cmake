@@ -18,6 +18,7 @@ add_library(cgen_llvm SHARED ${sources})
 add_library(cgen::cgen_llvm ALIAS cgen_llvm)
 target_link_libraries(cgen_llvm PRIVATE cgen_internal $<BUILD_INTERFACE:LLVM::C> -pthread
                                 INTERFACE cgen)
-target_link_options(cgen_llvm PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(cgen_llvm PRIVATE LINKER:--exclude-libs,ALL
+                                      LINKER:--version-script=${version_script})
 set_target_properties(cgen_llvm PROPERTIES OUTPUT_NAME cgen-llvm C_VISIBILITY_PRESET hidden
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

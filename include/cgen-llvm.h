@@ -10,12 +10,10 @@
 extern "C" {
 #endif
 
-/** Lets a context that is made with `options` name the target `llvm`. A `size` of 0 is filled in,
- * so the options may be all zeros. Does nothing if they are NULL, or too small to be this
- * version's.
+/** The target `llvm`, for the `back_end` of #cgen_context_options. It is static.
  *
  * LLVM allocates by itself, and ends the process if its memory runs out. */
-CGEN_API void cgen_llvm_register(cgen_context_options *options);
+CGEN_API const cgen_back_end *cgen_llvm_back_end(void);
 
 #ifdef __cplusplus
 }

@@ -89,7 +89,7 @@ static cgen_module *import(const command_line *options) {
     if (options->memory) {
         context_options.allocator = (cgen_allocator){count_memory, &job.memory};
     }
-    cgen_llvm_register(&context_options);
+    context_options.back_end = cgen_llvm_back_end();
     job.context = llvm_import_context(job.source, options->target, &context_options);
     size_t length = 0;
     cgen_module *module = cgen_module_new(job.context, LLVMGetSourceFileName(job.source, &length));

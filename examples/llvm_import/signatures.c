@@ -5,11 +5,30 @@
 #include <string.h>
 
 /* By attribute_role. */
-static const char *const attribute_names[] = {
-    "",         "signext",      "byval",        "sret",       "align",     "returns_twice",
-    "naked",    "nounwind",     "alwaysinline", "inlinehint", "noinline",  "cold",
-    "noreturn", "willreturn",   "memory",       "noalias",    "inreg",     "nest",
-    "inalloca", "preallocated", "swiftself",    "swifterror", "swiftasync"};
+static const char *const attribute_names[] = {"",
+                                              "signext",
+                                              "byval",
+                                              "sret",
+                                              "align",
+                                              "alignstack",
+                                              "returns_twice",
+                                              "naked",
+                                              "nounwind",
+                                              "alwaysinline",
+                                              "inlinehint",
+                                              "noinline",
+                                              "cold",
+                                              "noreturn",
+                                              "willreturn",
+                                              "memory",
+                                              "noalias",
+                                              "inreg",
+                                              "nest",
+                                              "inalloca",
+                                              "preallocated",
+                                              "swiftself",
+                                              "swifterror",
+                                              "swiftasync"};
 
 /* Other names for the C convention of some targets. */
 static const struct {
@@ -66,15 +85,17 @@ static parameter by_value(importer *in, LLVMTypeRef type, uint64_t alignment) {
                        CGEN_BY_ADDRESS | alignment_flags(in, alignment)};
 }
 
-/* AAPCS64 aligns an array of floats on the stack as its C struct was, which cgen cannot be told. */
-static void check_stack_alignment(importer *in, LLVMAttributeRef attribute, LLVMTypeRef array) {
-    static const char name[] = "alignstack";
-    if (LLVMGetEnumAttributeKind(attribute) ==
-            LLVMGetEnumAttributeKindForName(name, strlen(name)) &&
-        (LLVMGetEnumAttributeValue(attribute) >= 16) !=
-            (LLVMABIAlignmentOfType(in->layout, array) >= 16)) {
-        refuse(in, "the attribute `alignstack`, where it differs from the type's alignment");
+/* Arm's conventions align an aggregate of floats on the stack as its C struct was. */
+static uint64_t stack_alignment(importer *in, LLVMAttributeRef attribute, LLVMTypeRef type) {
+    uint64_t alignment = LLVMGetEnumAttributeValue(attribute);
+    LLVMTypeKind kind = LLVMGetTypeKind(type);
+    if (alignment == LLVMABIAlignmentOfType(in->layout, type)) {
+        return 0;
     }
+    if (kind != LLVMArrayTypeKind && kind != LLVMStructTypeKind) {
+        refuse(in, "the attribute `alignstack` on a parameter that is no aggregate");
+    }
+    return alignment_flags(in, alignment);
 }
 
 /* The result at index 0, else parameter `index` - 1. */
@@ -100,10 +121,10 @@ static parameter import_parameter(importer *in, const attribute_owner *owner, un
             alignment = LLVMGetEnumAttributeValue(attributes[i]);
         } else if (role == ATTRIBUTE_RESULT_ADDRESS) {
             result.attributes = CGEN_RESULT_ADDRESS;
+        } else if (role == ATTRIBUTE_ALIGN_STACK && index != LLVMAttributeReturnIndex) {
+            result.attributes |= stack_alignment(in, attributes[i], type);
         } else if (role >= ATTRIBUTE_FIRST_REFUSED) {
             refuse(in, "the attribute `%s`", attribute_names[role]);
-        } else if (info->kind == LLVMArrayTypeKind) {
-            check_stack_alignment(in, attributes[i], type);
         }
     }
     return copied ? by_value(in, copied, alignment) : result;

@@ -77,20 +77,19 @@ static _Noreturn void die_of_source_error(const Job *job) {
 
 /* The command line */
 
-/* A program that always has the target llvm links libcgen-llvm, and calls cgen_llvm_register().
+/* A program that always has the target llvm links libcgen-llvm, and calls cgen_llvm_back_end().
  * This one looks for the library only when it needs it, since LLVM takes long to load. */
-static bool register_llvm(cgen_context_options *options) {
+static const cgen_back_end *find_llvm(void) {
     void *library = dlopen(LLVM_LIBRARY, RTLD_LAZY);
-    uintptr_t function = library ? (uintptr_t)dlsym(library, "cgen_llvm_register") : 0;
-    if (function) {
-        ((void (*)(cgen_context_options *))function)(options);
-    }
-    return function != 0;
+    uintptr_t function = library ? (uintptr_t)dlsym(library, "cgen_llvm_back_end") : 0;
+    return function ? ((const cgen_back_end *(*)(void))function)() : NULL;
 }
 
 static cgen_context *new_context(const char *target) {
-    cgen_context_options options = {.size = sizeof options};
-    if (starts_with(target, "llvm") && !register_llvm(&options)) {
+    bool is_llvm = starts_with(target, "llvm");
+    cgen_context_options options = {.size = sizeof options,
+                                    .back_end = is_llvm ? find_llvm() : NULL};
+    if (is_llvm && !options.back_end) {
         die("the target llvm is not installed: %s", dlerror());
     }
     return cgen_context_new(target, &options);
@@ -104,7 +103,7 @@ static void list_targets(void) {
         }
         putchar('\n');
     }
-    if (register_llvm(NULL)) {
+    if (find_llvm()) {
         puts("llvm +text");
     }
 }

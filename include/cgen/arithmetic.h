@@ -127,14 +127,14 @@ typedef enum cgen_predicate {
 
 /** For shifts and float-to-integer conversions: the count is below the width, or the value is in
  * range. This becomes a precondition, and the code that would handle the rest is left out. */
-#define CGEN_UNCHECKED (1ULL << 8)
+#define CGEN_UNCHECKED (1ULL << 32)
 /** For add, sub, mul, shl, neg and trunc: trap when the signed result does not fit. */
-#define CGEN_TRAP_SIGNED (1ULL << 9)
+#define CGEN_TRAP_SIGNED (1ULL << 33)
 /** For add, sub, mul, shl, neg and trunc: trap when the unsigned result does not fit. */
-#define CGEN_TRAP_UNSIGNED (1ULL << 10)
+#define CGEN_TRAP_UNSIGNED (1ULL << 34)
 /** For divisions and remainders: trap on a zero divisor, and on the least integer over -1.
  * For float-to-integer conversions: trap on a NaN or a value out of range. */
-#define CGEN_TRAP_INVALID (1ULL << 11)
+#define CGEN_TRAP_INVALID (1ULL << 35)
 
 /** Applies `op` to two operands of one type. Flags: #CGEN_UNCHECKED, the traps, and those of
  * hints.h. */

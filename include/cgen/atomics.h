@@ -17,9 +17,9 @@ extern "C" {
 #endif
 
 /** Orders only against signal and interrupt handlers of the same thread. */
-#define CGEN_SINGLE_THREAD (1ULL << 10)
+#define CGEN_SINGLE_THREAD (1ULL << 27)
 /** For cgen_cmpxchg(): it may fail although the values are equal. */
-#define CGEN_MAY_FAIL (1ULL << 11)
+#define CGEN_MAY_FAIL (1ULL << 28)
 
 /** A memory ordering, as in C11. */
 typedef enum cgen_ordering {

@@ -5,10 +5,11 @@
  * - Strings and arrays passed in are copied.
  * - The first error sticks to its context. Later calls do nothing and return NULL, zero or an
  *   invalid handle, until cgen_context_clear_error(). One check covers any number of calls.
+ *   Freeing, resetting, cgen_context_target() and cgen_type_name() still work.
  * - NULL is accepted for every object: the call fails, or does nothing.
  * - An option struct begins with its own size. Zero it, then set `size`; NULL means the defaults.
  * - A `flags` argument takes the bits that its function lists. Any other bit is an error.
- *   Unrelated calls give the same bits different meanings.
+ *   The flags for types, symbols and instructions all differ, so a misplaced one is refused.
  * - A callback must return: no exception or `longjmp` may leave it.
  * - An enum may gain values, and a struct that begins with its size may gain fields at its end.
  * - The library never aborts, exits, prints or jumps out, and has no mutable globals.

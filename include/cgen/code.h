@@ -143,7 +143,8 @@ CGEN_API bool cgen_code_write_object(const cgen_code *code, cgen_write_callback 
 CGEN_API bool cgen_code_save_object(const cgen_code *code, const char *path, uint64_t flags,
                                     cgen_error *error);
 /** Makes `size` bytes the contents of the file `path`. A failure leaves the old file, or none.
- * Only a device, a pipe or a symbolic link is written in place. */
+ * A file that is replaced keeps its permissions. Only a device, a pipe or a symbolic link is
+ * written in place. */
 CGEN_API bool cgen_save_file(const char *path, const void *bytes, size_t size, cgen_error *error);
 
 #ifdef __cplusplus

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-/** A target that another library supplies, as cgen_llvm_register() does. */
+/** A target that another library supplies, as cgen_llvm_back_end() does. */
 typedef struct cgen_back_end cgen_back_end;
 
 /** Options for cgen_context_new(). */
@@ -30,8 +30,8 @@ CGEN_API cgen_context *cgen_context_new(const char *target, const cgen_context_o
 /** Frees the context with its modules and builders. Code that it compiled stays valid. */
 CGEN_API void cgen_context_free(cgen_context *context);
 
-/** Frees every module, forgets every type and clears the error, but keeps the scratch memory.
- * Earlier handles become stale. */
+/** Frees every module, forgets every type and clears the error, but keeps the scratch memory
+ * and what cgen_pass_enable() has set. Earlier handles become stale. */
 CGEN_API void cgen_context_reset(cgen_context *context);
 
 /** The first error, or one whose code is #CGEN_OK. Never NULL; a NULL context is out of memory.
@@ -39,10 +39,12 @@ CGEN_API void cgen_context_reset(cgen_context *context);
 CGEN_API const cgen_error *cgen_context_error(const cgen_context *context);
 
 /** Lets the context work again. A function in which a call failed, or was skipped because of the
- * error, stays failed: end it with cgen_function_abandon(). */
+ * error, stays failed: end it with cgen_function_abandon(). Any other such call has had no
+ * effect, and may be made again. */
 CGEN_API void cgen_context_clear_error(cgen_context *context);
 
-/** The context's target in full, such as "x86_64-linux,+popcnt". The context owns the string. */
+/** The context's target in full, such as "x86_64-linux,+popcnt", or NULL if it was refused.
+ * The context owns the string. */
 CGEN_API const char *cgen_context_target(const cgen_context *context);
 
 /** The name of known target `index`, or NULL past the last. The string is static. */

@@ -30,16 +30,16 @@ extern "C" {
 #define CGEN_FRESH_RESULT (1ULL << 23)
 
 /** Flag of cgen_branch(), advice: the condition is nearly always true. */
-#define CGEN_LIKELY (1ULL << 8)
+#define CGEN_LIKELY (1ULL << 48)
 /** Flag of cgen_branch(), advice: the condition is nearly always false. */
-#define CGEN_UNLIKELY (1ULL << 9)
+#define CGEN_UNLIKELY (1ULL << 49)
 
 /** For add, sub, mul and shl, promise: the signed result fits. The evaluator checks it. */
-#define CGEN_NO_SIGNED_OVERFLOW (1ULL << 13)
+#define CGEN_NO_SIGNED_OVERFLOW (1ULL << 37)
 /** For add, sub, mul and shl, promise: the unsigned result fits. The evaluator checks it. */
-#define CGEN_NO_UNSIGNED_OVERFLOW (1ULL << 14)
+#define CGEN_NO_UNSIGNED_OVERFLOW (1ULL << 38)
 /** For sdiv and udiv, promise: the remainder is zero. The evaluator checks it. */
-#define CGEN_NO_REMAINDER (1ULL << 15)
+#define CGEN_NO_REMAINDER (1ULL << 39)
 
 /** Promises that while `function` runs, memory that is written at all, and is accessed through the
  * pointer parameter `index`, is accessed only through pointers derived from it: C's `restrict`. */

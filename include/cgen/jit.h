@@ -41,24 +41,25 @@ CGEN_API cgen_jit *cgen_jit_new(const cgen_jit_options *options, cgen_error *err
 /** Frees the JIT and its units, the newest first. No other thread may be using either. */
 CGEN_API void cgen_jit_free(cgen_jit *jit);
 
-/** Lets later loads import `function` as `name`. Fails if the name has a strong definition. */
+/** Lets later loads import `function`, even a null one, as `name`. Fails if the name has a strong
+ * definition. */
 CGEN_API bool cgen_jit_define_function(cgen_jit *jit, const char *name, cgen_function function,
                                        cgen_error *error);
-/** Lets later loads import `data` as `name`. Fails if the name has a strong definition. */
+/** Like cgen_jit_define_function(), for data. */
 CGEN_API bool cgen_jit_define_data(cgen_jit *jit, const char *name, const void *data,
                                    cgen_error *error);
 
 /** Load flag: later loads may import the unit's exported, hidden and weak symbols. */
-#define CGEN_LOAD_PUBLISH (1ULL << 0)
+#define CGEN_JIT_LOAD_PUBLISH (1ULL << 0)
 
 /** Options for cgen_jit_load(). */
-typedef struct cgen_load_options {
-    size_t size;    /**< `sizeof(cgen_load_options)`. */
-    uint64_t flags; /**< #CGEN_LOAD_PUBLISH. */
+typedef struct cgen_jit_load_options {
+    size_t size;    /**< `sizeof(cgen_jit_load_options)`. */
+    uint64_t flags; /**< #CGEN_JIT_LOAD_PUBLISH. */
     cgen_resolve_callback
         resolve; /**< Asked first for each import. It may use the JIT. May be NULL. */
     void *user;  /**< Passed to `resolve`. */
-} cgen_load_options;
+} cgen_jit_load_options;
 
 /** Loads `code`, which must be for this machine, and runs its constructors. The unit does not
  * need `code` afterwards, and lives until cgen_unit_free() or cgen_jit_free().
@@ -71,7 +72,7 @@ typedef struct cgen_load_options {
  * Returns NULL, having changed nothing, if imports are unresolved (the error names them) or if a
  * name to publish is taken. */
 CGEN_API cgen_unit *cgen_jit_load(cgen_jit *jit, const cgen_code *code,
-                                  const cgen_load_options *options, cgen_error *error);
+                                  const cgen_jit_load_options *options, cgen_error *error);
 
 /** Withdraws the unit's published names and gives it up. Once no unit imports from it, its
  * destructors run and its memory is reused; no thread may then be running its code. */

@@ -16,9 +16,9 @@ extern "C" {
 
 /** The access happens exactly once, at exactly its width where the target has such an access,
  * and in order with other volatile accesses. */
-#define CGEN_VOLATILE (1ULL << 8)
+#define CGEN_VOLATILE (1ULL << 25)
 /** An integer access touches only the bytes that hold its bits: three for `u24`, not four. */
-#define CGEN_EXACT_BYTES (1ULL << 9)
+#define CGEN_EXACT_BYTES (1ULL << 26)
 
 /** The address of stack memory for one `type`, which lasts for the whole call and starts with
  * unspecified bytes. Flags: cgen_align(). */

@@ -60,7 +60,8 @@ CGEN_API cgen_type cgen_symbol_signature(cgen_module *module, cgen_symbol symbol
 /** Whether `symbol` has its definition, or a builder is at work on it. */
 CGEN_API bool cgen_symbol_is_defined(cgen_module *module, cgen_symbol symbol);
 
-/** Defines `data` as `size` bytes. NULL `bytes` means zeros, which take no room in an object. */
+/** Defines `data` as `size` bytes. NULL `bytes` means zeros. Those take no room in an object,
+ * unless the data is read-only, holds an address or is in a named section. */
 CGEN_API void cgen_define_data(cgen_module *module, cgen_symbol data, const void *bytes,
                                uint64_t size);
 /** Defines the function or data `alias` as the address `offset` bytes into `target`, which this
@@ -83,7 +84,8 @@ CGEN_API void cgen_data_difference(cgen_module *module, cgen_symbol data, uint64
 CGEN_API void cgen_set_section(cgen_module *module, cgen_symbol symbol, const char *section);
 /** Places a function or data in the named group, of which a link keeps one copy. */
 CGEN_API void cgen_set_comdat(cgen_module *module, cgen_symbol symbol, const char *group);
-/** Runs `function` when the code is loaded. Priorities go from 0, the first, to 65535, which
+/** Runs `function` when the code is loaded, with unspecified arguments. Its parameters and result
+ * are scalars of at most 8 bytes. Priorities go from 0, the first, to 65535, which
  * is that of an ordinary constructor. */
 CGEN_API void cgen_add_constructor(cgen_module *module, cgen_symbol function, uint32_t priority);
 /** Runs `function` when the code is unloaded, in the opposite order to constructors. */

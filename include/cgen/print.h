@@ -1,5 +1,8 @@
 /** @file
  * Printing IR and types for people. The format may change, and nothing reads it back.
+ *
+ * A callback that returns false ends the printing, which fails but leaves no error in the context.
+ * Its attempt to change or free the module, or to free or reset its context, is refused with one.
  */
 #ifndef CGEN_PRINT_H
 #define CGEN_PRINT_H

@@ -73,10 +73,10 @@ CGEN_API cgen_type cgen_packed_union(cgen_context *context, const cgen_type *fie
 CGEN_API cgen_type cgen_va_list(cgen_context *context);
 
 /** Signature flag: calls may pass further arguments. */
-#define CGEN_VARIADIC (1ULL << 8)
+#define CGEN_VARIADIC (1ULL << 29)
 /** Signature flag: the front end has applied the C ABI already, as clang does for LLVM. Each
  * scalar or vector inside an aggregate gets a register of its own. */
-#define CGEN_LOWERED (1ULL << 9)
+#define CGEN_LOWERED (1ULL << 30)
 /** The signature flag bits that hold the calling convention. */
 #define CGEN_CONVENTION_MASK 0xFFULL
 /** The target's C calling convention. */
@@ -84,17 +84,18 @@ CGEN_API cgen_type cgen_va_list(cgen_context *context);
 
 /** Parameter attribute: the object is passed by value, but the IR value on both sides is its
  * address. The callee gets a copy. With #CGEN_LOWERED this is LLVM's `byval`. */
-#define CGEN_BY_ADDRESS (1ULL << 8)
+#define CGEN_BY_ADDRESS (1ULL << 15)
 /** Parameter attribute: this pointer, the first parameter of a function without a result, is the
  * ABI's hidden result address. This is LLVM's `sret`. */
-#define CGEN_RESULT_ADDRESS (1ULL << 9)
+#define CGEN_RESULT_ADDRESS (1ULL << 31)
 
 /** A signature. Aggregates are passed as the target's C compiler passes them.
  * Flags: #CGEN_VARIADIC, #CGEN_LOWERED and a convention. */
 CGEN_API cgen_type cgen_signature(cgen_context *context, cgen_type result, const cgen_type *params,
                                   size_t count, uint64_t flags);
 /** Like cgen_signature(), with one word of attributes for each parameter: #CGEN_RESULT_ADDRESS,
- * or #CGEN_BY_ADDRESS with an optional cgen_align(). `attributes` may be NULL. */
+ * or #CGEN_BY_ADDRESS with an optional cgen_align(). With #CGEN_LOWERED, cgen_align() alone on an
+ * array or a struct is LLVM's `alignstack`. `attributes` may be NULL. */
 CGEN_API cgen_type cgen_signature_with(cgen_context *context, cgen_type result,
                                        const cgen_type *params, const uint64_t *attributes,
                                        size_t count, uint64_t flags);
@@ -120,6 +121,10 @@ CGEN_API cgen_type cgen_type_member(cgen_context *context, cgen_type type, uint6
 CGEN_API uint64_t cgen_type_offset(cgen_context *context, cgen_type type, uint64_t index);
 /** The result type of a signature. */
 CGEN_API cgen_type cgen_type_result(cgen_context *context, cgen_type signature);
+/** The attributes of parameter `index` of a signature, as for cgen_signature_with(). */
+CGEN_API uint64_t cgen_type_attributes(cgen_context *context, cgen_type signature, uint64_t index);
+/** How many parameters of a signature are not the extra ones of a call; zero for any other type. */
+CGEN_API uint64_t cgen_type_fixed_count(cgen_context *context, cgen_type type);
 /** The flags that a signature was made with; zero for any other type. */
 CGEN_API uint64_t cgen_type_flags(cgen_context *context, cgen_type type);
 

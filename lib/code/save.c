@@ -20,8 +20,8 @@ static bool write_all(FILE *file, const void *bytes, size_t size) {
 }
 
 /* The bytes go to a new file beside `path`, which takes its name once it is complete. The address
- * of a local keeps the names of a process's threads apart. */
-static bool replace_file(const char *path, const void *bytes, size_t size) {
+ * of a local keeps the names of a process's threads apart. `old` is NULL for a new name. */
+static bool replace_file(const char *path, const void *bytes, size_t size, const struct stat *old) {
     char temporary[PATH_MAX + 64];
     const char *slash = strrchr(path, '/');
     int folder_length = slash ? (int)(slash + 1 - path) : 0;
@@ -32,6 +32,10 @@ static bool replace_file(const char *path, const void *bytes, size_t size) {
     }
     FILE *file = fopen(temporary, "wbxe");
     bool is_created = file;
+    if (file && old) {
+        /* Some file systems have no permissions, and the file is good without them. */
+        (void)fchmod(fileno(file), old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+    }
     bool is_replaced = write_all(file, bytes, size) && rename(temporary, path) == 0;
     int cause = errno;
     if (is_created && !is_replaced) {
@@ -48,9 +52,9 @@ bool cgen_save_file(const char *path, const void *bytes, size_t size, cgen_error
                          __func__);
     }
     struct stat status;
-    bool is_special = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    bool is_saved =
-        is_special ? write_all(fopen(path, "wbe"), bytes, size) : replace_file(path, bytes, size);
+    const struct stat *old = lstat(path, &status) == 0 ? &status : NULL;
+    bool is_saved = old && !S_ISREG(old->st_mode) ? write_all(fopen(path, "wbe"), bytes, size)
+                                                  : replace_file(path, bytes, size, old);
     return is_saved ||
            error_set(error, CGEN_ERROR_SYSTEM, "cannot write '%.300s': %s", path, strerror(errno));
 }
@@ -68,6 +72,10 @@ static bool save_whole(void *user, const void *bytes, size_t size) {
 
 bool cgen_code_save_object(const cgen_code *code, const char *path, uint64_t flags,
                            cgen_error *error) {
+    if (!code) {
+        error_clear(error);
+        return error_set(error, CGEN_ERROR_ARGUMENT, "%s: the code is NULL", __func__);
+    }
     return cgen_code_write_object(code, save_whole, &(destination){path, error}, flags, error);
 }
 

@@ -9,25 +9,30 @@ typedef enum form {
     FORM_CONVERSION
 } form;
 
+enum {
+    FLAG_SHIFT = 32 /* the flags of arithmetic all lie in the byte from this bit up */
+};
+
 typedef struct public_operation {
     uint8_t opcode, form;
-    uint16_t flags;       /* those that it takes */
+    uint8_t flags;        /* those that it takes, less FLAG_SHIFT bits */
     ir_class_set classes; /* for a binary one: operands whose result is of their own type */
     uint8_t signed_test, unsigned_test; /* the opcodes that tell when it overflows */
 } public_operation;
 
 #define TRAP_OVERFLOW (CGEN_TRAP_SIGNED | CGEN_TRAP_UNSIGNED)
 #define NO_OVERFLOW (CGEN_NO_SIGNED_OVERFLOW | CGEN_NO_UNSIGNED_OVERFLOW)
-/* The flags that stay on the instruction, where they lie one byte lower. */
+/* The flags that stay on the instruction. */
 #define KEPT_FLAGS (CGEN_UNCHECKED | NO_OVERFLOW | CGEN_NO_REMAINDER)
-_Static_assert(KEPT_FLAGS >> 8 == (IR_UNCHECKED | IR_PROMISES), "the flags correspond");
+_Static_assert(KEPT_FLAGS >> FLAG_SHIFT == (IR_UNCHECKED | IR_PROMISES), "the flags correspond");
 
-#define ROW(name, form, flags, classes) [CGEN_OP_##name] = {IR_##name, form, flags, classes, 0, 0}
+#define ROW(name, form, flags, classes)                                                            \
+    [CGEN_OP_##name] = {IR_##name, form, (uint64_t)(flags) >> FLAG_SHIFT, classes, 0, 0}
 #define INTEGER(name, flags) ROW(name, FORM_BINARY, flags, API_INTEGER_CLASSES)
 #define WRAPPING(name, flags)                                                                      \
     [CGEN_OP_##name] = {IR_##name,                                                                 \
                         FORM_BINARY,                                                               \
-                        TRAP_OVERFLOW | NO_OVERFLOW | (flags),                                     \
+                        (TRAP_OVERFLOW | NO_OVERFLOW | (flags)) >> FLAG_SHIFT,                     \
                         API_INTEGER_CLASSES,                                                       \
                         IR_S##name##_OVERFLOWS,                                                    \
                         IR_U##name##_OVERFLOWS}
@@ -115,6 +120,10 @@ static ALWAYS_INLINE const public_operation *row_of(cgen_op op) {
     return &operations[(uint32_t)op < COUNT_OF(operations) ? op : 0];
 }
 
+static ALWAYS_INLINE uint64_t flags_of(const public_operation *row) {
+    return (uint64_t)row->flags << FLAG_SHIFT;
+}
+
 ir_opcode api_opcode(cgen_op op) {
     return row_of(op)->opcode;
 }
@@ -132,7 +141,7 @@ static bool start(api_call *call, cgen_builder *shell, const char *name, cgen_op
         return api_fail(call, CGEN_ERROR_ARGUMENT, "operation %u (%s) is not %s", (unsigned)op,
                         row->form ? ir_opcode_name(row->opcode) : "unknown", nouns[wanted]);
     }
-    return api_check_flags(call, flags, row->flags);
+    return api_check_flags(call, flags, flags_of(row));
 }
 
 static void trap_if_any(ir_builder *builder, ir_ref condition) {
@@ -175,7 +184,7 @@ static NEVER_INLINE cgen_value checked_binary(cgen_builder *shell, cgen_op op, c
     if (ir_operations[row->opcode].rule == IR_RULE_OVERFLOW) {
         type = ir_type_shaped_like(builder->context, IR_U1, type);
     }
-    uint32_t detail = (uint32_t)(flags & KEPT_FLAGS) >> 8;
+    uint32_t detail = (uint32_t)((flags & KEPT_FLAGS) >> FLAG_SHIFT);
     if (!api_check(&call, (ir_instruction){row->opcode, type, a, b, detail})) {
         return (cgen_value){0};
     }
@@ -190,13 +199,13 @@ static ALWAYS_INLINE cgen_value binary(cgen_builder *shell, cgen_op op, cgen_val
                                        cgen_value right, uint64_t flags, const char *name) {
     const public_operation *row = row_of(op);
     ir_ref a, b;
-    if (api_can_append(shell) && LIKELY((flags & ~(row->flags & KEPT_FLAGS)) == 0) &&
+    if (api_can_append(shell) && LIKELY((flags & ~(flags_of(row) & KEPT_FLAGS)) == 0) &&
         api_find_value(shell->open, left, &a)) {
         ir_builder *builder = shell->open;
         ir_type_id type = ir_value_type(builder, a);
         if (api_find_typed(builder, right, type, &b) &&
             api_is_native(builder, row->opcode, type, row->classes)) {
-            uint32_t detail = (uint32_t)flags >> 8;
+            uint32_t detail = (uint32_t)(flags >> FLAG_SHIFT);
             if (ir_binary_may_simplify(row->opcode, ir_at(builder, a), ir_at(builder, b))) {
                 return api_emit_folding(builder, row->opcode, type, a, b, detail);
             }

@@ -55,10 +55,11 @@ bool ir_assign_leaves(cgen_context *context, ir_type_id type, bool is_result,
     bool enter = false;
     uint32_t members = 0;
     do {
-        if (++members > MAX_LOWERED_MEMBERS || size > MAX_LOWERED_BYTES) {
+        if (members++ > MAX_LOWERED_MEMBERS || size > MAX_LOWERED_BYTES) {
             error_set(&context->error, CGEN_ERROR_LIMIT,
-                      "%s is too large to pass member by member: use CGEN_BY_ADDRESS",
-                      ir_type_describe(context, type).text);
+                      "CGEN_LOWERED: %s is too large to pass member by member, at over %d members "
+                      "or %d bytes: use CGEN_BY_ADDRESS",
+                      ir_type_describe(context, type).text, MAX_LOWERED_MEMBERS, MAX_LOWERED_BYTES);
             break;
         }
         const ir_type *member = ir_type_of(context, walk.member.type);

@@ -12,13 +12,13 @@ bool ir_module_may_change(const cgen_module *module, const char *call) {
     return ir_module_is_ready(module) &&
            (module->open_marks == 0 ||
             error_set(&module->context->error, CGEN_ERROR_STRUCTURE,
-                      "%s: the module cannot change while it is being compiled", call));
+                      "%s: the module cannot change while it is being compiled or printed", call));
 }
 
 bool ir_module_may_be_freed(const cgen_module *module, const char *call) {
     return (module->open_marks == 0 && module->open_callbacks == 0) ||
            error_set(&module->context->error, CGEN_ERROR_STRUCTURE,
-                     "%s: a module is still being compiled or evaluated", call);
+                     "%s: a module is still being compiled, evaluated or printed", call);
 }
 
 static void destroy(cgen_module *module) {

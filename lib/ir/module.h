@@ -79,8 +79,8 @@ struct cgen_module {
     string_table file_table;
     string_table group_names; /* of sections and comdats */
     string_table helpers;     /* imports whose name a local symbol has taken */
-    uint32_t open_marks; /* ir_module_save() calls not yet undone; the API may not change it then */
-    uint32_t open_callbacks; /* of its evaluators */
+    uint32_t open_marks;      /* compiles and printers at work; the API may not change it then */
+    uint32_t open_callbacks;  /* of its evaluators */
     struct cgen_builder *open_builders;
     cgen_module *previous, *next; /* in the context's list */
 };

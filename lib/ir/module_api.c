@@ -410,6 +410,20 @@ void cgen_set_comdat(cgen_module *module, cgen_symbol symbol, const char *group)
     }
 }
 
+/* Whether a loader can call the function without knowing its `signature`. */
+static bool takes_only_scalars(const cgen_context *context, const ir_type *signature) {
+    for (uint64_t i = 0; i <= signature->count; i++) {
+        ir_member part =
+            i < signature->count ? signature->members[i] : (ir_member){.type = signature->element};
+        const ir_type *type = ir_type_of(context, part.type);
+        if (part.offset || type->size > sizeof(uint64_t) ||
+            (type->size && !ir_is_bits_kind(type))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void add_initializer(cgen_module *module, const char *call, cgen_symbol function,
                             uint32_t priority, bool is_destructor) {
     const ir_symbol *symbol = symbol_of(module, call, function, FUNCTIONS);
@@ -419,6 +433,11 @@ static void add_initializer(cgen_module *module, const char *call, cgen_symbol f
     if (priority > MAX_PRIORITY) {
         error_set(&module->context->error, CGEN_ERROR_ARGUMENT,
                   "%s: a priority is at most %d, not %" PRIu32, call, MAX_PRIORITY, priority);
+        return;
+    }
+    if (!takes_only_scalars(module->context, ir_type_of(module->context, symbol->signature))) {
+        error_set(&module->context->error, CGEN_ERROR_TYPE, "%s: a loader cannot call a %s", call,
+                  ir_type_describe(module->context, symbol->signature).text);
         return;
     }
     ir_initializer initializer = {index_of(module, symbol), priority, is_destructor};

@@ -29,8 +29,9 @@ typedef struct flag_name {
     char name[24];
 } flag_name;
 
-static void printer_start(printer *self, const cgen_module *module, cgen_write_callback write,
+static void printer_start(printer *self, cgen_module *module, cgen_write_callback write,
                           void *user) {
+    module->open_marks++;
     self->out = (text_writer){
         .buffer = self->buffer, .capacity = sizeof self->buffer, .write = write, .user = user};
     self->module = module;
@@ -473,13 +474,19 @@ static void print_symbol(printer *self, uint32_t index) {
     }
 }
 
+static bool printer_end(printer *self, cgen_module *module) {
+    bool is_taken = text_flush(&self->out);
+    module->open_marks--;
+    return is_taken && !ir_failed(module->context);
+}
+
 bool ir_print_function(cgen_module *module, const ir_function *function, cgen_write_callback write,
                        void *user) {
     printer self;
     printer_start(&self, module, write, user);
     print_declaration(&self, function->symbol, function->signature);
     print_body(&self, function);
-    return text_flush(&self.out);
+    return printer_end(&self, module);
 }
 
 static bool may_print(const cgen_module *module, const char *call, cgen_write_callback write) {
@@ -524,7 +531,7 @@ bool cgen_print_module(cgen_module *module, cgen_write_callback write, void *use
     for (uint32_t i = 1; i < module->symbols.count && !self.out.is_stopped; i++) {
         print_symbol(&self, i);
     }
-    return text_flush(&self.out);
+    return printer_end(&self, module);
 }
 
 bool cgen_write_to_file(void *user, const void *bytes, size_t size) {

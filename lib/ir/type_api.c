@@ -188,6 +188,10 @@ static bool check_param(cgen_context *context, const char *call, const ir_compos
     ir_member param = signature->members[index];
     uint64_t allowed =
         param.offset & CGEN_BY_ADDRESS ? CGEN_BY_ADDRESS | IR_ALIGN_MASK : CGEN_RESULT_ADDRESS;
+    cgen_kind kind = ir_type_of(context, param.type)->kind;
+    if (signature->flags & CGEN_LOWERED && (kind == CGEN_KIND_ARRAY || kind == CGEN_KIND_STRUCT)) {
+        allowed |= IR_ALIGN_MASK;
+    }
     if (!ir_check_flags(context, call, param.offset, allowed)) {
         return false;
     }
@@ -412,6 +416,10 @@ uint64_t cgen_type_flags(cgen_context *context, cgen_type type) {
     return query(context, __func__, type)->flags;
 }
 
+uint64_t cgen_type_fixed_count(cgen_context *context, cgen_type type) {
+    return query(context, __func__, type)->fixed_count;
+}
+
 /* Sets `*id` to a type that has a member `index`. */
 static bool check_index(cgen_context *context, const char *call, cgen_type handle, uint64_t index,
                         ir_type_id *id) {
@@ -436,6 +444,18 @@ uint64_t cgen_type_offset(cgen_context *context, cgen_type type, uint64_t index)
     }
     if (ir_type_of(context, id)->kind == CGEN_KIND_SIGNATURE) {
         wrong_type(context, __func__, id, "is a signature, whose parameters have no offsets");
+        return 0;
+    }
+    return ir_type_member(context, id, index).offset;
+}
+
+uint64_t cgen_type_attributes(cgen_context *context, cgen_type signature, uint64_t index) {
+    ir_type_id id;
+    if (!check_index(context, __func__, signature, index, &id)) {
+        return 0;
+    }
+    if (ir_type_of(context, id)->kind != CGEN_KIND_SIGNATURE) {
+        wrong_type(context, __func__, id, "is not a signature");
         return 0;
     }
     return ir_type_member(context, id, index).offset;

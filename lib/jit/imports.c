@@ -14,7 +14,7 @@ typedef struct importer {
     cgen_unit *unit;
     const heap *memory;
     const cgen_code *code;
-    const cgen_load_options *options;
+    const cgen_jit_load_options *options;
 } importer;
 
 static bool hold(const importer *load, cgen_unit *provider) {
@@ -51,7 +51,7 @@ static outcome find_import(const importer *load, const code_symbol *symbol, code
         binding->address = (uintptr_t)jit_thread_address;
         return FOUND;
     }
-    const cgen_load_options *options = load->options;
+    const cgen_jit_load_options *options = load->options;
     if (options->resolve && options->resolve(options->user, name, &binding->address)) {
         return FOUND;
     }
@@ -87,7 +87,7 @@ static bool match_thread_locality(const importer *load, const code_symbol *symbo
 }
 
 bool jit_bind_imports(cgen_unit *unit, const heap *memory, const cgen_code *code,
-                      const cgen_load_options *options, code_binding *bindings) {
+                      const cgen_jit_load_options *options, code_binding *bindings) {
     const importer load = {unit, memory, code, options};
     bool is_complete = true;
     for (uint32_t i = code->local_count; i < code->listed_count; i++) {

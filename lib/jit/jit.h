@@ -104,7 +104,7 @@ bool jit_rebuild_names(cgen_jit *jit);
 /* Fills in `bindings` for the imports of `code`, and for weak definitions that yield, and makes
  * `unit` hold their providers. False with an error. */
 bool jit_bind_imports(cgen_unit *unit, const heap *memory, const cgen_code *code,
-                      const cgen_load_options *options, code_binding *bindings);
+                      const cgen_jit_load_options *options, code_binding *bindings);
 
 /* Whether another definition may take the place of defined `symbol`. */
 static inline bool jit_may_yield(const cgen_code *code, const code_symbol *symbol) {

@@ -260,7 +260,7 @@ static bool announce(const loader *load) {
             jit_write_perf_map(load->memory, load->code, load->placements));
 }
 
-static bool fill_unit(loader *load, const cgen_load_options *options) {
+static bool fill_unit(loader *load, const cgen_jit_load_options *options) {
     const cgen_code *code = load->code;
     load->frames = find_frames(load->unit->jit, code);
     measure(load);
@@ -288,8 +288,8 @@ static bool fill_unit(loader *load, const cgen_load_options *options) {
     return list_initializers(load) && announce(load);
 }
 
-static cgen_unit *load_unit(cgen_jit *jit, const cgen_code *code, const cgen_load_options *options,
-                            cgen_error *error) {
+static cgen_unit *load_unit(cgen_jit *jit, const cgen_code *code,
+                            const cgen_jit_load_options *options, cgen_error *error) {
     const heap memory = {jit->allocator, error};
     loader load = {.code = code, .memory = &memory, .unit = new_unit(jit, &memory, code)};
     /* Each is smaller than what the code holds for it, so the sum cannot overflow. */
@@ -299,8 +299,8 @@ static cgen_unit *load_unit(cgen_jit *jit, const cgen_code *code, const cgen_loa
     load.placements = load.bindings ? (cgen_placement *)(load.bindings + code->symbol_count) : NULL;
     bool is_filled = load.bindings && fill_unit(&load, options);
     heap_free(&memory, load.bindings);
-    if (!is_filled ||
-        !jit_unit_start(load.unit, &memory, options->flags & CGEN_LOAD_PUBLISH, "cgen_jit_load")) {
+    if (!is_filled || !jit_unit_start(load.unit, &memory, options->flags & CGEN_JIT_LOAD_PUBLISH,
+                                      "cgen_jit_load")) {
         cgen_unit_free(load.unit);
         return NULL;
     }
@@ -329,15 +329,15 @@ static bool check_arguments(const cgen_jit *jit, const cgen_code *code, cgen_err
     return true;
 }
 
-cgen_unit *cgen_jit_load(cgen_jit *jit, const cgen_code *code, const cgen_load_options *options,
+cgen_unit *cgen_jit_load(cgen_jit *jit, const cgen_code *code, const cgen_jit_load_options *options,
                          cgen_error *error) {
     /* A resolver or a constructor may pass the caller's `error` to another call. */
     cgen_error own;
     error_clear(&own);
-    cgen_load_options chosen;
+    cgen_jit_load_options chosen;
     bool is_valid = check_arguments(jit, code, &own) &&
                     options_read(&chosen, sizeof chosen, options, &own, __func__) &&
-                    code_check_flags(chosen.flags, CGEN_LOAD_PUBLISH, __func__, &own);
+                    code_check_flags(chosen.flags, CGEN_JIT_LOAD_PUBLISH, __func__, &own);
     cgen_unit *unit = is_valid ? load_unit(jit, code, &chosen, &own) : NULL;
     error_clear(error);
     if (!unit) {

@@ -3,6 +3,9 @@
 Both work on a stand-in for the libraries, which has an empty body for each declared function. So
 the record holds nothing private, and libcgen needs no debug information. The test `install` shows
 that the libraries export exactly what the headers declare.
+
+abidiff passes over names, qualifiers and macros, on which source code depends. So a
+second record lists the declarations as text.
 """
 import argparse
 import re
@@ -14,8 +17,10 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[2]
 RECORD = Path(__file__).with_name("cgen.abi")
+DECLARATIONS = Path(__file__).with_name("declarations.txt")
 
 STRUCT = re.compile(r"(typedef struct (\w+) \{)([^}]*)(\})")
+ENUM = re.compile(r"typedef enum (\w+) \{([^}]*)\}")
 CONSTANT = re.compile(r"^#define (CGEN_(?!API|VERSION_)\w+) +\S", re.MULTILINE)
 # Indentation, and attributes that are the same everywhere or repeat a name.
 NEEDLESS = re.compile(r"^ +| (visibility|binding|access|mangled-name)='[^']*'", re.MULTILINE)
@@ -28,18 +33,51 @@ def run(*command: object, text: str = "") -> str:
                           stdout=subprocess.PIPE).stdout
 
 
+def including(include: Path) -> str:
+    return "".join(f"#include <{header.relative_to(include)}>\n"
+                   for header in sorted(include.rglob("*.h")))
+
+
+def preprocessed(include: Path, *options: str) -> str:
+    return run("gcc", "-E", "-P", *options, "-I", include, "-", text=including(include))
+
+
 def stand_in_source(include: Path) -> str:
-    headers = sorted(include.rglob("*.h"))
-    includes = "".join(f"#include <{header.relative_to(include)}>\n" for header in headers)
-    # Macros leave no trace in a library, and an enum's values do.
-    names = sorted(name for header in headers for name in CONSTANT.findall(header.read_text()))
-    values = ", ".join(f"value_of_{name} = {name}" for name in names)
-    source = run("gcc", "-E", "-P", "-I", include, "-",
-                 text=f"{includes}typedef enum cgen_macros {{{values}}} cgen_macros;\n")
+    source = preprocessed(include)
     source = re.sub(r'__attribute__\(\(visibility\("default"\)\)\)([^;]*);', r"\1 {}", source)
     # abidiff sees only the types that some function takes.
     enums = re.findall(r"typedef enum (cgen_\w+)", source)
     return source + "".join(f"void cgen_takes_{name}({name} value) {{}}\n" for name in enums)
+
+
+def declarations(include: Path) -> set[str]:
+    """One line for each macro, function, typedef, enum value and field with its position."""
+    text = preprocessed(include, "-dD")
+    macros = {line.strip() for line in text.splitlines() if CONSTANT.match(line)}
+    text = " ".join(re.sub(r"^#.*|__attribute__\(\(visibility.*?\)\)\)", "", text,
+                           flags=re.MULTILINE).split())
+    fields = {f"{struct[2]} field {index}: {field.strip()}" for struct in STRUCT.finditer(text)
+              for index, field in enumerate(struct[3].split(";")[:-1])}
+    values = {f"{enum[1]} value: {value.strip()}" for enum in ENUM.finditer(text)
+              for value in enum[2].split(",")}
+    rest = {line.strip() for line in re.sub(r"\{[^}]*\}", "{}", text).split(";")}
+    return {line for line in macros | fields | values | rest if "cgen_" in line.lower()}
+
+
+def added_fields_change_sizes(include: Path) -> bool:
+    """A field in the old padding would leave `size` as it was, on a 64-bit or a 32-bit host."""
+    source = preprocessed(include)
+    checks = including(include)
+    for new, old in zip(STRUCT.finditer(source), STRUCT.finditer(without_added_fields(source))):
+        added = new[3].split(";")[old[3].count(";"):-1]
+        if added and new[2] not in LIBRARY_OWNED:
+            name = re.findall(r"\w+", added[0].split("[")[0])[-1]
+            checks += (f"_Static_assert(offsetof({new[2]}, {name}) >= sizeof(struct {{{old[3]}}}),"
+                       f' "{new[2]} has a new field in its old padding");\n')
+    return all(subprocess.run(["clang-22", "-fsyntax-only", "-ffreestanding", f"--target={host}",
+                               "-I", str(include), "-x", "c", "-"],
+                              input=checks, text=True).returncode == 0
+               for host in ("x86_64-linux-gnu", "arm-linux-gnueabihf"))
 
 
 def without_added_fields(source: str) -> str:
@@ -65,19 +103,13 @@ def describe(source: str, folder: Path) -> str:
     return NEEDLESS.sub("", xml)
 
 
-def constants(description: Path) -> set[str]:
-    return {f"{constant.attrib['name'].removeprefix('value_of_')} = {constant.get('value')}"
-            for constant in ElementTree.parse(description).iter("enumerator")}
-
-
-def keeps_record(current: Path) -> bool:
-    # abidiff takes enumerators of equal value for aliases, and many flags are equal.
-    lost = sorted(constants(RECORD) - constants(current))
-    for constant in lost:
-        print(f"No longer true: {constant}", flush=True)
+def keeps_record(current: Path, include: Path) -> bool:
+    lost = sorted(set(DECLARATIONS.read_text().splitlines()) - declarations(include))
+    for declaration in lost:
+        print(f"No longer true: {declaration}", flush=True)
     status = subprocess.call(["abidiff", "--no-default-suppression", "--no-added-syms",
                               str(RECORD), str(current)])
-    return status == 0 and not lost
+    return status == 0 and not lost and added_fields_change_sizes(include)
 
 
 def main() -> int:
@@ -89,10 +121,12 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         if arguments.action == "renew":
             RECORD.write_text(describe(source, Path(folder)))
+            lines = sorted(declarations(arguments.include))
+            DECLARATIONS.write_text("".join(line + "\n" for line in lines))
             return 0
         current = Path(folder, "current.abi")
         current.write_text(describe(without_added_fields(source), Path(folder)))
-        if keeps_record(current):
+        if keeps_record(current, arguments.include):
             return 0
     print("The headers break the recorded ABI; see docs/stability.md.", file=sys.stderr)
     return 1

@@ -26,7 +26,7 @@ static void headers_keep_the_abi(void **state) {
 static void additions_pass(void **state) {
     (void)state;
     copy_headers();
-    edit("jit.h", "s/^\\} cgen_load_options;/uint64_t added; &/");
+    edit("jit.h", "s/^\\} cgen_jit_load_options;/uint64_t added; &/");
     edit("eval.h", "s/^\\} cgen_eval_trap;/uint64_t added; &/");
     edit("atomics.h", "s/^\\} cgen_ordering;/, CGEN_ADDED = 99 &/");
     edit("print.h", "s/^#define CGEN_PRINT_H/&\\n#define CGEN_ADDED_FLAG 4/");
@@ -45,6 +45,13 @@ static void breaks_fail(void **state) {
         {"jit.h", "s/^    cgen_function function;/void *added; &/", "cgen_replaceable_options"},
         {"code.h", "s/^\\} cgen_placement;/uint64_t added; &/", "cgen_placement"},
         {"compile.h", "s/(cgen_pass_callback\\)\\()/\\1int added, /", "cgen_pass_callback"},
+        {"compile.h", "s/^    uint64_t threads;/uint64_t added; &/", "threads"},
+        {"compile.h", "s/ level;/ tier;/", "level"},
+        {"compile.h", "s/cgen_pass_callback/cgen_pass_hook/", "cgen_pass_callback"},
+        {"context.h", "s/\\(const cgen_context \\*/(cgen_context */", "cgen_context_target"},
+        {"module.h", "s/(CGEN_EXPORT .)1ULL/\\11/", "CGEN_EXPORT"},
+        {"code.h", "s/^\\} cgen_relocation_info;/uint32_t added; &/", "old padding"},
+        {"jit.h", "s/^\\} cgen_replaceable_options;/void *added; &/", "old padding"},
     };
     (void)state;
     for (size_t i = 0; i < sizeof breaks / sizeof *breaks; i++) {

@@ -347,7 +347,7 @@ static void llvm_loads_every_kind_of_symbol(void **state) {
         linkage_add_sample(&f);
         linkage_caller(&f, "llvm.trap", linkage_constant(&f, "memcpy", 0, 5), 1);
         cgen_code *codes[] = {linkage_compile(&host), linkage_compile(&f)};
-        cgen_load_options options = {.size = sizeof options, .flags = CGEN_LOAD_PUBLISH};
+        cgen_jit_load_options options = {.size = sizeof options, .flags = CGEN_JIT_LOAD_PUBLISH};
         notes = 0;
         assert_non_null(cgen_jit_load(jit, codes[0], &options, &error));
         cgen_unit *unit = cgen_jit_load(jit, codes[1], NULL, &error);

@@ -51,7 +51,7 @@ static cgen_unit *load_sample(cgen_jit *jit) {
 /* Frees the fixture too. */
 static void assert_load_fails(cgen_jit *jit, fixture *f, cgen_error_code code, const char *part) {
     cgen_code *compiled = linkage_compile(f);
-    cgen_load_options options = {.size = sizeof options, .flags = CGEN_LOAD_PUBLISH};
+    cgen_jit_load_options options = {.size = sizeof options, .flags = CGEN_JIT_LOAD_PUBLISH};
     cgen_error error;
     assert_null(cgen_jit_load(jit, compiled, &options, &error));
     assert_contains(error.message, part);
@@ -115,7 +115,7 @@ static void nothing_is_writable_and_executable(void **state) {
                       cgen_module_find(f.module, "host_data"), 0);
     cgen_code *code = linkage_compile(&f);
     int calls = 0;
-    cgen_load_options options = {sizeof options, 0, check_mappings_during_load, &calls};
+    cgen_jit_load_options options = {sizeof options, 0, check_mappings_during_load, &calls};
     cgen_unit *unit = cgen_jit_load(*state, code, &options, NULL);
     cgen_code_free(code);
     assert_int_equal(calls, 6);
@@ -136,8 +136,8 @@ static void importers_keep_providers_alive(void **state) {
     linkage_constant(&f, "base", CGEN_HIDDEN, 5);
     linkage_constant(&f, "local", 0, 5);
     cgen_add_destructor(f.module, linkage_noter(&f, 9), 65535);
-    cgen_unit *base = load_fixture(*state, &f, CGEN_LOAD_PUBLISH);
-    cgen_unit *middle = load_caller(*state, "middle", "base", CGEN_LOAD_PUBLISH);
+    cgen_unit *base = load_fixture(*state, &f, CGEN_JIT_LOAD_PUBLISH);
+    cgen_unit *middle = load_caller(*state, "middle", "base", CGEN_JIT_LOAD_PUBLISH);
     cgen_unit *top = load_caller(*state, "top", "middle", 0);
     assert_true(cgen_jit_function(*state, "base") == cgen_unit_function(base, "base"));
     assert_true(!cgen_jit_function(*state, "top") && !cgen_jit_function(*state, "local"));
@@ -170,7 +170,7 @@ static cgen_unit *load_choice(cgen_jit *jit, uint64_t flags, const char *comdat,
     char caller[32];
     snprintf(caller, sizeof caller, "call_%d", (int)value);
     linkage_caller(&f, caller, choice, 0);
-    return load_fixture(jit, &f, CGEN_LOAD_PUBLISH);
+    return load_fixture(jit, &f, CGEN_JIT_LOAD_PUBLISH);
 }
 
 static void weak_definitions_yield(void **state) {
@@ -192,7 +192,7 @@ static void a_comdat_constructor_runs_once(void **state) {
         cgen_set_comdat(f.module, constructor, "variable");
         cgen_set_comdat(f.module, linkage_word(&f, "variable", CGEN_WEAK, 0), "variable");
         cgen_add_constructor(f.module, constructor, 65535);
-        load_fixture(*state, &f, CGEN_LOAD_PUBLISH);
+        load_fixture(*state, &f, CGEN_JIT_LOAD_PUBLISH);
     }
     assert_int_equal(notes, 1);
 }
@@ -200,7 +200,7 @@ static void a_comdat_constructor_runs_once(void **state) {
 static void units_share_thread_local_data(void **state) {
     fixture f = fixture_new("native");
     linkage_word(&f, "counter", CGEN_EXPORT | CGEN_THREAD_LOCAL, 3);
-    load_fixture(*state, &f, CGEN_LOAD_PUBLISH);
+    load_fixture(*state, &f, CGEN_JIT_LOAD_PUBLISH);
     f = fixture_new("native");
     linkage_address(&f, "get", cgen_declare_data(f.module, "counter", CGEN_THREAD_LOCAL));
     uint64_t *counter = (uint64_t *)(uintptr_t)unit_call(load_fixture(*state, &f, 0), "get");
@@ -258,7 +258,7 @@ static void resolver_comes_first_and_may_load(void **state) {
     fixture f = fixture_new("native");
     linkage_caller(&f, "call", linkage_declare(&f, "host_function", 0), 2);
     cgen_code *code = linkage_compile(&f);
-    cgen_load_options options = {sizeof options, 0, load_on_demand, *state};
+    cgen_jit_load_options options = {sizeof options, 0, load_on_demand, *state};
     assert_int_equal(unit_call(cgen_jit_load(*state, code, &options, NULL), "call"), 42);
     assert_int_equal(unit_call(cgen_jit_load(*state, code, NULL, NULL), "call"), 13);
     cgen_code_free(code);
@@ -405,7 +405,7 @@ static void survives_each_allocation_failing(void **state) {
     fixture f = fixture_new("native");
     linkage_add_sample(&f);
     cgen_code *code = linkage_compile(&f);
-    cgen_load_options publish = {.size = sizeof publish, .flags = CGEN_LOAD_PUBLISH};
+    cgen_jit_load_options publish = {.size = sizeof publish, .flags = CGEN_JIT_LOAD_PUBLISH};
     for (size_t nth = 1, failures = 1; failures; nth++) {
         test_allocator counter = {.fail_at = nth};
         cgen_jit_options options = {sizeof options, 0, test_allocator_of(&counter)};

@@ -142,7 +142,7 @@ typedef struct worker {
 
 static void *work(void *user) {
     worker *self = user;
-    cgen_load_options publish = {.size = sizeof publish, .flags = CGEN_LOAD_PUBLISH};
+    cgen_jit_load_options publish = {.size = sizeof publish, .flags = CGEN_JIT_LOAD_PUBLISH};
     while (!self->should_stop) {
         cgen_unit *provider = cgen_jit_load(self->jit, self->provider, &publish, NULL);
         cgen_unit *unit = cgen_jit_load(self->jit, self->user, NULL, NULL);
@@ -158,7 +158,7 @@ static void *work(void *user) {
 static void start_workers(cgen_jit *jit, worker *workers) {
     fixture f = fixture_new("native");
     linkage_constant(&f, "base", CGEN_EXPORT, 100);
-    load_fixture(jit, &f, CGEN_LOAD_PUBLISH);
+    load_fixture(jit, &f, CGEN_JIT_LOAD_PUBLISH);
     for (uint64_t i = 0; i < THREAD_COUNT; i++) {
         char name[32];
         snprintf(name, sizeof name, "provider_%d", (int)i);

@@ -241,7 +241,9 @@ static void saving_replaces_a_file_or_says_why_not(void **state) {
     cgen_error error;
     command_quiet("mkdir saved && echo old >saved/file && ln -s file saved/link");
     assert_true(cgen_save_file("saved/file", "first", 5, &error));
-    assert_prints("cat saved/file", "first");
+    assert_prints("cat saved/file && chmod 600 saved/file", "first");
+    assert_true(cgen_save_file("saved/file", "again", 5, &error));
+    assert_prints("stat -c %a saved/file", "600\n");
     assert_true(cgen_save_file("saved/link", "second", 6, &error));
     assert_prints("cat saved/file && test -L saved/link && ls -A saved", "secondfile\nlink\n");
     assert_false(cgen_save_file("saved/missing/file", "", 0, &error));

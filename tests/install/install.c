@@ -98,9 +98,9 @@ static void api_example_builds_with_pkg_config(void **state) {
 
 static void write_llvm_example(void) {
     command_quiet("sed -e '1i #include <cgen-llvm.h>' -e 's/cgen_context_new(\"native\", NULL)/"
-                  "({ cgen_context_options o = {0}; cgen_llvm_register(\\&o);"
+                  "({ cgen_context_options o = {sizeof o, .back_end = cgen_llvm_back_end()};"
                   " cgen_context_new(\"llvm\", \\&o); })/' " EXAMPLE " >llvm.c && "
-                  "grep -q cgen_llvm_register llvm.c");
+                  "grep -q cgen_llvm_back_end llvm.c");
 }
 
 static void llvm_library_is_used_through_pkg_config(void **state) {
@@ -109,7 +109,8 @@ static void llvm_library_is_used_through_pkg_config(void **state) {
         command_quiet("! ls " LIB "/pkgconfig | grep llvm");
         return;
     }
-    assert_prints("nm -Dj --defined-only " LIB "/libcgen-llvm.so", "cgen_llvm_register\n");
+    assert_prints("nm -Dj --defined-only " LIB "/libcgen-llvm.so",
+                  "CGEN_0\ncgen_llvm_back_end@@CGEN_0\n");
     write_llvm_example();
     command_quiet("'" CC "' llvm.c $(" PKG_CONFIG " --cflags --libs cgen-llvm)");
     assert_prints("LD_LIBRARY_PATH=" LIB " ./a.out", EXAMPLE_OUTPUT);

@@ -81,7 +81,7 @@ static void refuses_bad_modules(void **state) {
         {"define void @f(ptr addrspace(256) %x) { ret void }", "addrspace(256)"},
         {"define void @f(<vscale x 2 x i8> %x) { ret void }", "vscale"},
         {"define void @f(ptr nest %x) { ret void }", "the attribute `nest`"},
-        {"define void @f([4 x double] alignstack(16) %x) { ret void }", "`alignstack`"},
+        {"define void @f(double alignstack(16) %x) { ret void }", "`alignstack`"},
         {"define void @f() naked { unreachable }", "the attribute `naked`"},
         {"define win64cc void @f() { ret void }", "the calling convention `cc 79`"},
         {"define fastcc void @f() { ret void }", "not local"},
@@ -347,6 +347,26 @@ static void reads_extra_arguments_as_clang_means_on_xtensa(void **state) {
 }
 #endif
 
+#if defined CGEN_TARGET_ARM && defined CGEN_TARGET_AARCH64
+/* The float registers are full, so `first` is on the stack. AArch64's frame takes 16 bytes. */
+static void aligns_floats_on_the_stack_as_their_struct(void **state) {
+    (void)state;
+    static const char *const cases[][3] = {{"thumbv7em-none-eabihf", "8", "[sp, #0x8]"},
+                                           {"aarch64-linux-gnu", "16", "sp, #0x20"}};
+    file_write_text("in.c", "typedef struct { double a, b, c, d; } four;\n"
+                            "typedef struct { _Alignas(N) float a; float b[N / 4 - 1]; } aligned;\n"
+                            "float f(four x, four y, float first, aligned v) { return v.a; }\n");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        command_quiet("clang-22 --target=%s -DN=%s -O2 -emit-llvm -c in.c && " CGEN_LLC
+                      " -O2 in.bc -o out.o",
+                      cases[i][0], cases[i][1]);
+        char *listing = command_output("llvm-objdump-22 -d out.o");
+        assert_contains(listing, cases[i][2]);
+        free(listing);
+    }
+}
+#endif
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(describes_itself),
@@ -363,6 +383,9 @@ int main(void) {
         cmocka_unit_test(keeps_freestanding_loops),
         cmocka_unit_test(makes_no_frame_on_early_exits),
         cmocka_unit_test(follows_the_abi_and_features_or_refuses),
+#if defined CGEN_TARGET_ARM && defined CGEN_TARGET_AARCH64
+        cmocka_unit_test(aligns_floats_on_the_stack_as_their_struct),
+#endif
 #ifdef CGEN_TARGET_XTENSA
         cmocka_unit_test(reads_extra_arguments_as_clang_means_on_xtensa),
 #endif

@@ -78,8 +78,8 @@ cgen_context *rig_context_new(const char *target) {
     if (strncmp(target, "llvm", 4) == 0) {
         void *library = dlopen(LLVM_LIBRARY, RTLD_NOW);
         assert_non_null(library);
-        ((void (*)(cgen_context_options *))(uintptr_t)dlsym(library, "cgen_llvm_register"))(
-            &options);
+        uintptr_t function = (uintptr_t)dlsym(library, "cgen_llvm_back_end");
+        options.back_end = ((const cgen_back_end *(*)(void))function)();
     }
 #endif
     return cgen_context_new(target, &options);
@@ -252,7 +252,7 @@ static bool call_guarded(cgen_function function) {
 bool rig_run_jit(rig *r, size_t size) {
     cgen_code *code = compile(r);
     cgen_error error;
-    cgen_load_options options = {.size = sizeof options, .resolve = resolve_import};
+    cgen_jit_load_options options = {.size = sizeof options, .resolve = resolve_import};
     cgen_jit *jit = cgen_jit_new(NULL, &error);
     cgen_unit *unit = jit ? cgen_jit_load(jit, code, &options, &error) : NULL;
     cgen_code_free(code);

@@ -20,7 +20,7 @@ int jit_teardown(void **state) {
 cgen_unit *load_fixture(cgen_jit *jit, fixture *f, uint64_t flags) {
     cgen_code *code = linkage_compile(f);
     cgen_error error;
-    cgen_load_options options = {.size = sizeof options, .flags = flags};
+    cgen_jit_load_options options = {.size = sizeof options, .flags = flags};
     cgen_unit *unit = cgen_jit_load(jit, code, &options, &error);
     cgen_code_free(code);
     assert_string_equal(error.message, "");

@@ -67,6 +67,8 @@ static void ask_about_type(session *s) {
     char name[64];
     cgen_type_name(s->context, type, name, draw(s) % sizeof name);
     cgen_type_flags(s->context, type);
+    cgen_type_fixed_count(s->context, type);
+    cgen_type_attributes(s->context, type, 0);
     cgen_type_alignment(s->context, type);
     uint64_t index = draw_number(s);
     keep(s, TYPES, cgen_type_member(s->context, type, index).id);

@@ -103,8 +103,8 @@ static void load(const cgen_code *code, uint64_t jit_flags, cgen_allocator alloc
     cgen_error error;
     cgen_jit_options options = {.size = sizeof options, .flags = jit_flags, .allocator = allocator};
     cgen_jit *jit = cgen_jit_new(&options, &error);
-    cgen_load_options how = {
-        .size = sizeof how, .flags = CGEN_LOAD_PUBLISH, .resolve = resolve_any};
+    cgen_jit_load_options how = {
+        .size = sizeof how, .flags = CGEN_JIT_LOAD_PUBLISH, .resolve = resolve_any};
     note_call(result, jit && cgen_jit_load(jit, code, &how, &error), &error);
     cgen_jit_free(jit);
 }

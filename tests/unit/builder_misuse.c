@@ -122,7 +122,7 @@ static void wrong_operations_and_flags(void **state) {
         uint64_t flag = UINT64_C(1) << bit;
         cgen_binary(s->b, CGEN_OP_AND, s->wide, s->wide, flag);
         expect(s, CGEN_ERROR_ARGUMENT, "cgen_binary", "flag");
-        if (bit >= 10 && !(flag & cgen_alias_tags(7, 255))) {
+        if (bit >= 8 && !(flag & (CGEN_VOLATILE | CGEN_EXACT_BYTES | cgen_alias_tags(7, 255)))) {
             cgen_load(s->b, s->u32, s->pointer, flag);
             expect(s, CGEN_ERROR_ARGUMENT, "cgen_load", "flag");
         }

@@ -199,7 +199,8 @@ static void fill(cgen_context *c) {
         cgen_data_pointer(m, data, 8, cgen_string(m, name, 4), 0);
         cgen_set_section(m, data, name);
         cgen_source_file(m, name);
-        cgen_add_constructor(m, function, i);
+        cgen_type plain = cgen_signature(c, cgen_void(c), NULL, 0, 0);
+        cgen_add_constructor(m, cgen_declare_function(m, NULL, plain, 0), i);
     }
 }
 

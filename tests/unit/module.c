@@ -250,9 +250,74 @@ static void bad_definitions_are_refused(void **state) {
     assert_error(c, CGEN_ERROR_TYPE, "is not a function or data");
     cgen_add_destructor(m, f, 65536);
     assert_error(c, CGEN_ERROR_ARGUMENT, "priority");
+    cgen_type large = cgen_array(c, cgen_ptr(c), 4);
+    cgen_add_constructor(m, cgen_declare_function(m, NULL, cgen_signature(c, large, NULL, 0, 0), 0),
+                         0);
+    assert_error(c, CGEN_ERROR_TYPE, "a loader cannot call");
     cgen_add_constructor(m, (cgen_symbol){0}, 0);
     assert_error(c, CGEN_ERROR_HANDLE, "cgen_add_constructor");
     assert_int_equal(record(m, import)->state, IR_DECLARED);
+}
+
+static void signatures_describe_their_parameters(void **state) {
+    cgen_context *c = ((cgen_module *)*state)->context;
+    cgen_type array = cgen_array(c, cgen_ptr(c), 4);
+    const uint64_t attributes = CGEN_BY_ADDRESS | cgen_align(16);
+    cgen_type variadic = cgen_signature_with(c, array, &array, &attributes, 1, CGEN_VARIADIC);
+    cgen_type call = cgen_signature_extend(c, variadic, &array, NULL, 1);
+    assert_int_equal(cgen_type_count(c, call), 2);
+    assert_int_equal(cgen_type_fixed_count(c, call), 1);
+    assert_int_equal(cgen_type_fixed_count(c, array), 0);
+    assert_int_equal(cgen_type_attributes(c, call, 0), attributes);
+    assert_int_equal(cgen_type_attributes(c, call, 1), 0);
+    assert_no_error(c);
+    cgen_type_attributes(c, array, 0);
+    assert_error(c, CGEN_ERROR_TYPE, "is not a signature");
+}
+
+/* Were two the same, CGEN_WEAK on a compare-exchange would silently mean something else. */
+static void flags_of_different_calls_differ(void **state) {
+    (void)state;
+    const uint64_t flags[] = {CGEN_CONVENTION_MASK,
+                              CGEN_EXPORT,
+                              CGEN_HIDDEN,
+                              CGEN_WEAK,
+                              CGEN_THREAD_LOCAL,
+                              CGEN_READ_ONLY,
+                              CGEN_RETURNS_TWICE,
+                              CGEN_EVAL_ONLY,
+                              CGEN_ALWAYS_INLINE,
+                              CGEN_NEVER_INLINE,
+                              CGEN_PREFER_INLINE,
+                              CGEN_COLD,
+                              CGEN_NO_RETURN,
+                              CGEN_PURE,
+                              CGEN_NO_MEMORY,
+                              CGEN_FRESH_RESULT,
+                              CGEN_TAIL_CALL,
+                              CGEN_VOLATILE,
+                              CGEN_EXACT_BYTES,
+                              CGEN_SINGLE_THREAD,
+                              CGEN_MAY_FAIL,
+                              CGEN_VARIADIC,
+                              CGEN_LOWERED,
+                              CGEN_BY_ADDRESS,
+                              CGEN_RESULT_ADDRESS,
+                              CGEN_UNCHECKED,
+                              CGEN_TRAP_SIGNED,
+                              CGEN_TRAP_UNSIGNED,
+                              CGEN_TRAP_INVALID,
+                              CGEN_NO_SIGNED_OVERFLOW,
+                              CGEN_NO_UNSIGNED_OVERFLOW,
+                              CGEN_NO_REMAINDER,
+                              CGEN_LIKELY,
+                              CGEN_UNLIKELY,
+                              cgen_alias_tags(7, 255)};
+    uint64_t seen = 0;
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        assert_int_equal(seen & flags[i], 0);
+        seen |= flags[i];
+    }
 }
 
 static void symbols_describe_themselves(void **state) {
@@ -287,12 +352,18 @@ static void symbols_describe_themselves(void **state) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_module, free_module)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST(many_symbols_are_found_by_name),  TEST(symbols_describe_themselves),
-        TEST(data_is_copied_and_aligned),      TEST(zeros_take_no_memory),
-        TEST(equal_names_are_shared),          TEST(references_never_overlap),
-        TEST(helpers_pass_over_local_symbols), TEST(removing_names_keeps_the_others),
-        TEST(modules_are_freed_in_any_order),  TEST(bad_declarations_are_refused),
-        TEST(bad_definitions_are_refused)};
+    const struct CMUnitTest tests[] = {TEST(many_symbols_are_found_by_name),
+                                       TEST(symbols_describe_themselves),
+                                       TEST(signatures_describe_their_parameters),
+                                       TEST(flags_of_different_calls_differ),
+                                       TEST(data_is_copied_and_aligned),
+                                       TEST(zeros_take_no_memory),
+                                       TEST(equal_names_are_shared),
+                                       TEST(references_never_overlap),
+                                       TEST(helpers_pass_over_local_symbols),
+                                       TEST(removing_names_keeps_the_others),
+                                       TEST(modules_are_freed_in_any_order),
+                                       TEST(bad_declarations_are_refused),
+                                       TEST(bad_definitions_are_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -135,9 +135,31 @@ static void printing_can_fail(void **state) {
     cgen_context_free(c);
 }
 
+static bool free_module(void *user, const void *bytes, size_t size) {
+    (void)bytes;
+    (void)size;
+    cgen_module_free(user);
+    return true;
+}
+
+static void a_callback_cannot_free_the_module(void **state) {
+    (void)state;
+    cgen_context *c = cgen_context_new("x86_64-linux", NULL);
+    cgen_module *m = cgen_module_new(c, "m");
+    for (int i = 0; i < 1000; i++) {
+        cgen_string(m, "text", 4);
+    }
+    assert_false(cgen_print_module(m, free_module, m));
+    assert_error(c, CGEN_ERROR_STRUCTURE, "printed");
+    cgen_module_free(m);
+    assert_no_error(c);
+    cgen_context_free(c);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbols_are_printed), cmocka_unit_test(control_flow_is_printed),
-        cmocka_unit_test(constants_and_flags_are_printed), cmocka_unit_test(printing_can_fail)};
+        cmocka_unit_test(constants_and_flags_are_printed), cmocka_unit_test(printing_can_fail),
+        cmocka_unit_test(a_callback_cannot_free_the_module)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -185,9 +185,9 @@ static void skip_word(assignment *state) {
 static bool assign_lowered_value(assignment *state, ir_member param) {
     cgen_context *context = state->all.context;
     piece whole = piece_of(state, param.type);
+    uint32_t stated = ir_stated_alignment(param.offset);
+    whole.alignment = !stated ? whole.alignment : stated >= DOUBLEWORD ? DOUBLEWORD : WORD;
     if (param.offset & CGEN_BY_ADDRESS) {
-        uint32_t stated = ir_stated_alignment(param.offset);
-        whole.alignment = !stated ? whole.alignment : stated >= DOUBLEWORD ? DOUBLEWORD : WORD;
         whole.is_by_address = true;
         assign_words(state, whole, state->all.stack_size == 0);
         if (whole.size == 0) {

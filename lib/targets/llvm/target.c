@@ -219,7 +219,7 @@ static void end(back_end_job *job) {
     LLVMContextDispose(out->llvm);
 }
 
-void cgen_llvm_register(cgen_context_options *options) {
+const cgen_back_end *cgen_llvm_back_end(void) {
     static const cgen_back_end back_end = {.stamp = BACK_END_STAMP,
                                            .name = "llvm",
                                            .feature_names = feature_names,
@@ -230,8 +230,5 @@ void cgen_llvm_register(cgen_context_options *options) {
                                            .add_function = add_function,
                                            .finish = finish,
                                            .end = end};
-    if (options && (options->size == 0 || options->size >= sizeof *options)) {
-        options->size = options->size ? options->size : sizeof *options;
-        options->back_end = &back_end;
-    }
+    return &back_end;
 }
