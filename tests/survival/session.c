@@ -25,8 +25,8 @@ uint64_t draw_flags(session *s) {
                  : byte >= 244   ? cgen_align(draw_number(s))
                  : byte >= 240   ? cgen_alias_tags(byte % 3, draw(s) % 3)
                  : byte >= 226   ? cgen_align(UINT64_C(1) << (byte - 226))
-                 : byte >= 208   ? UINT64_C(1) << (byte - 200)
-                                 : UINT64_C(1) << (8 + byte % 4);
+                 : byte >= 224   ? CGEN_LIKELY << byte % 2
+                                 : UINT64_C(1) << (8 + draw(s) % 32);
     }
     return flags;
 }
