@@ -14,6 +14,16 @@ cgen_add_test(fuzz_programs_others SOAK TIMEOUT 36000 LABELS fuzz
 if(CGEN_TARGETS STREQUAL all)
     cgen_add_test(fuzz_programs_handed_over SOAK LABELS fuzz
                   COMMAND fuzz_programs "@(c|llvm)-*" 5000)
+    # Faults of their optimizers that take a whole random program to show: LLVM's remainder of one
+    # bit, LLVM's loop that counts in a float, and GCC's predictive commoning.
+    if(CGEN_LLVM)
+        cgen_add_test(fuzz_llvm_remainder LABELS fuzz COMMAND fuzz_programs llvm-jit 1 18487)
+        cgen_add_test(fuzz_llvm_counter LABELS fuzz COMMAND fuzz_programs llvm-jit 1 20903)
+    endif()
+    cgen_add_test(fuzz_gcc_commoning SOAK LABELS fuzz COMMAND fuzz_programs c-gcc-optimized 1 50674)
+    foreach(row IN ITEMS c-gcc llvm-x86_64 llvm-jit)
+        cgen_add_test(fuzz_programs_${row} SOAK LABELS fuzz COMMAND fuzz_programs ${row} 100000)
+    endforeach()
 endif()
 
 cgen_add_test_program(fuzz_findings findings.c)

@@ -258,6 +258,34 @@ static void a_result_is_all_padding(void **state) {
     rig_free(&r);
 }
 
+/* f(a, b, n) is a if n is 0, and else f(b, 2, n - 1). */
+static void a_parameter_moves_forward_in_recursion(void **state) {
+    rig r = rig_new(*state);
+    cgen_type word = cgen_usize(r.context);
+    cgen_type signature = cgen_signature(r.context, word, (cgen_type[]){word, word, word}, 3, 0);
+    cgen_symbol function = cgen_declare_function(r.module, NULL, signature, CGEN_NEVER_INLINE);
+    cgen_builder *b = cgen_function_begin(r.module, function);
+    cgen_block done = cgen_block_new(b), deeper = cgen_block_new(b);
+    cgen_value zero = cgen_const_zero(b, word);
+    cgen_branch(b, cgen_compare(b, CGEN_EQ, cgen_param(b, 2), zero), done, deeper, 0);
+    cgen_set_block(b, done);
+    cgen_ret(b, cgen_param(b, 0));
+    cgen_set_block(b, deeper);
+    cgen_value less = cgen_sub(b, cgen_param(b, 2), cgen_const_uint(b, word, 1), 0);
+    const cgen_value next[] = {cgen_param(b, 1), cgen_const_uint(b, word, 2), less};
+    cgen_ret(b, cgen_call(b, function, next, 3, 0));
+    cgen_function_end(b);
+    b = rig_begin(&r);
+    zero = cgen_const_zero(b, word);
+    cgen_value result =
+        cgen_call(b, function, (cgen_value[]){zero, zero, hidden_word(&r, b, 3)}, 3, 0);
+    cgen_type u8 = cgen_uint(r.context, 8);
+    cgen_store(b, u8, cgen_address(b, r.output), cgen_trunc(b, u8, result), 0);
+    rig_end(b);
+    assert_int_equal(*rig_run(&r, 1), 2);
+    rig_free(&r);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_branch_enters_an_irreducible_loop),
@@ -271,6 +299,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_variadic_argument_takes_a_register_that_was_passed_over),
         cmocka_unit_test(exact_bytes_are_cut_to_their_width),
         cmocka_unit_test(a_result_is_all_padding),
+        cmocka_unit_test(a_parameter_moves_forward_in_recursion),
     };
     return rig_run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : "*") != 0;
 }

@@ -128,14 +128,15 @@ static void write_pragmas(c_writer *out) {
 
 /* These keep a compiler from giving names a meaning, and from turning a loop into a call of the C
  * library. Clang sees through a label, and so reaches imports through a volatile pointer; their
- * types need only agree with the definitions in the ABI. */
+ * types need only agree with the definitions in the ABI. GCC 12's predictive commoning loses stores
+ * that overlap in part. */
 static const char dialects[] =
     "#ifdef __clang__\n"
     "#define CG_FUNCTION __attribute__((no_builtin, no_sanitize(\"function\")))\n"
     "#define CG_IMPORT(f) ((__typeof__(&f) volatile){f})\n"
     "#else\n"
     "#ifdef __GNUC__\n"
-    "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\")\n"
+    "#pragma GCC optimize(\"no-tree-loop-distribute-patterns\", \"no-predictive-commoning\")\n"
     "#endif\n"
     "#define CG_FUNCTION\n"
     "#define CG_IMPORT(f) f\n"

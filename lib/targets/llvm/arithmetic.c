@@ -1,6 +1,8 @@
 /* Values, and the operations that only compute. Integers may have any width. */
 #include "targets/llvm/llvm.h"
 
+#include <float.h>
+
 LLVMTypeRef llvm_type(const llvm_writer *out, ir_type_id type) {
     switch (type) {
     case IR_VOID:
@@ -204,6 +206,22 @@ static LLVMValueRef swap_bytes(const llvm_writer *out, LLVMValueRef value) {
     return resize(out, value, bits, false);
 }
 
+/* LLVM 22 may count a loop in a float, whose start it takes from a double. It must not see the
+ * integers that a double cannot hold, and that an f80 or an f128 can. */
+static LLVMValueRef hide_from_loops(const llvm_writer *out, const ir_instruction *conversion,
+                                    LLVMValueRef integer) {
+    static const char constraints[] = "=r,0";
+    if (!out->job->options->level || conversion->type < IR_F80 ||
+        width_of(integer) <= DBL_MANT_DIG) {
+        return integer;
+    }
+    integer = resize(out, integer, 64, conversion->opcode == IR_INT_TO_FLOAT);
+    LLVMTypeRef word = LLVMTypeOf(integer), type = LLVMFunctionType(word, &word, 1, false);
+    LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, constraints, sizeof constraints - 1, false,
+                                            false, LLVMInlineAsmDialectATT, false);
+    return LLVMBuildCall2(out->builder, type, nothing, &integer, 1, "");
+}
+
 static LLVMValueRef compute_by_table(const llvm_writer *out, const ir_instruction *it,
                                      LLVMValueRef *operands, unsigned count) {
     LLVMTypeRef type = llvm_type(out, it->type), from = LLVMTypeOf(operands[0]);
@@ -249,6 +267,12 @@ LLVMValueRef llvm_compute(llvm_writer *out, const ir_instruction *it) {
     case IR_SSHL_OVERFLOWS:
     case IR_USHL_OVERFLOWS:
         return shift_overflows(out, it->opcode == IR_SSHL_OVERFLOWS, x, y);
+    case IR_SREM:
+        /* LLVM 22 finds no possible value for this on one bit. */
+        return it->type == IR_U1 ? llvm_number(out, 1, 0) : compute_by_table(out, it, operands, 2);
+    case IR_INT_TO_FLOAT:
+    case IR_UINT_TO_FLOAT:
+        return compute_by_table(out, it, (LLVMValueRef[]){hide_from_loops(out, it, x)}, 1);
     case IR_NEG:
         return LLVMBuildNeg(b, x, "");
     case IR_NOT:

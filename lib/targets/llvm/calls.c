@@ -416,6 +416,20 @@ static LLVMValueRef result_of(const llvm_writer *out, const llvm_prototype *prot
                         llvm_type(out, part->type));
 }
 
+/* If a function passes one of its parameters to itself as an earlier one, LLVM 22 may go on taking
+ * the earlier one for a constant. It does not when an instruction lies between. */
+static void freeze_for_recursion(const llvm_writer *out, const ir_instruction *call,
+                                 LLVMValueRef *arguments, uint32_t count) {
+    uint32_t callee = ir_callee(out->function->instructions, call);
+    bool may_recurse = callee ? callee == out->function->symbol
+                              : ir_call_signature(call) == out->function->signature;
+    for (uint32_t i = 0; may_recurse && i + 1 < count; i++) {
+        arguments[i] = LLVMIsAInstruction(arguments[i]) || LLVMIsAArgument(arguments[i])
+                           ? LLVMBuildFreeze(out->builder, arguments[i], "")
+                           : arguments[i];
+    }
+}
+
 void llvm_write_call(llvm_writer *out, ir_ref ref) {
     const ir_instruction *call = &out->function->instructions[ref];
     const llvm_prototype *prototype = llvm_prototype_of(out, ir_call_signature(call));
@@ -430,6 +444,7 @@ void llvm_write_call(llvm_writer *out, ir_ref ref) {
     for (uint32_t i = 0; i < prototype->slots.count; i++) {
         arguments[i] = argument_for(out, abi, prototype->slots.items[i], values);
     }
+    freeze_for_recursion(out, call, arguments, prototype->slots.count);
     const ir_instruction *callee = &out->function->instructions[call->a];
     if (callee->opcode == IR_SYMBOL && out->source->symbols.items[callee->a].state == IR_DECLARED) {
         llvm_global(out, callee->a, prototype->type);
