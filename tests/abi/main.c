@@ -24,6 +24,7 @@ static struct {
 
 static bool suits(const abi_world *world, const abi_case *test, const abi_type *type) {
     uint32_t limit = test->fixed_count < test->count ? world->peers->variadic_alignment : 0;
+    limit = type->size == 0 && world->peers->counts_empty_members ? 4 : limit;
     return type->is_argument &&
            (!limit || cgen_type_alignment(world->rig.context, type->type) <= limit);
 }
@@ -193,14 +194,15 @@ static void check_verdicts(const char *source, const uint8_t *verdicts, uint32_t
     assert_int_equal(failures, 0);
 }
 
-static void run_against(const rig_row *row, dialect language, const char *flags, uint32_t count) {
+static void run_batch(const rig_row *row, dialect language, const char *flags, uint32_t count,
+                      uint64_t batch) {
     const char *source = language == DIALECT_LLVM ? "peer.ll" : "peer.c";
     abi_world *world = malloc(sizeof *world);
     assert_non_null(world);
     *world = (abi_world){.peers = row->peers,
                          .language = language,
                          .rig = rig_new(row),
-                         .random = {2 * settings.seed + (row->level != 0)},
+                         .random = {2 * settings.seed + (row->level != 0) + (batch << 32)},
                          .source = fopen(source, "w")};
     assert_non_null(world->source);
     write_preamble(world);
@@ -217,6 +219,17 @@ static void run_against(const rig_row *row, dialect language, const char *flags,
                    rig_run(&world->rig, 2 * (size_t)count), 2 * count);
     rig_free(&world->rig);
     free(world);
+}
+
+/* Xtensa's assembler takes far more than linear time on a long file. */
+static void run_against(const rig_row *row, dialect language, const char *flags, uint32_t count) {
+    enum {
+        BATCH_SIZE = 250
+    };
+    for (uint32_t done = 0; done < count; done += BATCH_SIZE) {
+        uint32_t left = count - done;
+        run_batch(row, language, flags, left < BATCH_SIZE ? left : BATCH_SIZE, done / BATCH_SIZE);
+    }
 }
 
 static void agrees_with_peers(void **state) {

@@ -38,9 +38,11 @@ typedef struct rig_peers {
     /* The most aligned type that gcc's variadic functions agree on with its own calls; 0 for any.
      */
     uint32_t variadic_alignment;
-    bool loses_partial_words; /* LLVM does, at the end of a `byval` that is in registers */
+    /* LLVM does, at the end of a `byval` that is in registers; or it misaligns what follows. */
+    bool loses_partial_words;
     bool misplaces_float_after_bit_int; /* clang does, when it takes a struct from two registers */
-    bool counts_empty_members; /* gcc does, against the ABI, if they are unions or arrays */
+    /* gcc does, against the ABI, if they are unions or arrays. It also aligns an empty argument. */
+    bool counts_empty_members;
     /* If not 0, a CGEN_LOWERED signature is LLVM's only for members that are scalars up to this
      * many bytes, and for no vector. */
     uint32_t widest_lowered_member;

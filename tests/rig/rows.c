@@ -95,11 +95,13 @@ static const rig_peers windowed_peers = {
     .gcc = "$RIG/program/xtensa/gcc windowed",
     .clang = XTENSA_CLANG " -Wa,--abi-windowed -Xclang -target-feature -Xclang +windowed",
     .widest_vector = 16,
-    .variadic_alignment = 8};
+    .variadic_alignment = 8,
+    .loses_partial_words = true};
 static const rig_peers call0_peers = {.gcc = "$RIG/program/xtensa/gcc call0",
                                       .clang = XTENSA_CLANG,
                                       .widest_vector = 16,
-                                      .variadic_alignment = 8};
+                                      .variadic_alignment = 8,
+                                      .loses_partial_words = true};
 
 #define XTENSA_PROGRAM(abi)                                                                        \
     .run = rig_run_program, .prepare = "$RIG/program/xtensa/gcc " #abi " -c $RIG/program/main.c",  \

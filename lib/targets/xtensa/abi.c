@@ -47,7 +47,9 @@ static void assign_c_argument(assignment *state, ir_member param) {
     uint32_t alignment =
         argument_alignment(max_u32(type->alignment, ir_stated_alignment(param.offset)));
     uint64_t first = align_up(state->next, alignment / WORD);
-    bool fits = first * WORD + type->size <= (uint64_t)state->limit * WORD;
+    /* Once the stack is in use, even an empty value aligns it. */
+    bool fits =
+        first * WORD + type->size <= (uint64_t)state->limit * WORD && !state->parts.stack_size;
     state->next = fits ? (uint32_t)first : state->limit;
     if (!fits) {
         state->parts.stack_size = align_up(state->parts.stack_size, alignment);
