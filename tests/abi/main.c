@@ -24,7 +24,11 @@ static struct {
 
 static bool suits(const abi_world *world, const abi_case *test, const abi_type *type) {
     uint32_t limit = test->fixed_count < test->count ? world->peers->variadic_alignment : 0;
-    limit = type->size == 0 && world->peers->counts_empty_members ? 4 : limit;
+    /* gcc's calls align the stack for an empty argument, but its va_arg does not. */
+    if (type->size == 0 &&
+        (world->peers->counts_empty_members || test->fixed_count < test->count)) {
+        limit = 4;
+    }
     return type->is_argument &&
            (!limit || cgen_type_alignment(world->rig.context, type->type) <= limit);
 }

@@ -124,7 +124,7 @@ static const rig_peers riscv64_peers = {.gcc = "riscv64-linux-gnu-gcc",
     LINUX_PROGRAM("riscv64-linux-gnu-gcc", "qemu-riscv64 -L /usr/riscv64-linux-gnu ")
 
 /* A row for QEMU's RV32 machine, with only the extensions in `letters`. */
-#define RISCV32_ROW(letters, abi, library)                                                         \
+#define RISCV32_ROW(letters, abi, library, lowered)                                                \
     .run = rig_run_program,                                                                        \
     .prepare =                                                                                     \
         "$RIG/program/riscv32-link " letters "_zicsr " abi " -O1 -c $RIG/program/riscv32.c",       \
@@ -138,13 +138,14 @@ static const rig_peers riscv64_peers = {.gcc = "riscv64-linux-gnu-gcc",
                            .widest_vector = 16,                                                    \
                            .counts_empty_members = true,                                           \
                            .misplaces_float_after_bit_int = true,                                  \
-                           .widest_lowered_member = 8},                                            \
+                           .widest_lowered_member = (lowered)},                                    \
     .can_race = true, .thinning = 48
 #endif
 
 #ifdef CGEN_TARGET_ARM
+/* With NEON, gcc takes its own temporaries to be more aligned than they are. */
 static const rig_peers arm_linux_peers = {
-    .gcc = "arm-linux-gnueabihf-gcc -mfpu=neon",
+    .gcc = "arm-linux-gnueabihf-gcc",
     .clang = "clang-22 --target=thumbv7-linux-gnueabihf -mfpu=neon",
     .widest_bit_int = 128,
     .widest_vector = 32,
@@ -299,27 +300,27 @@ static const rig_row rows[] = {
     {.name = "riscv32-none",
      .is_for_soak = true,
      .target = "riscv32-none",
-     RISCV32_ROW("imac", "ilp32", "imac")},
-    {.name = "esp32c3", .target = "esp32c3", RISCV32_ROW("imc", "ilp32", "im")},
+     RISCV32_ROW("imac", "ilp32", "imac", 8)},
+    {.name = "esp32c3", .target = "esp32c3", RISCV32_ROW("imc", "ilp32", "im", 8)},
     {.name = "riscv32-ilp32d",
      .target = "riscv32-none,+f,+d",
-     RISCV32_ROW("imafdc", "ilp32d", "imafdc")},
+     RISCV32_ROW("imafdc", "ilp32d", "imafdc", 8)},
     {.name = "riscv32-ilp32f",
      .is_for_soak = true,
      .target = "riscv32-none,+f",
-     RISCV32_ROW("imafc", "ilp32f", "imafc")},
+     RISCV32_ROW("imafc", "ilp32f", "imafc", 8)},
     {.name = "riscv32-ilp32f-with-d",
      .is_for_soak = true,
      .target = "riscv32-none,+f,+d,+ilp32f",
-     RISCV32_ROW("imafdc", "ilp32f", "imafc")},
+     RISCV32_ROW("imafdc", "ilp32f", "imafc", 4)},
     {.name = "riscv32-ilp32-with-d",
      .is_for_soak = true,
      .target = "riscv32-none,+f,+d,+ilp32",
-     RISCV32_ROW("imafdc", "ilp32", "imac")},
+     RISCV32_ROW("imafdc", "ilp32", "imac", 4)},
     {.name = "riscv32-base",
      .is_for_soak = true,
      .target = "riscv32-none,-m,-a,-c,+atomic-calls",
-     RISCV32_ROW("i", "ilp32", "i")},
+     RISCV32_ROW("i", "ilp32", "i", 8)},
 #endif
 #ifdef CGEN_TARGET_C
     {.name = "c-gcc",
@@ -404,7 +405,7 @@ static const rig_row rows[] = {
      .is_for_soak = true},
     {.name = "llvm-riscv32",
      .target = "llvm,+riscv32-none,+f,+d",
-     RISCV32_ROW("imafdc", "ilp32d", "imafdc"),
+     RISCV32_ROW("imafdc", "ilp32d", "imafdc", 8),
      .is_handed_over = true,
      .is_for_soak = true},
 #endif

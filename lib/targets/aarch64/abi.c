@@ -183,6 +183,8 @@ static bool assign_lowered_value(assignment *state, ir_member param, bool is_res
     alignment = alignment ? alignment : whole->alignment;
     if (param.offset & CGEN_BY_ADDRESS) {
         ir_assign_copy(&state->made, whole->size, alignment);
+        /* LLVM gives even an empty object a slot. */
+        state->made.stack_size += whole->size == 0 ? WORD : 0;
         return true;
     }
     bool fits = true;

@@ -17,7 +17,7 @@ static void assign(ir_assignment *state, ir_member param) {
         for (uint32_t at = 0; at < type->size; at += word) {
             ir_assign_register(state, ir_integer_part(type, at, min_u32(type->size, word)), 0);
         }
-    } else if (type->size || !is_value) {
+    } else if (type->size) {
         ir_assign_copy(state, type->size, type->alignment);
     }
 }
@@ -92,7 +92,7 @@ static ir_type_id wrapped_type(const c_writer *out, ir_member param, bool is_ext
 }
 
 static bool is_passed(const c_writer *out, ir_member param) {
-    return type_of(out, param.type)->size || param.offset & CGEN_BY_ADDRESS;
+    return type_of(out, param.type)->size != 0;
 }
 
 /* va_start names the last fixed parameter, which must be of a type that C does not promote. */
