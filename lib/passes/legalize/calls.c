@@ -6,7 +6,8 @@
 
 enum {
     LARGEST_GATHERED_PART = 8,
-    LARGEST_GATHERED_LEAF = 16
+    LARGEST_GATHERED_LEAF = 16,
+    PREFERRED_ALIGNMENT = 16
 };
 
 /* The parts of one parameter or result, and the IR value of each. */
@@ -279,7 +280,9 @@ void legal_call_begin(legalizer *pass, legal_call *call, ir_type_id signature) {
     *call = (legal_call){.signature = signature, .abi = parts ? abi : NULL, .parts = parts};
     ir_type_id result = type_of(pass, signature)->element;
     if (parts && ir_has_hidden_result(abi)) {
-        call->result = legal_new_slot(pass, result, 0);
+        /* LLVM takes such a result to have its preferred alignment, which is at most this. */
+        bool is_lowered = (type_of(pass, signature)->flags & CGEN_LOWERED) != 0;
+        call->result = legal_new_slot(pass, result, is_lowered ? PREFERRED_ALIGNMENT : 0);
         parts[call->part++] = call->result.image.address;
     } else {
         call->result = legal_in_pieces(pass, IR_VOID);

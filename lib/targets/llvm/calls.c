@@ -3,10 +3,6 @@
  * with padding for the places between them. */
 #include "targets/llvm/llvm.h"
 
-enum {
-    BOX_SIZE = 8
-};
-
 LLVMAttributeRef llvm_attribute(const llvm_writer *out, const char *name, uint64_t value) {
     return LLVMCreateEnumAttribute(out->llvm, LLVMGetEnumAttributeKindForName(name, strlen(name)),
                                    value);
@@ -68,7 +64,7 @@ static void add_slot(const placer *state, LLVMTypeRef type, const ir_part *part)
     (void)VECTOR_PUSH(&state->out->context->memory, state->slots, (llvm_slot){type, part, false});
 }
 
-/* A word of stack for `part`, or for padding if that is NULL. */
+/* For padding, `part` is NULL. */
 static void add_boxed(const placer *state, const ir_part *part) {
     (void)VECTOR_PUSH(&state->out->context->memory, state->slots,
                       (llvm_slot){llvm_type(state->out, IR_POINTER), part, true});
@@ -149,19 +145,24 @@ static void add_on_stack(placer *state, const ir_part *part) {
     bool is_copy = part->kind == IR_PART_COPY;
     bool uses_floats =
         out->floats.count && !(out->pairs_floats && signature->flags & CGEN_VARIADIC);
-    bool is_boxed = state->spares_integers && !is_copy && !is_float(part->type);
-    if (is_float(part->type) && uses_floats) {
-        pad_floats(state, part->type == IR_F80 ? 0 : out->floats.count);
-    } else if (!is_boxed && (!is_copy || state->word == 4)) {
-        pad_integers(state, out->integers.count);
-    }
     uint64_t size = is_copy ? max_u32(part->size, 1) : llvm_layout(out, part->type)->size;
     size = align_up(size, state->word);
-    uint64_t alignment = is_copy ? copy_alignment(signature->abi, part) : size;
+    /* LLVM aligns a scalar to its size, which one from a packed struct may not be. */
+    bool is_boxed = !is_copy && (part->stack_offset % size != 0 ||
+                                 (state->spares_integers && !is_float(part->type)));
+    if (is_float(part->type) && uses_floats) {
+        pad_floats(state, part->type == IR_F80 ? 0 : out->floats.count);
+    }
+    if (is_copy || is_boxed ? state->word == 4 : !is_float(part->type) || !uses_floats) {
+        pad_integers(state, out->integers.count);
+    }
+    uint64_t alignment = is_copy    ? copy_alignment(signature->abi, part)
+                         : is_boxed ? state->word
+                                    : size;
     while (align_up(state->stack, alignment) < part->stack_offset) {
         pad_stack(state);
     }
-    state->has_overshot |= state->stack > part->stack_offset;
+    state->has_overshot |= align_up(state->stack, alignment) > part->stack_offset;
     state->stack = part->stack_offset + size;
     (is_boxed ? add_boxed : add_part)(state, part);
 }
@@ -319,6 +320,14 @@ static void mark_extension(const llvm_writer *out, LLVMValueRef owner, LLVMAttri
     }
 }
 
+static uint32_t box_alignment(const llvm_writer *out) {
+    return out->context->target.layout.pointer_size;
+}
+
+static uint64_t box_size(const llvm_writer *out, llvm_slot slot) {
+    return align_up(slot.part ? llvm_layout(out, slot.part->type)->size : 1, box_alignment(out));
+}
+
 /* Only the sender is told of an extension, since a receiver does not trust it. */
 void llvm_mark_parameters(const llvm_writer *out, const llvm_prototype *prototype,
                           LLVMValueRef owner) {
@@ -328,8 +337,8 @@ void llvm_mark_parameters(const llvm_writer *out, const llvm_prototype *prototyp
     for (uint32_t i = 0; i < prototype->slots.count; i++) {
         const ir_part *part = prototype->slots.items[i].part;
         if (prototype->slots.items[i].is_boxed) {
-            llvm_mark_bytes(out, owner, i + 1, "byval", BOX_SIZE);
-            mark(owner, i + 1, llvm_attribute(out, "align", BOX_SIZE));
+            llvm_mark_bytes(out, owner, i + 1, "byval", box_size(out, prototype->slots.items[i]));
+            mark(owner, i + 1, llvm_attribute(out, "align", box_alignment(out)));
             continue;
         }
         if (!part || (is_function && i >= LLVMCountParams(owner))) {
@@ -354,12 +363,13 @@ void llvm_mark_parameters(const llvm_writer *out, const llvm_prototype *prototyp
 static LLVMValueRef argument_for(llvm_writer *out, const ir_abi *abi, llvm_slot slot,
                                  ir_span values) {
     if (!slot.part) {
-        return slot.is_boxed ? llvm_new_slot(out, BOX_SIZE, BOX_SIZE) : LLVMConstNull(slot.type);
+        return slot.is_boxed ? llvm_new_slot(out, box_size(out, slot), box_alignment(out))
+                             : LLVMConstNull(slot.type);
     }
     LLVMValueRef value = llvm_value(out, values.items[slot.part - abi->params]);
     if (slot.is_boxed) {
-        LLVMValueRef box = llvm_new_slot(out, BOX_SIZE, BOX_SIZE);
-        LLVMBuildStore(out->builder, value, box);
+        LLVMValueRef box = llvm_new_slot(out, box_size(out, slot), box_alignment(out));
+        LLVMSetAlignment(LLVMBuildStore(out->builder, value, box), box_alignment(out));
         return box;
     }
     if (slot.part->kind != IR_PART_COPY) {

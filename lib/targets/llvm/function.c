@@ -48,6 +48,7 @@ static void take_parameters(const llvm_writer *out, const llvm_prototype *protot
         *value = LLVMGetParam(out->made, i);
         if (prototype->slots.items[i].is_boxed) {
             *value = LLVMBuildLoad2(out->builder, llvm_type(out, part->type), *value, "");
+            LLVMSetAlignment(*value, out->context->target.layout.pointer_size);
         } else if (part->kind == IR_PART_VALUE && part->type == IR_POINTER && part->param < 16 &&
                    symbol->no_alias >> part->param & 1) {
             LLVMAddAttributeAtIndex(out->made, i + 1, llvm_attribute(out, "noalias", 0));

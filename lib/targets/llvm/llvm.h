@@ -32,7 +32,7 @@ typedef struct llvm_bank {
 typedef struct llvm_slot {
     LLVMTypeRef type;
     const ir_part *part;
-    bool is_boxed; /* it is one word, passed as a `byval` so that it takes no register */
+    bool is_boxed; /* a scalar that goes as a `byval`, aligned to a word and taking no register */
 } llvm_slot;
 
 typedef VECTOR(llvm_slot) llvm_slots;
