@@ -154,7 +154,11 @@ static void try_array(abi_world *world) {
     uint32_t element = pick_member(world);
     uint32_t count = 1 + pick(world, pick(world, 8) ? 4 : 40);
     uint32_t size = count * world->types[element].size;
-    if (size > MAX_TYPE_SIZE || (size == 0 && world->peers->counts_empty_members)) {
+    uint32_t step = world->types[element].size;
+    bool may_misalign = world->peers->classifies_by_first_element && count > 1 && size <= 16 &&
+                        (step & (step - 1)) &&
+                        cgen_type_alignment(world->rig.context, world->types[element].type) == 1;
+    if (size > MAX_TYPE_SIZE || may_misalign || (size == 0 && world->peers->counts_empty_members)) {
         return;
     }
     cgen_type type = cgen_array(world->rig.context, world->types[element].type, count);

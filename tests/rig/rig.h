@@ -43,6 +43,8 @@ typedef struct rig_peers {
     bool misplaces_float_after_bit_int; /* clang does, when it takes a struct from two registers */
     /* gcc does, against the ABI, if they are unions or arrays. It also aligns an empty argument. */
     bool counts_empty_members;
+    /* gcc does, against the ABI, where a packed array misaligns only its later elements. */
+    bool classifies_by_first_element;
     /* If not 0, a CGEN_LOWERED signature is LLVM's only for members that are scalars up to this
      * many bytes, and for no vector. */
     uint32_t widest_lowered_member;

@@ -64,7 +64,8 @@ static const rig_peers x86_64_peers = {.gcc = "gcc",
                                        .f80 = "long double",
                                        .f128 = "__float128",
                                        .widest_bit_int = 700,
-                                       .widest_vector = 64};
+                                       .widest_vector = 64,
+                                       .classifies_by_first_element = true};
 
 #define X86_64_PROGRAM LINUX_PROGRAM("cc", ""), .thinning = 12
 #endif
