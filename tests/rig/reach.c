@@ -4,7 +4,7 @@
  *
  * A *ladder* is a run of rungs that each count down and may branch to one place. Its function
  * leaves by every rung in turn, so the branches run at all distances up to the ladder's length.
- * RUNGS is the length of the longest. */
+ * RUNGS is the length of the longest, where the board has room for it. */
 #include "rig/rig.h"
 
 #include "support/bits.h"
@@ -37,7 +37,8 @@ typedef struct stage {
 
 enum {
     TABLE_CASES = 8,
-    RUNGS_PER_LITERAL = 4
+    RUNGS_PER_LITERAL = 4,
+    MOST_RUNG_BYTES = 32
 };
 
 static uint32_t longest_ladder = 16000;
@@ -239,9 +240,13 @@ static void test_branches_of_every_length(void **state) {
 }
 
 static void test_huge_functions(void **state) {
-    const ladder shapes[] = {{TEST_ZERO, false, longest_ladder, longest_ladder / 16 - 1, 0},
-                             {TEST_BIT, true, longest_ladder, longest_ladder / 16 - 1, 0}};
-    check_ladders(*state, shapes, COUNT_OF(shapes));
+    const rig_row *row = *state;
+    uint32_t rungs = longest_ladder;
+    if (row->flash && rungs > row->flash / MOST_RUNG_BYTES) {
+        rungs = (uint32_t)(row->flash / MOST_RUNG_BYTES);
+    }
+    check_ladders(row, &(ladder){TEST_ZERO, false, rungs, rungs / 16 - 1, 0}, 1);
+    check_ladders(row, &(ladder){TEST_BIT, true, rungs, rungs / 16 - 1, 0}, 1);
 }
 
 /* Alignment spreads small functions far apart. All use one constant and call the first and last. */

@@ -68,6 +68,7 @@ typedef struct rig_row {
     bool can_race;          /* the module may import rig_race(); see program/race.h */
 
     size_t memory;     /* about how much data a module may have; 0 for RIG_DEFAULT_MEMORY */
+    size_t flash;      /* the most code that the board takes; 0 for plenty */
     uint32_t thinning; /* a quick sweep need only take one case in this many; 0 for all */
     bool lacks_floats;
     /* Another compiler generates the code, so tests of cgen's own code generator pass it over. */

@@ -174,7 +174,7 @@ static const rig_peers cortex_m4_peers = {
     .prepare = "$RIG/program/cortex-m-link " core " -O1 -c $RIG/program/cortex_m.c",               \
     .link = "$RIG/program/cortex-m-link " core " cortex_m.o module*.o -lm -o program",             \
     .launch = "$RIG/program/cortex-m-run " core " program", .trap_status = 128 + SIGILL,           \
-    .memory = 1 << 20, .thinning = 96
+    .memory = 1 << 20, .flash = 4 << 20, .thinning = 96
 #endif
 
 #ifdef CGEN_TARGET_C
