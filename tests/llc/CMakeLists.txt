@@ -4,20 +4,10 @@ if(NOT TARGET cgen-llc)
 endif()
 
 set(levels 0 2)
-file(GLOB cases CONFIGURE_DEPENDS cases/*.ll cases/*.c)
+file(GLOB cases CONFIGURE_DEPENDS cases/*.ll cases/*.c cases/*.rs)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     list(FILTER cases EXCLUDE REGEX /x86_64_[^/]*$)
-endif()
-
-# The bitcode of a rustc with a newer LLVM cannot be read.
-find_program(RUSTC rustc)
-if(RUSTC)
-    execute_process(COMMAND ${RUSTC} -vV OUTPUT_VARIABLE rustc_version)
-    if(rustc_version MATCHES "LLVM version: (1[5-9]|2[0-2])[.]")
-        file(GLOB rust_cases CONFIGURE_DEPENDS cases/*.rs)
-        list(APPEND cases ${rust_cases})
-    endif()
 endif()
 
 foreach(case IN LISTS cases)

@@ -2,7 +2,6 @@
 #![no_std]
 
 use core::fmt::{self, Write};
-use core::hint::black_box;
 use core::sync::atomic::{AtomicU32, Ordering};
 
 extern "C" {
@@ -19,6 +18,11 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
 #[no_mangle]
 extern "C" fn rust_eh_personality() {}
 
+// Keeps a value from the optimizer.
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { core::ptr::read_volatile(&value) }
+}
+
 struct Output;
 
 impl Write for Output {
@@ -34,7 +38,7 @@ impl Write for Output {
 #[allow(dead_code)] // Only `Debug` reads the fields.
 enum Shape {
     Circle(f64),
-    Box { width: u8, height: i128 },
+    Box { width: u8, height: i64 },
 }
 
 fn report(output: &mut dyn Write) -> fmt::Result {
